@@ -1,0 +1,85 @@
+"""The bootstrap: a draw is the same rows, each weighted by how often it was drawn."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from pdreg.accuracy.training import Training
+from pdreg.accuracy.validation import Subject
+from pdreg.errors import counted, listing, warn
+from pdreg.linalg.blocks import dense_plan, walk
+from pdreg.linalg.layout import Basis
+from pdreg.linalg.summary import Summary
+from pdreg.options import RandomState, seed_from
+from pdreg.progress import Progress
+from pdreg.rows import CLUSTER, Array, Rows, require_in_memory
+
+_COUNTS_AT_ONCE = 8_000_000
+_NARROW = 32  # up to here, the products of pairs of columns are worth sharing among draws
+
+
+def bootstrap(subject: Subject, draws: int, random_state: RandomState) -> pd.DataFrame:
+    require_in_memory(subject.source, "bootstrap()")
+    # Transforms stay as they were learned, so that a coefficient means the same in every draw.
+    procedure = subject.procedure._replace(relearn=None)
+    rng, coef = np.random.default_rng(seed_from(random_state)), []
+    rows = subject.source.first(lambda rows: rows)
+    with Progress("Bootstrapping", draws) as progress:
+        for counts in _counts(rows, subject.models[0].clusters, draws, rng):
+            shared = procedure.benign and procedure.basis.layout.width <= _NARROW
+            summaries = (
+                _summaries(rows, procedure.basis, counts) if shared else [None] * len(counts)
+            )
+            for drawn, summary in zip(counts, summaries, strict=True):
+                resampled = partial(subject.source.derive, partial(_repeated, drawn))
+                predictor = procedure.fit(Training(resampled, procedure.basis, summary))
+                coef.append(subject.coefficients(predictor))
+                progress.advance()
+    table = pd.DataFrame(np.array(coef), columns=pd.Index(subject.names, name="term")).rename_axis(
+        "draw"
+    )
+    gaps = np.isnan(table.to_numpy()) & (subject.sizes[: table.shape[1]] > 0)
+    if gaps.any():
+        warn(
+            f"{counted(int(gaps.any(axis=1).sum()), 'draw')} lacked the rows to estimate "
+            f"{listing(table.columns[gaps.any(axis=0)].tolist(), show=str)}. They are NaN there, "
+            "and the errors and intervals use the other draws."
+        )
+    return table
+
+
+def _counts(rows: Rows, clusters: int, draws: int, rng: np.random.Generator) -> Iterator[Array]:
+    """How often each row is drawn, for a batch of draws at a time."""
+    units, step = clusters or len(rows), max(_COUNTS_AT_ONCE // len(rows), 1)
+    for start in range(0, draws, step):
+        counts = np.empty((min(step, draws - start), len(rows)))
+        for draw in counts:
+            drawn = np.bincount(rng.integers(units, size=units), minlength=units)
+            draw[:] = drawn[rows[CLUSTER]] if clusters else drawn
+        yield counts
+
+
+def _repeated(counts: Array, rows: Rows) -> Rows:
+    return rows.take(np.repeat(np.arange(len(rows)), counts.astype(np.intp))).compact()
+
+
+def _summaries(rows: Rows, basis: Basis, counts: Array) -> list[Summary]:
+    width, plan = basis.layout.width, dense_plan(basis.layout)
+    down, across = np.triu_indices(width)
+    sums = np.zeros((len(counts), len(down)))
+    for block in walk(rows, basis, plan, spare=len(down)):
+        weights = block.rows.weights
+        weighted = block.dense if weights is None else block.dense * weights
+        sums += counts[:, block.span] @ (weighted[down] * block.dense[across]).T
+    grams, down, across = (
+        np.empty((len(counts), width, width)),
+        plan.dense_at[down],
+        plan.dense_at[across],
+    )
+    grams[:, down, across] = grams[:, across, down] = sums
+    sizes = counts.sum(axis=1)
+    totals = sizes if rows.weights is None else counts @ rows.weights
+    each = zip(grams, sizes, totals, strict=True)
+    return [Summary(gram, False, int(size), weight, 0.0, int(size)) for gram, size, weight in each]

@@ -1,0 +1,133 @@
+"""A cross-validation row by row and fold by fold. Each of these is computed when asked for."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdreg.accuracy.folds import Folds, Split
+from pdreg.accuracy.heldout import ByFold, HeldOut
+from pdreg.accuracy.training import Training
+from pdreg.accuracy.validation import Validation, fit_folds
+from pdreg.inference.deletion import is_delicate
+from pdreg.inference.statistics import positive
+from pdreg.linalg.evaluate import response_of, with_leverage
+from pdreg.linalg.solve import Solution
+from pdreg.rows import POSITION, Array, Rows, require_in_memory, with_positions, without_label
+
+
+def held_out_predictions(validation: Validation) -> Any:
+    first = validation.held_out[0]
+    return validation.folds.source.per_row(lambda rows: first.predictions(rows)[0], "predictions")
+
+
+def held_out_errors(validation: Validation) -> Any:
+    first = validation.held_out[0]
+    return validation.folds.source.per_row(lambda rows: first.errors(rows)[0], "resid")
+
+
+def fold_ids(validation: Validation) -> Any:
+    folds = _labelled(validation.folds)
+    label, _, names, _ = folds.splits[0]
+    ids = folds.source.per_row(lambda rows: np.where(rows[label] < 0, np.nan, rows[label]), "fold")
+    if names is None:
+        return ids
+    lookup = pd.Series(names, index=np.arange(len(names), dtype=float))
+    return (
+        ids.map(lookup, meta=("fold", lookup.dtype))
+        if folds.source.partitioned
+        else ids.map(lookup)
+    )
+
+
+def _labelled(folds: Folds) -> Folds:
+    if not folds.leaves_one_row:
+        return folds
+    return folds._replace(source=folds.source.numbered()[0].derive(with_positions))
+
+
+def _fold_index(folds: Folds) -> "pd.Index[Any]":
+    names = folds.splits[0].names
+    count = sum(split.size for split in folds.splits)
+    return pd.RangeIndex(count, name="fold") if names is None else names.rename("fold")
+
+
+def fold_table(validation: Validation) -> pd.DataFrame:
+    if validation.folds.leaves_one_row:
+        require_in_memory(validation.folds.source, "A table with a fold for every row")
+    folds, solution = _labelled(validation.folds), validation.subject.models[0].solution
+    columns = []
+    for split, held_out in zip(folds.splits, validation.held_out, strict=True):
+        step = partial(_fold_sums, split, held_out, solution)
+        count, weight, press, _, squares = folds.source.reduce(step, _merge_fold_sums)
+        train = solution.nobs - count if split.train is None else [len(one) for one in split.train]
+        mse = press / positive(weight) * solution.unit * solution.unit
+        columns.append([train, count, mse, 1 - press / positive(squares)])
+    table = dict(zip(("n_train", "n_test", "mse", "r2"), np.hstack(columns), strict=True))
+    return pd.DataFrame(table, index=_fold_index(folds)).astype({"n_train": int, "n_test": int})
+
+
+def _fold_sums(split: Split, held_out: HeldOut, solution: Solution, rows: Rows) -> Array:
+    """By fold: the rows; and of those scored, the weight, press, mean, and squares about it."""
+    rows = rows.take(rows[split.label] >= 0)
+    errors, count = (
+        held_out.errors(rows)[0] / solution.unit,
+        np.bincount(rows[split.label], None, split.size),
+    )
+    rows, errors = rows.take(~np.isnan(errors)), errors[~np.isnan(errors)]
+    labels, weights = (
+        rows[split.label],
+        np.ones(len(rows)) if rows.weights is None else rows.weights,
+    )
+    by_fold = partial(np.bincount, labels, minlength=split.size)
+    actual, origin = response_of(rows, solution.basis) / solution.unit, np.zeros(split.size)
+    origin[labels] = actual  # one of its own values, so that a fold of equal values has no spread
+    weight, offsets = by_fold(weights), actual - origin[labels]
+    mean = np.nan_to_num(by_fold(weights * offsets) / weight)
+    squares = by_fold(weights * np.square(offsets - mean[labels]))
+    return np.array([count, weight, by_fold(weights * errors * errors), mean + origin, squares])
+
+
+def _merge_fold_sums(first: Array, second: Array) -> Array:
+    total, gap = first + second, second[3] - first[3]
+    share = np.nan_to_num(second[1] / total[1])
+    total[3] = first[3] + gap * share
+    total[4] += gap * gap * first[1] * share
+    return total
+
+
+def fold_coefficients(validation: Validation) -> pd.DataFrame:
+    subject, held_out = validation.subject, validation.held_out
+    if validation.folds.leaves_one_row:
+        require_in_memory(validation.folds.source, "A table with a fold for every row")
+    folds, procedure = _labelled(validation.folds), subject.procedure
+    if procedure.relearn is None and subject.designs[0].learns:
+        # Predictions did not depend on where a transform put its centre, but coefficients do.
+        held_out = fit_folds(folds, procedure._replace(relearn=subject.designs[0].encoder))
+    predictors = [
+        one for repeat in held_out if isinstance(repeat, ByFold) for one in repeat.predictors
+    ]
+    if predictors:
+        coef = np.array([subject.coefficients(predictor) for predictor in predictors])
+    else:
+        coef = folds.source.first(partial(_without_each_row, validation, folds))
+    return pd.DataFrame(
+        coef, index=_fold_index(folds), columns=pd.Index(subject.names, name="term")
+    )
+
+
+def _without_each_row(validation: Validation, folds: Folds, rows: Rows) -> Array:
+    subject, solution = validation.subject, validation.subject.models[0].solution
+    coef, root = np.empty((len(rows), len(subject.names))), solution.real_root
+    for block, resid, leverage in with_leverage(rows, solution):
+        weights = block.rows.weights
+        pull = resid / (1 - leverage) * (1.0 if weights is None else weights)
+        coef[block.span] = solution.coef - (root @ (block.dot(solution.parts.root.T) * pull)).T
+        delicate = is_delicate(solution, resid, leverage, weights)
+        for position in () if delicate is None else block.rows[POSITION][delicate]:
+            others = partial(folds.source.derive, partial(without_label, POSITION, position))
+            coef[position] = subject.coefficients(
+                subject.procedure.fit(Training(others, solution.basis))
+            )
+    return coef

@@ -1,0 +1,84 @@
+"""The columns that a search chooses among."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pdreg.accuracy.subsets import Candidates
+from pdreg.errors import PdregError, suggestion
+from pdreg.formula.design import Design
+from pdreg.linalg.layout import Basis, union
+from pdreg.linalg.summary import Summary
+
+
+class Pool(NamedTuple):
+    basis: Basis
+    names: tuple[str, ...]
+    candidates: Candidates
+    span_depends_on_rows: bool
+
+    def summary_for(self, design: Design, summary: Summary) -> Summary | None:
+        """The part of the pool's summary that belongs to one of its models, if it holds that."""
+        basis = design.basis
+        both, (mine, theirs) = union([self.basis, basis])
+        lookup = dict(zip(mine.tolist(), range(len(mine)), strict=True))
+        is_held = both.response_shift == basis.response_shift == self.basis.response_shift
+        if not (is_held and all(at in lookup for at in theirs.tolist())):
+            return None
+        return summary.take(np.array([lookup[at] for at in theirs.tolist()]))
+
+
+def make_pool(design: Design, keep: Any) -> Pool:
+    formula, coding = design.formula, design.coding
+    sets = [frozenset(term) for term in formula.terms]
+    margins = [
+        frozenset(place for place, other in enumerate(sets) if other < term)
+        if len(term) > 1
+        else frozenset()
+        for term in sets
+    ]
+    kept = _kept_terms(design, keep)
+    kept = kept.union(*(margins[term] for term in kept))
+    known = {*sets, *[frozenset[str]()] * formula.intercept}
+    # A factor is contrasted only because the term without it is spanned. If that is by another
+    # term than a margin, which may be dropped, each term needs the coding that it has alone.
+    if all(term - {key} in known for term in sets for key in term if design.is_categorical(key)):
+        basis, names, columns = design.basis, coding.names, list(coding.term_columns)
+    else:
+        alone = [
+            Design.of(
+                formula.with_terms([formula.terms[t] for t in sorted({term, *needs})]),
+                design.encoder,
+                design.typical,
+            )
+            for term, needs in enumerate(margins)
+        ]
+        basis, places = union(
+            [one.basis if formula.intercept else one.basis.without_shifts() for one in alone]
+        )
+        named = {
+            at: name
+            for one, place in zip(alone, places, strict=True)
+            for at, name in zip(place, one.coding.names, strict=False)
+        }
+        names = tuple(named.get(at, "Intercept") for at in range(basis.layout.response))
+        columns = [
+            place[one.coding.term_columns[-1]] for one, place in zip(alone, places, strict=True)
+        ]
+    base = np.arange(int(formula.intercept))
+    learns = {key for key, factor in design.encoder.factors.items() if factor.learns}
+    leans = any(term - {key} not in known for term in sets for key in term & learns)
+    return Pool(
+        basis, names, Candidates(columns, margins, kept, base), leans or design.span_depends_on_rows
+    )
+
+
+def _kept_terms(design: Design, keep: Any) -> frozenset[int]:
+    formula, places = design.formula, set()
+    for name in keep if hasattr(keep, "__iter__") and not isinstance(keep, str) else [keep]:
+        term = formula.find_term(str(name)) or formula.find_term(f"Q({str(name)!r})")
+        if term is None:
+            hint = suggestion(str(name), formula.term_names, "terms")
+            raise PdregError(f"keep= names {name!r}, which is not a term of the formula. {hint}")
+        places.add(formula.terms.index(term))
+    return frozenset(places)

@@ -1,0 +1,163 @@
+"""Pooled scores of held-out errors, as sums that merge."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pdreg.accuracy.folds import GROUP, Folds, Split
+from pdreg.accuracy.heldout import ClosedForm, HeldOut
+from pdreg.inference.statistics import Spread, positive
+from pdreg.linalg.evaluate import residuals, response_of
+from pdreg.linalg.layout import Basis
+from pdreg.linalg.solve import Solution
+from pdreg.linalg.summary import window_rows
+from pdreg.rows import Array, Rows
+
+
+@dataclass
+class Tally:
+    """Sums over the rows that every model scored in every repeat. Errors are over the unit."""
+
+    scored: Any
+    unscored: Any
+    losses: Array  # each model's sum of w * e**2, and last the sum of w
+    sizes: Array  # each model's sum of w * |e|
+    # For standard errors: the products of those summands; or with groups, their sums by group.
+    products: Array
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+
+class Scores(NamedTuple):
+    """Arrays have a row per model. Further axes, if any, run over separate data sets."""
+
+    tally: Tally
+    unit: Any
+    grouped: bool
+    total: Any  # the scored rows' squares about their mean, over the unit's square
+    train: Any  # the first model's in-sample squares on those rows, likewise
+
+    @property
+    def r2(self) -> Array:
+        return np.asarray(1 - self.tally.losses[:-1] / positive(self.total))
+
+    @property
+    def scaled_mse(self) -> Array:
+        return np.asarray(self.tally.losses[:-1] / positive(self.tally.losses[-1]))
+
+    @property
+    def mse(self) -> Array:
+        return np.asarray(self.scaled_mse * self.unit * self.unit)
+
+    def standard_errors(self, contrasts: Array) -> Array:
+        """Of each row's combination of the models' mean squared errors, from rows or groups."""
+        products, units, level = self.tally.products, self.tally.scored, contrasts @ self.scaled_mse
+        if self.grouped:
+            units, products = int((products[-1] > 0).sum()), products @ products.T
+        own = np.einsum("ci,ij...,cj->c...", contrasts, products[:-1, :-1], contrasts)
+        squares = own - 2 * level * (contrasts @ products[:-1, -1]) + level**2 * products[-1, -1]
+        spread = np.sqrt(np.maximum(squares, 0) * units / positive(units - 1))
+        return np.asarray(spread / positive(self.tally.losses[-1]) * self.unit * self.unit)
+
+    def of_first_model(self) -> dict[str, Any]:
+        weight = positive(self.tally.losses[-1])
+        return {
+            "r2": self.r2[0],
+            "press": self.mse[0] * weight,
+            "mse": self.mse[0],
+            "rmse": np.sqrt(self.scaled_mse[0]) * self.unit,
+            "mae": self.tally.sizes[0] / weight * self.unit,
+            "mse_se": self.standard_errors(np.eye(1, len(self.tally.sizes)))[0],
+            "nobs": self.tally.scored,
+            "n_unscored": self.tally.unscored,
+            "train_r2": 1 - self.train / positive(self.total),
+        }
+
+
+def tally(
+    folds: Folds, held_out: Sequence[HeldOut], basis: Basis, unit: float, models: int
+) -> Tally:
+    step = partial(_tally, held_out, folds.splits[0], folds.groups, basis, unit, models)
+    return folds.source.reduce(step)
+
+
+def _tally(
+    held_out: Sequence[HeldOut],
+    split: Split,
+    groups: int,
+    basis: Basis,
+    unit: float,
+    models: int,
+    rows: Rows,
+) -> Tally:
+    shape = (models + 1, groups or models + 1)
+    total = Tally(0, 0, np.zeros(models + 1), np.zeros(models), np.zeros(shape))
+    labels = 8 if isinstance(held_out[0], ClosedForm) else split.size
+    for _, part in rows.chunks(window_rows(basis, labels, len(rows))):
+        summands = np.empty((models + 1, len(part)))
+        losses, sizes = summands[:-1], None
+        for repeat in held_out:
+            errors = repeat.errors(part)
+            errors *= 1 / unit
+            if sizes is None:
+                np.square(errors, out=losses)
+                sizes = np.abs(errors, out=errors)
+            else:
+                losses += np.square(errors)
+                sizes += np.abs(errors)
+        assert sizes is not None
+        weights = part.weights
+        summands[-1] = len(held_out)
+        if weights is not None or len(held_out) > 1:
+            shares = (1.0 if weights is None else weights) / len(held_out)
+            summands *= shares
+            sizes *= shares
+        sums, lost = summands.sum(axis=1), 0
+        if np.isnan(sums).any():
+            missing = np.isnan(losses).any(axis=0)
+            summands[:, missing], sizes[:, missing], lost = 0.0, 0.0, int(missing.sum())
+            untested = 0 if split.train is None else int((part[split.label] < 0).sum())
+            sums, total.unscored = summands.sum(axis=1), total.unscored + lost - untested
+        total.scored += len(part) - lost
+        total.losses += sums
+        total.sizes += sizes.sum(axis=1)
+        if groups:
+            for by_group, row in zip(total.products, summands, strict=True):
+                np.add.at(by_group, part[GROUP], row)
+        else:
+            total.products += summands @ summands.T if models > 1 else _products(summands)
+    return total
+
+
+def _products(pair: Array) -> Array:
+    """The products of two long rows, for which BLAS's matrix routines are slow."""
+    (a, b), dot = pair, partial(np.einsum, "i,i")
+    return np.array([[dot(a, a), (mixed := dot(a, b))], [mixed, dot(b, b)]])
+
+
+def scores(folds: Folds, held_out: Sequence[HeldOut], solution: Solution, found: Tally) -> Scores:
+    unit = solution.unit
+    total, train = (solution.spread_norm / unit) ** 2, (solution.resid_norm / unit) ** 2
+    if found.scored < solution.nobs:
+        spread, train = folds.source.reduce(
+            partial(_of_scored_rows, held_out, solution),
+            lambda first, second: (first[0].merged(second[0]), first[1] + second[1]),
+        )
+        total = spread.squares * bool(solution.spread_norm)
+    return Scores(found, unit, bool(folds.groups), total, train)
+
+
+def _of_scored_rows(
+    held_out: Sequence[HeldOut], solution: Solution, rows: Rows
+) -> tuple[Spread, float]:
+    lost = np.any([np.isnan(repeat.errors(rows)).any(axis=0) for repeat in held_out], axis=0)
+    rows = rows.take(~lost)
+    squares, weights = np.square(residuals(rows, solution) / solution.unit), rows.weights
+    spread = Spread.of(response_of(rows, solution.basis) / solution.unit, weights)
+    return spread, float((squares if weights is None else squares * weights).sum())

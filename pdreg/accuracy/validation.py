@@ -1,0 +1,114 @@
+"""Cross-validation of a procedure: of one model, of several at once, or of a search."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pdreg.accuracy.folds import FoldOptions, Folds, Split, make_folds
+from pdreg.accuracy.heldout import ByFold, ClosedForm, HeldOut
+from pdreg.accuracy.scoring import Scores, scores, tally
+from pdreg.accuracy.training import (
+    Fixed,
+    Predictor,
+    Procedure,
+    real_coefficients,
+    trainings,
+)
+from pdreg.errors import counted
+from pdreg.fitting import explaining_pickles
+from pdreg.formula.design import Design
+from pdreg.inference.deletion import exact_deletions
+from pdreg.linalg.decompose import norms
+from pdreg.model import Model
+from pdreg.progress import Progress
+from pdreg.rows import POSITION, Array, Source, require_in_memory
+
+
+class Subject(NamedTuple):
+    """What is judged: the procedure, and the models that it gave on all the rows."""
+
+    procedure: Procedure
+    models: list[Model]
+    source: Source
+    designs: list[Design]  # all that the procedure may use
+    names: tuple[str, ...]  # of the procedure's columns
+    sizes: Array  # their typical sizes; 0 for one that is aliased on all the rows
+
+    @classmethod
+    def of(cls, model: Model) -> "Subject":
+        parts, design = model.solution.parts, model.design
+        sizes = norms(parts.factor.T) * parts.kept / model.solution.weight**0.5
+        return cls(Procedure.of(model), [model], model.source, [design], design.coding.names, sizes)
+
+    def require_rowwise(self, task: str) -> None:
+        for design in self.designs:
+            design.require_rowwise(self.source, task)
+
+    def coefficients(self, predictor: Predictor) -> Array:
+        coef = real_coefficients(predictor, self.sizes)
+        if isinstance(self.procedure.choose, Fixed):
+            coef[self.sizes[: len(coef)] == 0] = np.nan
+        return coef
+
+
+class Validation(NamedTuple):
+    subject: Subject
+    folds: Folds
+    held_out: Sequence[HeldOut]  # one for each repeat
+    scores: Scores
+
+    @property
+    def cautions(self) -> list[str]:
+        if not self.scores.tally.unscored:
+            return []
+        return [
+            f"{counted(self.scores.tally.unscored, 'row')} could not be predicted from the other folds "
+            "(a level is absent there, or the row alone decides a coefficient). The scores cover "
+            f"the other {self.scores.tally.scored:,}."
+        ]
+
+
+def cross_validate(subject: Subject, options: FoldOptions) -> Validation:
+    subject.require_rowwise("in cross-validation")
+    first, procedure = subject.models[0], subject.procedure
+    with explaining_pickles(subject.source):
+        source, options = options.settled(subject.source, first.options.needs.cluster)
+    by_row = options.k == "loo" and options.groups is None and options.folds is None
+    if (
+        by_row
+        and isinstance(procedure.choose, Fixed)
+        and procedure.relearn is None
+        and first.solution.nobs > 1
+    ):
+        return _leave_one_out(subject)
+    if by_row:
+        require_in_memory(source, "Leave-one-out that refits for every row")
+    folds = make_folds(source, options, (first.design.formula.response, 0))
+    held_out = fit_folds(folds, procedure)
+    found = tally(folds, held_out, procedure.basis, first.solution.unit, procedure.models)
+    return Validation(subject, folds, held_out, scores(folds, held_out, first.solution, found))
+
+
+def fit_folds(folds: Folds, procedure: Procedure) -> list[ByFold]:
+    held_out = []
+    with Progress("Cross-validating", sum(split.size for split in folds.splits)) as progress:
+        for split in folds.splits:
+            held_out.append(ByFold(split, []))
+            for training, _ in trainings(folds.source, procedure, split):
+                held_out[-1].predictors.append(procedure.fit(training))
+                progress.advance()
+    return held_out
+
+
+def _leave_one_out(subject: Subject) -> Validation:
+    solutions = [model.solution for model in subject.models]
+    first, closed = solutions[0], ClosedForm(solutions)
+    # Rows get their positions only if something asks for them: on Dask that takes a pass.
+    folds = Folds(subject.source, [Split(POSITION, first.nobs)], 0, "leave-one-out")
+    found = tally(folds, [closed], first.basis, first.unit, len(solutions))
+    if found.unscored:
+        sources, deleted = zip(*map(exact_deletions, subject.models), strict=True)
+        folds, closed = folds._replace(source=sources[0]), ClosedForm(solutions, list(deleted))
+        found = tally(folds, [closed], first.basis, first.unit, len(solutions))
+    return Validation(subject, folds, [closed], scores(folds, [closed], first, found))

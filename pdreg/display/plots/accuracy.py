@@ -1,0 +1,119 @@
+"""Plots of accuracy on held-out rows, and of the choice among models."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from pdreg.display.plots.canvas import axes, height_for, ink, literal, name_rows, scatter
+from pdreg.display.report import fraction
+from pdreg.rows import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_RING: dict[str, Any] = {
+    "marker": "o",
+    "markersize": 14,
+    "fillstyle": "none",
+    "linestyle": "",
+    "color": "C3",
+}
+
+
+def held_out(predicted: Array, errors: Array, response: str, r2: float, ax: Any) -> "Axes":
+    drawn, known = axes(ax), ~np.isnan(predicted)
+    scatter(drawn, predicted[known], (predicted + errors)[known])
+    middle = float(np.median(predicted[known])) if known.any() else 0.0
+    drawn.axline((middle, middle), slope=1, label="Perfect prediction", **ink())
+    name = literal(response)
+    drawn.set(
+        xlabel=f"Held-out prediction of {name}",
+        ylabel=f"Actual {name}",
+        title=f"Cross-validated R² {fraction(r2)}",
+    )
+    drawn.legend(fontsize="small", loc="upper left")
+    return drawn
+
+
+def comparison(table: pd.DataFrame, ax: Any) -> "Axes":
+    """Short labels run along the bottom; formulas need a row each."""
+    labels, places = [literal(label, 40) for label in table.index], np.arange(len(table))
+    across = sum(map(len, labels)) <= 60
+    drawn = axes(ax, None if across else height_for(len(table)) + 0.8)
+    scores, lowest = (
+        table["cv_r2"].to_numpy(),
+        _floor(table["cv_r2"].to_numpy(), table["r2"].to_numpy()),
+    )
+
+    def draw(at: Any, values: Any, **style: Any) -> None:
+        drawn.plot(*((at, values) if across else (values, at)), **style)
+
+    draw(places, table["r2"].to_numpy(), marker="o", color="C0", label="In the sample")
+    draw(places, scores, marker="s", color="C1", label="Cross-validated")
+    if not np.isnan(scores).all():
+        draw([np.nanargmax(scores)], [np.nanmax(scores)], label="Best on held-out rows", **_RING)
+    if across:
+        drawn.set_xticks(places, labels)
+        drawn.set(xlabel="Model", ylabel="R²")
+    else:
+        name_rows(drawn, table.index.tolist())
+        drawn.set(xlabel="R²", ylabel="Model")
+    if lowest is not None:
+        (drawn.set_ylim if across else drawn.set_xlim)(lowest, table["r2"].max() + 0.05)
+        off = places[scores < lowest]
+        draw(
+            off,
+            [lowest + 0.02] * len(off),
+            marker="v" if across else "<",
+            linestyle="",
+            color="C1",
+            label="Off the scale",
+        )
+    drawn.legend(fontsize="small")
+    return drawn
+
+
+def _floor(held: Array, own: Array) -> float | None:
+    """Where to cut an R² axis, if a wild model would flatten the others."""
+    cut = min(np.nanmax(held, initial=-np.inf), np.nanmin(own, initial=0.0)) - 0.5
+    return float(cut) if np.isfinite(cut) and (held < cut).any() else None
+
+
+def selection_path(scores: "pd.Series[float]", chosen: int, name: str, ax: Any) -> "Axes":
+    drawn = axes(ax)
+    drawn.plot(
+        scores.index.to_numpy(),
+        scores.to_numpy(),
+        marker="o",
+        color="C0",
+        label="Best of each size",
+    )
+    drawn.plot([chosen], [scores.loc[chosen]], label="Chosen", **_RING)
+    drawn.locator_params("x", integer=True)
+    drawn.set(xlabel="Model size (degrees of freedom)", ylabel=name)
+    drawn.legend(fontsize="small")
+    return drawn
+
+
+def learning(table: pd.DataFrame, ax: Any) -> "Axes":
+    drawn, sizes = axes(ax), table.index.to_numpy()
+    for column, label, colour in (
+        ("train_r2", "On the training rows", "C0"),
+        ("test_r2", "On the other rows", "C1"),
+    ):
+        mean, spread = table[column].to_numpy(), table[f"{column}_std"].to_numpy()
+        drawn.plot(sizes, mean, marker="o", color=colour, label=label)
+        drawn.fill_between(
+            sizes, mean - spread, mean + spread, color=colour, alpha=0.2, linewidth=0
+        )
+    lowest = _floor(
+        (table["test_r2"] - table["test_r2_std"].fillna(0)).to_numpy(), table["train_r2"].to_numpy()
+    )
+    if lowest is not None:
+        drawn.set_ylim(lowest, 1.05)
+    if sizes[-1] >= 100 * sizes[0]:
+        drawn.set_xscale("log")
+    drawn.set(xlabel="Training rows", ylabel="R² (mean ± standard deviation)")
+    drawn.legend(fontsize="small", loc="lower right")
+    return drawn

@@ -1,0 +1,162 @@
+"""One description of what a result shows, rendered as text or as HTML."""
+
+import html
+import math
+import textwrap
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+WIDTH = 80
+MOST_ROWS = 40
+_STYLE = (
+    # Colours are the page's own, or translucent grey, so that any theme suits them.
+    "<style>.pdreg{line-height:1.45;max-width:56em;overflow-x:auto}"
+    ".pdreg p{margin:.2em 0!important;text-align:left}"
+    ".pdreg .pdreg-answer{font-size:1.12em}"
+    ".pdreg .pdreg-note{border-left:3px solid rgba(230,145,20,.85);padding-left:.6em}"
+    ".pdreg .pdreg-caption{margin-top:.9em!important;font-weight:600}"
+    ".pdreg table{border-collapse:collapse;margin:.2em 0 .6em!important;table-layout:auto;"
+    "font-variant-numeric:tabular-nums}"
+    ".pdreg th,.pdreg td{padding:.2em .7em;border:0}"
+    ".pdreg thead th{border-bottom:1px solid rgba(128,128,128,.7)}"
+    ".pdreg th:first-child,.pdreg td:first-child{text-align:left}</style>"
+)
+
+
+def number(value: Any) -> str:
+    """Four significant digits, written out where that is short."""
+    if not math.isfinite(value):
+        return "NaN" if math.isnan(value) else str(float(value))
+    if value == 0:
+        return "0"
+    if not 1e-4 <= abs(value) < 1e9:
+        return f"{value:.3e}"
+    return f"{value:,.{max(3 - int(f'{value:.3e}'.partition('e')[2]), 0)}f}"
+
+
+def fixed(digits: int) -> Callable[[Any], str]:
+    return lambda value: f"{value:z,.{digits}f}" if abs(value) < 1e7 else number(value)
+
+
+def fraction(value: Any) -> str:
+    """An R², which is never rounded up to 1."""
+    return ">0.9999" if 0.99995 <= value < 1 else fixed(4)(value)
+
+
+def percent(value: float) -> str:
+    return "over 99.9%" if 0.9995 <= value < 1 else f"{value:z,.1%}"
+
+
+def p_value(value: Any) -> str:
+    return "<0.001" if value < 0.001 else fixed(3)(value)
+
+
+def count(value: Any) -> str:
+    return fixed(0)(value)
+
+
+def printable(value: Any) -> str:
+    """A name or a key as one line of text, with control characters spelled out."""
+    text = ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    )
+
+
+Column = tuple[str, Any, Callable[[Any], str]]  # heading, values, format
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    headings: list[str]
+    rows: list[list[str]]
+    wraps: int = 0  # the column that gives way when the text is too wide
+
+    @classmethod
+    def of(cls, caption: str, columns: Sequence[Column], rest: str = "", wraps: int = 0) -> "Table":
+        """A table of at most `MOST_ROWS` rows. `rest` says where to find those left out."""
+        total = len(columns[0][1])
+        shown: Iterable[int] = range(total)
+        if total > MOST_ROWS:
+            shown = [*range(MOST_ROWS - 11), *range(total - 10, total)]
+            caption = f"{caption} ({MOST_ROWS - 1} of {total:,}; {rest} has them all)"
+        rows = [[show(values[row]) for _, values, show in columns] for row in shown]
+        if total > MOST_ROWS:
+            rows.insert(MOST_ROWS - 11, ["..."] * len(columns))
+        return cls(caption, [heading for heading, _, _ in columns], rows, wraps)
+
+    def render(self, style: str, width: int | None = None) -> str:
+        from tabulate import tabulate
+
+        rows = self.rows
+        if width is not None:
+            sizes = [
+                max(len(heading) + 2, *(len(row[at]) for row in rows))
+                for at, heading in enumerate(self.headings)
+            ]
+            room = max(width - sum(sizes) + sizes[self.wraps] - 2 * (len(sizes) - 1), 6)
+            if sizes[self.wraps] > room:
+                rows = [
+                    [
+                        textwrap.fill(cell, room) if at == self.wraps else cell
+                        for at, cell in enumerate(row)
+                    ]
+                    for row in rows
+                ]
+        align = ["left" if at in (0, self.wraps) else "right" for at in range(len(self.headings))]
+        return str(tabulate(rows, self.headings, style, disable_numparse=True, colalign=align))
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    answer: str
+    details: Sequence[str] = ()
+    notes: Sequence[str] = ()  # what a reader must know before trusting the numbers
+    tables: Sequence[Table] = field(default_factory=tuple)
+
+    def text(self) -> str:
+        def filled(lines: Iterable[str], prefix: str = "") -> list[str]:
+            indent = " " * len(prefix)
+            return [
+                textwrap.fill(
+                    printable(line), WIDTH, initial_indent=prefix, subsequent_indent=indent
+                )
+                for line in lines
+            ]
+
+        parts = [
+            "\n".join(
+                filled([self._short_title, self.answer, *self.details])
+                + filled(self.notes, "Note: ")
+            )
+        ]
+        parts += [
+            "\n".join([*filled([one.caption]), one.render("simple", WIDTH)])
+            for one in self.tables
+            if one.rows
+        ]
+        return "\n\n".join(parts)
+
+    def html(self) -> str:
+        def paragraphs(lines: Iterable[str], kind: str) -> list[str]:
+            return [f'<p class="pdreg-{kind}">{html.escape(printable(line))}</p>' for line in lines]
+
+        parts = [
+            f"<p><strong>{html.escape(printable(self._short_title))}</strong></p>",
+            *paragraphs([self.answer], "answer"),
+            *paragraphs(self.details, "detail"),
+            *paragraphs(self.notes, "note"),
+        ]
+        for table in (table for table in self.tables if table.rows):
+            parts += [*paragraphs([table.caption], "caption"), table.render("html")]
+        # The last two classes keep MathJax from reading a $ in a name as mathematics.
+        return f'<div class="pdreg tex2jax_ignore mathjax_ignore">{_STYLE}{"".join(parts)}</div>'
+
+    @property
+    def _short_title(self) -> str:
+        return self.title if len(self.title) <= 3 * WIDTH else f"{self.title[: 3 * WIDTH - 20]} ..."

@@ -1,0 +1,82 @@
+"""What pdreg raises and warns, and the phrases that its messages share."""
+
+import difflib
+import functools
+import sys
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from types import FrameType
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class PdregError(ValueError):
+    """A formula, the data or an option cannot be used. The message gives the cause and the fix."""
+
+
+class UnknownColumnError(PdregError):
+    """A formula or an option names a column that the data does not have."""
+
+
+class InvalidRowsError(PdregError):
+    """A term is infinite or undefined in some rows."""
+
+    rows: Any = None  # a mask of the table's rows
+
+
+class PdregWarning(UserWarning):
+    """A result stands, but part of it is undefined or needs care."""
+
+
+def outside_frames() -> Iterator[tuple[int, FrameType]]:
+    """The user's stack frames, innermost first, each with its depth above our caller."""
+    frame: FrameType | None = sys._getframe(1)
+    depth = 0
+    while frame is not None:
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if package not in ("pdreg", "pandas", "dask", "functools", "contextlib"):
+            yield depth, frame
+        frame, depth = frame.f_back, depth + 1
+
+
+def warn(*sentences: str) -> None:
+    """Give one warning for all the sentences, at the user's line."""
+    if sentences:
+        depth, _ = next(outside_frames(), (0, None))
+        warnings.warn(" ".join(sentences), PdregWarning, stacklevel=depth + 1)
+
+
+def quiet(function: Callable[P, T]) -> Callable[P, T]:
+    """Turn numpy's floating-point warnings off: pdreg finds NaN and overflow itself."""
+
+    @functools.wraps(function)
+    def quietly(*args: P.args, **kwargs: P.kwargs) -> T:
+        with np.errstate(all="ignore"):
+            return function(*args, **kwargs)
+
+    return quietly
+
+
+def listing(values: Sequence[Any], most: int = 5, show: Callable[[Any], str] = repr) -> str:
+    """The first few values, for a message."""
+    shown = ", ".join(show(value) for value in values[:most])
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun: "1 row", "2,000 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def suggestion(name: str, known: Iterable[str], noun: str) -> str:
+    """The known names nearest to a wrong one, or else the first few of them."""
+    names = list(known)
+    folded = {option.strip().casefold(): option for option in names}
+    close = difflib.get_close_matches(name.strip().casefold(), folded, cutoff=0.5)
+    if close:
+        return f"Did you mean {' or '.join(repr(folded[match]) for match in close)}?"
+    return f"The {noun} are {listing(names, 10)}." if names else f"There are no {noun}."

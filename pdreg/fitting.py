@@ -1,0 +1,133 @@
+"""Options and rows in, `Model` out."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from pdreg.errors import PdregError, UnknownColumnError
+from pdreg.formula.design import Design
+from pdreg.formula.edit import edited
+from pdreg.formula.factor import Factor, bind
+from pdreg.formula.parse import Formula, check_is_text, parse
+from pdreg.formula.prepare import Needs, prepare
+from pdreg.linalg.solve import least_squares
+from pdreg.linalg.summary import Summary
+from pdreg.model import Model, Options
+from pdreg.options import check_choice
+from pdreg.rows import CLUSTER, Source
+from pdreg.sources.keys import keyed
+
+COV_TYPES = ("classical", "HC0", "HC1", "HC2", "HC3")
+_PLAIN = Options(Needs(), "classical")
+
+
+class Request(NamedTuple):
+    """A formula tied to the caller's values: all that is needed to fit it to any rows."""
+
+    formula: Formula
+    factors: Mapping[str, Factor]
+
+
+class Setting(NamedTuple):
+    """Rows made ready for one or more designs."""
+
+    designs: list[Design]
+    source: Source
+    options: Options
+    clusters: int
+
+    def fit(self, design: Design, gram: Summary | None = None) -> Model:
+        solution = least_squares(self.source, design.basis, gram)
+        return Model(design, solution, self.source, self.options, self.clusters)
+
+
+def with_options(
+    source: Source, weights: Any, cov_type: Any, cluster: Any, missing: Any = "drop"
+) -> tuple[Source, Options]:
+    if weights is None and cov_type is None and cluster is None and missing == "drop":
+        return source, _PLAIN
+    missing = check_choice("missing", missing, ("drop", "raise"))
+    if cov_type is not None:
+        check_choice("cov_type", cov_type, COV_TYPES)
+        if cluster is not None:
+            raise PdregError("cluster= sets the covariance itself (CR1). Leave cov_type= out.")
+    if weights is not None:
+        source, weights = source.holding(weights, "weights")
+    if cluster is not None:
+        source, cluster = source.holding(cluster, "cluster")
+    cov_type = "CR1" if cluster is not None else cov_type or "classical"
+    return source, Options(Needs(weights, cluster, missing), cov_type)
+
+
+def reserved_by(options: Options, *arguments: Any) -> tuple[str, ...]:
+    """The columns that `.` leaves out, because per-row arguments name them."""
+    named = (options.needs.weights, options.needs.cluster, *arguments)
+    return tuple([str(one) for one in named if isinstance(one, str | int) and one is not False])
+
+
+def request(source: Source, text: str, reserved: tuple[str, ...]) -> Request:
+    check_is_text(text)
+    names = source.names
+    formula = parse(text, names, reserved)
+    return Request(formula, bind(formula, names, _size(source)))
+
+
+def _size(source: Source) -> int | None:
+    return None if source.partitioned else source.numbered()[1]
+
+
+def set_up(source: Source, requests: Sequence[Request], options: Options) -> Setting:
+    """The rows that all the formulas can use, with each formula's design on them."""
+    factors = {key: factor for one in requests for key, factor in one.factors.items()}
+    source, encoder, typical = prepare(source, factors, requests[0].formula.response, options.needs)
+    designs = [Design.of(one.formula, encoder, typical) for one in requests]
+    clusters = 0
+    if options.needs.cluster is not None:
+        source, labels = keyed(source, options.needs.cluster, CLUSTER)
+        clusters = len(labels)
+        if clusters < 2:
+            raise PdregError(
+                "cluster= puts every row in one cluster, and clustered errors need at least two. "
+                "Cluster on a finer grouping, or use cov_type='HC3'."
+            )
+    return Setting(designs, source, options, clusters)
+
+
+def fit_model(source: Source, wanted: Request, options: Options) -> Model:
+    setting = set_up(source, [wanted], options)
+    return setting.fit(setting.designs[0])
+
+
+def refit(model: Model, text: str | None, data: Source | None) -> Model:
+    """The model with an edited formula or on other data, and otherwise the same."""
+    old, options = model.design, model.options
+    source = model.source.restarted() if data is None else data
+    for role, name in (("weights", options.needs.weights), ("cluster", options.needs.cluster)):
+        if name is not None:
+            if name == f"<{role}>" and data is not None:
+                raise PdregError(
+                    f"{role}= was given as values for the old rows, so it cannot follow to other "
+                    "data. Make it a column of both frames, and give its name."
+                )
+            source, _ = source.holding(name, role)
+    if text is None:
+        return fit_model(source, Request(old.formula, old.encoder.factors), options)
+    check_is_text(text)
+    with explaining_pickles(source):
+        formula, inherited = edited(old.formula, text, source.names, reserved_by(options))
+        kept = {key: old.encoder.factors[key] for key in inherited & formula.expressions.keys()}
+        factors = bind(formula, source.names, _size(source), kept)
+    return fit_model(source, Request(formula, factors), options)
+
+
+@contextmanager
+def explaining_pickles(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except UnknownColumnError as error:
+        if not source.is_narrowed:
+            raise
+        raise UnknownColumnError(
+            f"{error} This result was loaded from a pickle, which holds only the columns that "
+            "the model uses. Fit again on the whole frame, or pass the values themselves."
+        ) from None

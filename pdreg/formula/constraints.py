@@ -1,0 +1,75 @@
+"""Linear hypotheses written as text, such as `x1 = 2 * x2, x3 = 0`."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import patsy
+
+from pdreg.errors import PdregError, suggestion
+from pdreg.rows import Array
+
+_ARITHMETIC = re.compile(r"_b\d+_|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[-+*/(),=\s]")
+
+
+class Constraints(NamedTuple):
+    matrix: Array  # a row per constraint, a column per coefficient
+    constants: Array
+
+    def labels(self, names: Sequence[str]) -> list[str]:
+        labels = []
+        for row, constant in zip(self.matrix, self.constants, strict=True):
+            parts = (
+                f"{'-' if row[at] < 0 else '+'} {f'{abs(row[at]):g} * ' * (abs(row[at]) != 1).item()}{names[at]}"
+                for at in np.flatnonzero(row)
+            )
+            left = " ".join(parts).removeprefix("+ ")
+            labels.append(f"{re.sub('^- ', '-', left)} = {constant + 0:g}")
+        return labels
+
+
+def constraints(text: str, names: Sequence[str]) -> Constraints:
+    """Read constraints on coefficients, however their names are spaced."""
+    if not isinstance(text, str):
+        raise PdregError(f"A hypothesis is text, such as 'x1 = x2', not {type(text).__name__}.")
+    skeleton, used = _with_short_names(text, names)
+    if leftover := _ARITHMETIC.sub(" ", skeleton).split():
+        if {"<", ">", "!"} & set("".join(leftover)):
+            raise PdregError(
+                "Write a hypothesis with '='. For one side, use t_test's alternative=."
+            )
+        hint = suggestion("".join(leftover), names, "coefficients")
+        raise PdregError(f"{leftover[0]!r} in {text!r} is not a coefficient. {hint}")
+    try:
+        parsed = patsy.DesignInfo([f"_b{at}_" for at in used]).linear_constraint(
+            skeleton.replace("==", "=")
+        )
+    except (patsy.PatsyError, ValueError, ZeroDivisionError, RecursionError) as error:
+        reason = getattr(error, "message", error)
+    else:
+        matrix = np.zeros((len(parsed.coefs), len(names)))
+        matrix[:, used] = parsed.coefs
+        if np.isfinite(matrix).all() and np.isfinite(parsed.constants).all():
+            return Constraints(matrix, parsed.constants[:, 0])
+        reason = "it is not finite"
+    raise PdregError(
+        f"{text!r} is not a linear hypothesis ({reason}). Write it like 'x1 = 2 * x2'."
+    )
+
+
+def _with_short_names(text: str, names: Sequence[str]) -> tuple[str, list[int]]:
+    squeezed = _squeezed(text)
+    present = [at for at, name in enumerate(names) if _squeezed(name) in squeezed]
+    used = []
+    for at in sorted(present, key=lambda at: (-len(_squeezed(names[at])), names[at] not in text)):
+        pieces = re.findall(r"\*\*|\w+|\S", names[at])
+        optional = {"**": r"(?:\*\*|\^)", "'": "['\"]", '"': "['\"]"}
+        loose = r"\s*".join(optional.get(piece, re.escape(piece)) for piece in pieces)
+        text, count = re.subn(rf"(?<![\w.`])(?:{loose}|`{loose}`)(?![\w\[(`])", f" _b{at}_ ", text)
+        used += [at] * bool(count)
+    return text, used
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"\s", "", text).replace("^", "**").replace('"', "'")

@@ -1,0 +1,69 @@
+"""A formula made concrete on some rows."""
+
+from dataclasses import dataclass
+
+from pdreg.formula.coding import Coding, code
+from pdreg.formula.encoder import Coded, Encoder
+from pdreg.formula.parse import Formula, Term
+from pdreg.formula.rowwise import looks_across, refusal
+from pdreg.linalg.layout import Basis
+from pdreg.rows import Source, Vector
+
+
+@dataclass(slots=True)
+class Design:
+    formula: Formula
+    encoder: Encoder
+    typical: dict[Vector, float]
+    coding: Coding
+    known_rowwise: bool = False
+
+    @classmethod
+    def of(cls, formula: Formula, encoder: Encoder, typical: dict[Vector, float]) -> "Design":
+        if len(encoder.factors) > len(formula.expressions):
+            encoder = encoder.only(formula.expressions)
+            typical = {vector: x for vector, x in typical.items() if vector[0] in encoder.factors}
+        return cls(formula, encoder, typical, code(formula, encoder.kinds))
+
+    @property
+    def basis(self) -> Basis:
+        return Basis.around(self.coding.layout, self.typical)
+
+    @property
+    def learns(self) -> bool:
+        return any(factor.learns for factor in self.encoder.factors.values())
+
+    def is_categorical(self, key: str) -> bool:
+        return isinstance(self.encoder.kinds[key], Coded)
+
+    def require_rowwise(self, source: Source, task: str) -> None:
+        """Refuse a task on other rows if any factor would change its meaning there."""
+        if self.known_rowwise or source.partitioned:  # there, such a factor cannot even be fitted
+            return
+        for factor in self.encoder.factors.values():
+            if source.first(lambda rows, factor=factor: looks_across(factor, rows)):  # type: ignore[misc]
+                raise refusal(factor, task)
+        self.known_rowwise = True
+
+    @property
+    def span_depends_on_rows(self) -> bool:
+        """Whether transforms learned from other rows could give other predictions."""
+        factors = self.encoder.factors
+        return factors[self.formula.response].learns or not all(
+            (learner := factors[key].outer_learner)
+            and learner.keeps_span
+            and self._spans(term, key)
+            for term in self.formula.terms
+            for key in term
+            if factors[key].learns
+        )
+
+    def _spans(self, term: Term, without: str) -> bool:
+        """Whether the design spans the term with one of its numeric factors taken out."""
+        margin = set(term) - {without}
+        if not margin:
+            return self.coding.layout.spans_constant
+        return any(
+            margin <= set(other) and all(map(self.is_categorical, set(other) - margin))
+            for other in self.formula.terms
+        )

@@ -1,0 +1,97 @@
+"""The names that every formula can use, and how they share a namespace with the caller's."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import patsy
+
+from pdreg.errors import PdregError, suggestion
+from pdreg.formula import scope
+from pdreg.formula.splines import BSpline, PatsyLearner
+from pdreg.formula.transforms import Center, Learner, Poly, Standardize, as_floats, like
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What `C()` returns: values that are categories, whatever their type."""
+
+    values: Any
+    contrast: Any
+    levels: Any
+
+
+def declare(data: Any, contrast: Any = None, levels: Any = None) -> Declared:
+    if isinstance(data, Declared):
+        contrast = data.contrast if contrast is None else contrast
+        data, levels = data.values, data.levels if levels is None else levels
+    return Declared(data, contrast, levels)
+
+
+def identity(x: Any) -> Any:
+    return x
+
+
+def _of_numbers(function: np.ufunc, x: Any) -> Any:
+    return like(x, function(as_floats(x)))
+
+
+def _quote(name: Any) -> None:
+    raise PdregError("Q() takes a column's name in quotes. Or write the name in backticks.")
+
+
+BUILT_IN: dict[str, Any] = {
+    "C": declare,
+    "I": identity,
+    "Q": _quote,
+    "np": np,
+    "pd": pd,
+    "center": Center,
+    "standardize": Standardize,
+    "scale": Standardize,
+    "poly": Poly,
+    "bs": BSpline,
+    **{name: partial(PatsyLearner, getattr(patsy, name)) for name in ("cr", "cc", "te")},
+    **{
+        name: partial(_of_numbers, getattr(np, name))
+        for name in ("log", "log2", "log10", "log1p", "exp", "sqrt")
+    },
+    **{
+        name: getattr(patsy, name)
+        for name in ("Treatment", "Sum", "Poly", "Helmert", "Diff", "ContrastMatrix")
+    },
+}
+# These have look-alikes of our names, which arrive by import and are not meant for formulas.
+_LIBRARIES = {"patsy", "numpy", "math", "cmath", "sklearn", "sympy", "scipy", "bs4", "logging"}
+
+
+def learns(function: Any) -> bool:
+    made_by = function.func if isinstance(function, partial) else function
+    return isinstance(made_by, type) and issubclass(made_by, Learner)
+
+
+def function_named(name: str) -> Any:
+    found = scope.find(name)
+    is_imported = isinstance(found, np.ufunc) or (
+        str(getattr(found, "__module__", None)).partition(".")[0] in _LIBRARIES
+    )
+    if name in BUILT_IN and (not callable(found) or is_imported or name in ("C", "I", "Q")):
+        return BUILT_IN[name]
+    if not callable(found):
+        raise PdregError(
+            f"There is no function {name!r} where the formula is used. Define it, or use one of "
+            f"numpy's as np.{name}. {suggestion(name, BUILT_IN, 'built-in names')}"
+        )
+    if hasattr(found, "__patsy_stateful_transform__"):
+        return partial(PatsyLearner, found)
+    return found
+
+
+def variable_named(name: str) -> Any:
+    """The caller's variable, else ours, else `scope.ABSENT`."""
+    if name == "np" or (name[0].isupper() and isinstance(BUILT_IN.get(name), type)):
+        return BUILT_IN[name]
+    found = scope.find(name)
+    return BUILT_IN.get(name, found) if found is scope.ABSENT else found

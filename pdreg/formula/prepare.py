@@ -1,0 +1,164 @@
+"""From a source of raw rows to a source of vectors: drop rows, learn transforms, find levels."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pdreg.errors import PdregError
+from pdreg.formula.encoder import Coded, Encoder, Kind, weights_column
+from pdreg.formula.factor import Factor, gaps_before_learning
+from pdreg.formula.rowwise import looks_across, refusal
+from pdreg.rows import Array, Rows, Source, Vector
+from pdreg.sources.columns import Categorical, Numeric, either
+from pdreg.sources.levels import Levels, levels_in
+
+_SAMPLE = 31
+
+
+class Needs(NamedTuple):
+    """What a row must have besides the factors, and what to do if it lacks anything."""
+
+    weights: str | None = None
+    cluster: str | None = None
+    missing: str = "drop"
+
+
+class Prepared(NamedTuple):
+    source: Source
+    encoder: Encoder
+    typical: dict[Vector, float]  # a middling value of each numeric vector
+
+
+class _Survey(NamedTuple):
+    kinds: dict[str, Numeric | Levels]
+    typical: dict[Vector, float]
+
+
+def prepare(source: Source, factors: Mapping[str, Factor], response: str, needs: Needs) -> Prepared:
+    encoder = Encoder(factors, {}, response)
+    learners = [key for key, factor in factors.items() if factor.functions and factor.learns]
+    source = source.reading(encoder.columns)
+    if source.partitioned:
+        for factor in factors.values():
+            if factor.expression.across_rows:
+                raise refusal(factor, "on a Dask frame")
+    raw, source = source, source.derive(partial(_read, encoder, learners, needs))
+    if learners:
+        encoder = encoder.learning(source)
+        if all(factor.learned or not factor.learns for factor in encoder.factors.values()):
+            source = source.derive(partial(_read_learned, encoder, learners))
+    # Only levels, and code that we cannot see through, make it worth reading every partition.
+    survey = source.first(partial(_survey, encoder, False))
+    if survey is None:
+        raise raw.first(partial(_why_no_rows, encoder, needs))
+    has_levels = any(isinstance(kind, Levels) for kind in survey.kinds.values())
+    if source.partitioned and (has_levels or not all(f.is_transparent for f in factors.values())):
+        survey = source.reduce(partial(_survey, encoder, True), _merge_surveys) or survey
+    kinds: dict[str, Kind] = {
+        key: Coded(kind.in_order(), kind.kind.contrast, kind.kind.declared)
+        if isinstance(kind, Levels)
+        else kind
+        for key, kind in survey.kinds.items()
+    }
+    encoder = Encoder(encoder.factors, kinds, response)
+    if has_levels or source.partitioned:
+        source = source.derive(partial(_coded, encoder))
+    return Prepared(source, encoder, survey.typical)
+
+
+def _read(encoder: Encoder, learners: list[str], needs: Needs, rows: Rows) -> Rows:
+    keys = [key for key in encoder.factors if key not in learners] if learners else encoder.factors
+    found = encoder.evaluated(keys, rows)
+    gaps = None
+    if learners or needs.cluster is not None or needs.missing == "raise":
+        for name, mask in _gaps(encoder, found, needs, rows).items():
+            if needs.missing == "raise":
+                raise PdregError(
+                    f"{name} is missing in {rows.table.describe_rows(mask)}. "
+                    "Fill in the values, or use missing='drop' to leave those rows out."
+                )
+            gaps = either(gaps, mask)
+    return encoder.with_columns(found | weights_column(needs.weights, rows), rows, gaps)
+
+
+def _gaps(encoder: Encoder, found: Mapping[str, Any], needs: Needs, rows: Rows) -> dict[str, Array]:
+    """Where each thing that the model needs is missing, by its name."""
+    gaps = {
+        one.expression.name: found[key].missing
+        if key in found
+        else gaps_before_learning(one, rows.table)
+        for key, one in encoder.factors.items()
+    }
+    for role, name in (("weights=", needs.weights), ("cluster=", needs.cluster)):
+        if name is not None:
+            gaps[role] = rows.table[name].isna().to_numpy()
+    return {name: mask for name, mask in gaps.items() if mask is not None and mask.any()}
+
+
+def _read_learned(encoder: Encoder, learners: list[str], rows: Rows) -> Rows:
+    return encoder.with_columns(encoder.evaluated(learners, rows), rows) if len(rows) else rows
+
+
+def _coded(encoder: Encoder, rows: Rows) -> Rows:
+    for key, found in rows.kinds.items() if len(rows) else ():
+        if key in encoder.kinds and isinstance(found, Numeric) != isinstance(
+            encoder.kinds[key], Numeric
+        ):
+            raise _mixed_types(key)
+    return encoder.coded(rows)
+
+
+def _mixed_types(key: str) -> PdregError:
+    return PdregError(f"{key} is numbers in some partitions and text in others. Give it one dtype.")
+
+
+def _survey(encoder: Encoder, probe: bool, rows: Rows) -> _Survey | None:
+    count, at = len(rows), rows.at
+    if not count:
+        return None
+    kinds: dict[str, Numeric | Levels] = {}
+    vectors: list[Vector] = []
+    for key, factor in encoder.factors.items():
+        kind = kinds[key] = rows.kinds[key]
+        if probe and looks_across(factor, rows):
+            raise refusal(factor, "on a Dask frame")
+        if isinstance(kind, Categorical):
+            kinds[key] = levels_in(rows[key, 0], kind, factor.expression.name, count == rows.size)
+        elif kind.width == 1:
+            vectors.append((key, 0))
+        else:
+            vectors += [(key, place) for place in range(kind.width)]
+    step = count // _SAMPLE + 1
+    spaced = slice(at.start, at.stop, step) if isinstance(at, slice) else at[::step]
+    sample = np.array([rows.values[vector][spaced] for vector in vectors], float)
+    sample.sort()
+    return _Survey(kinds, dict(zip(vectors, sample[:, sample.shape[1] // 2].tolist(), strict=True)))
+
+
+def _merge_surveys(first: _Survey | None, second: _Survey | None) -> _Survey | None:
+    if first is None or second is None:
+        return first or second
+    kinds = dict(first.kinds)
+    for key, kind in first.kinds.items():
+        other = second.kinds[key]
+        if isinstance(kind, Levels) and isinstance(other, Levels):
+            kinds[key] = kind.merged(other, key)
+        elif isinstance(kind, Levels) or isinstance(other, Levels):
+            raise _mixed_types(key)
+    return _Survey(kinds, first.typical)
+
+
+def _why_no_rows(encoder: Encoder, needs: Needs, rows: Rows) -> PdregError:
+    if not len(rows):
+        return PdregError("The frame has no rows. Check the filters that come before the fit.")
+    plain = [key for key, factor in encoder.factors.items() if not factor.learns]
+    gaps = _gaps(encoder, encoder.evaluated(plain, rows), needs, rows)
+    faults = [f"{name} is missing in {mask[rows.at].sum():,}" for name, mask in gaps.items()]
+    if needs.weights is not None and (zeros := (rows.table[needs.weights] == 0).sum()):
+        faults.append(f"weights= is 0 in {zeros:,}")
+    return PdregError(
+        f"No row can be used: of {len(rows):,} rows, {'; '.join(faults[:8])}. "
+        "Fill in the values, or leave those columns out of the model."
+    )

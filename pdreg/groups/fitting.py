@@ -1,0 +1,227 @@
+"""Fitting every group, and gathering the estimates under one set of coefficient names."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pdreg.errors import InvalidRowsError, PdregError, counted, listing
+from pdreg.fitting import Request, fit_model, set_up
+from pdreg.formula.design import Design
+from pdreg.formula.encoder import Coded
+from pdreg.formula.rowwise import looks_across
+from pdreg.groups.grouping import Grouping
+from pdreg.groups.stacked import Estimates, estimates
+from pdreg.inference.cautions import cautions
+from pdreg.inference.covariance import Covariance, coefficient_errors, covariance_of
+from pdreg.inference.hypotheses import overall_f
+from pdreg.inference.statistics import Sums
+from pdreg.linalg.layout import Basis
+from pdreg.linalg.stack import LARGEST_GROUP, Solved, Stack, solve_stack, stacks, within_groups
+from pdreg.model import Model, Options
+from pdreg.progress import Progress
+from pdreg.rows import Array, Rows, Source
+
+_WIDEST_STACK = 40
+
+
+@dataclass
+class Groups:
+    """Arrays have a row for every key, fitted or not."""
+
+    raw: Source
+    request: Request
+    options: Options
+    grouping: Grouping
+    design: Design  # on all the rows together: it names the columns
+    source: Source
+    stacked: Array  # marks the groups that were solved in stacks
+    coef: Array  # theirs, in the shifted basis
+    shifts: Array
+    estimates: Estimates
+    failed: dict[int, str] = field(default_factory=dict)
+    cautions: list[str] = field(default_factory=list)
+
+    @property
+    def basis(self) -> Basis:
+        return within_groups(self.design.basis)
+
+    @property
+    def rows(self) -> Rows:
+        return self.source.first(lambda rows: rows)
+
+    @property
+    def fitted(self) -> Array:
+        """The numbers of the groups that have a fit."""
+        return np.delete(np.arange(len(self.stacked)), list(self.failed))
+
+    def alone(self, group: int) -> Model:
+        return fit_model(self.grouping.source(self.raw, group), self.request, self.options)
+
+    def solved_stacks(self, wanted: Array) -> Iterator[tuple[Stack, Solved]]:
+        rows, basis = self.rows, self.basis
+        for stack in (
+            stacks(rows, basis, self.grouping.codes[rows.at], wanted) if wanted.any() else ()
+        ):
+            yield stack, solve_stack(stack, basis, stack.weights)
+
+    def one_by_one(self, done: Array, label: str) -> Iterator[int]:
+        """The groups that neither failed nor are marked as done."""
+        left = [group for group in np.flatnonzero(~done).tolist() if group not in self.failed]
+        with Progress(label, len(left)) as progress:
+            for group in left:
+                yield group
+                progress.advance()
+
+    def describe(self, groups: Any) -> str:
+        return f"{counted(len(groups), 'group')} ({listing(self.grouping.keys[list(groups)].tolist())})"
+
+
+def fit_groups(raw: Source, wanted: Request, options: Options, by: tuple[str, ...]) -> Groups:
+    raw = raw.reading((*by, *wanted.formula.columns))
+    table = raw.first(lambda rows: rows.table)
+    grouping = Grouping(table, by)
+    if options.needs.missing == "raise" and (grouping.codes < 0).any():
+        rows = table.describe_rows(grouping.codes < 0)
+        raise PdregError(f"by= is missing in {rows}. Fill in the keys, or use missing='drop'.")
+    if len(table) and not len(grouping.keys):
+        raise PdregError("by= is missing in every row. Group by another column.")
+    design, source = _together(raw, wanted, options, grouping)
+    count, width, names = len(grouping.keys), design.coding.layout.width, len(design.coding.names)
+    blank = np.full((2 * names + 2 + len(Sums._fields), count), np.nan)
+    found = Estimates(
+        blank[:names].T,
+        blank[names : 2 * names].T,
+        blank[2 * names],
+        blank[2 * names + 1],
+        Sums(*blank[2 * names + 2 :]),
+    )
+    groups = Groups(
+        raw,
+        wanted,
+        options,
+        grouping,
+        design,
+        source,
+        np.zeros(count, bool),
+        *np.zeros((2, count, width)),
+        found,
+    )
+    _fit_stacks(groups)
+    _fit_singly(groups)
+    return groups
+
+
+def _together(
+    raw: Source, wanted: Request, options: Options, grouping: Grouping
+) -> tuple[Design, Source]:
+    """All the groups' rows as one design, but for groups in which a term cannot be computed."""
+    usable = grouping.codes >= 0
+    while True:
+        source = raw if usable.all() else raw.derive(lambda rows: rows.take(usable))
+        try:
+            setting = set_up(source, [wanted], options)
+        except InvalidRowsError as error:
+            usable &= ~np.isin(grouping.codes, grouping.codes[error.rows])
+            if not usable.any():
+                raise
+        else:
+            return setting.designs[0], setting.source
+
+
+def _fit_stacks(groups: Groups) -> None:
+    design, rows, basis = groups.design, groups.rows, groups.basis
+    if (
+        design.learns
+        or groups.options.cov_type == "CR1"
+        or basis.layout.width > _WIDEST_STACK
+        or any(looks_across(factor, rows) for factor in design.encoder.factors.values())
+    ):
+        return
+    counts = np.bincount(groups.grouping.codes[rows.at], minlength=len(groups.stacked))
+    for stack, solved in groups.solved_stacks(
+        (counts > basis.layout.response) & (counts <= LARGEST_GROUP)
+    ):
+        found, sound = estimates(stack, solved, basis, groups.options.cov_type)
+        at = stack.groups[sound]
+        groups.stacked[at], groups.coef[at], groups.shifts[at] = (
+            True,
+            solved.coef[sound],
+            stack.shifts[sound],
+        )
+        for whole, part in zip(_arrays(groups.estimates), _arrays(found), strict=True):
+            whole[at] = part[sound]
+
+
+def _arrays(found: Estimates) -> list[Any]:
+    return [*found[:-1], *found.sums]
+
+
+def _fit_singly(groups: Groups) -> None:
+    said, recoded = dict[int, list[str]](), []
+    for group in groups.one_by_one(groups.stacked, "Fitting groups"):
+        try:
+            model = groups.alone(group)
+        except PdregError as error:
+            groups.failed[group] = str(error)
+            continue
+        covariance = covariance_of(model)
+        said[group], changed = (
+            cautions(model, covariance),
+            _changed_meaning(groups.design, model.design),
+        )
+        recoded += [group] * bool(changed.any())
+        found = _estimates_of(groups.design, model, covariance, changed)
+        for whole, part in zip(_arrays(groups.estimates), _arrays(found), strict=True):
+            whole[group] = part
+    if groups.failed:
+        reason = next(iter(groups.failed.values()))
+        if len(groups.failed) == len(groups.stacked):
+            raise PdregError(f"No group can be fitted. The first: {reason}")
+        groups.cautions.append(
+            f"{groups.describe(groups.failed)} could not be fitted: see .failed. The first: {reason}"
+        )
+    if recoded:
+        groups.cautions.append(
+            f"In {groups.describe(recoded)} a factor lacks its reference level, which changes what "
+            "some coefficients mean. The combined tables have NaN there; each group's own fit has them."
+        )
+    if troubled := [group for group in said if said[group]]:
+        groups.cautions.append(
+            f"{groups.describe(troubled)} had a warning. The first: {' '.join(said[troubled[0]])}"
+        )
+
+
+def _estimates_of(
+    together: Design, model: Model, covariance: Covariance, changed: Array
+) -> Estimates:
+    solution = model.solution
+    values = np.array([solution.coef, coefficient_errors(solution, covariance)])
+    values[:, changed] = np.nan
+    if model.design.coding.names != together.coding.names:
+        places = {name: place for place, name in enumerate(model.design.coding.names)}
+        wanted = [places.get(name, -1) for name in together.coding.names]
+        values = np.column_stack([values, [np.nan, np.nan]])[:, wanted]
+    return Estimates(*values, overall_f(solution, covariance), covariance.df, Sums.of(solution))  # type: ignore[call-arg,arg-type]
+
+
+def _changed_meaning(together: Design, own: Design) -> Array:
+    """The group's coefficients that compare against other levels than they do elsewhere."""
+    changed = np.zeros(len(own.coding.names), bool)
+    for key, kind in own.encoder.kinds.items():
+        theirs = together.encoder.kinds[key]
+        if (
+            not (isinstance(kind, Coded) and isinstance(theirs, Coded))
+            or kind.levels == theirs.levels
+        ):
+            continue
+        if (reference := together.coding.reference(key, theirs)) == own.coding.reference(
+            key, kind
+        ) and reference:
+            continue
+        for part in (part for part in own.coding.subterms if key in part.contrasted):
+            for other in own.coding.subterms:
+                if other.numbers == part.numbers and other.contrasted <= part.contrasted:
+                    changed[other.at] = True
+    return changed

@@ -1,0 +1,1 @@
+"""Statistics of one `Model`: covariance, tests, ANOVA, prediction, influence and diagnostics."""

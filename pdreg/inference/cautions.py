@@ -1,0 +1,60 @@
+"""What is undefined in a fit, and why: the text of its one warning."""
+
+import numpy as np
+
+from pdreg.errors import counted, listing
+from pdreg.formula.encoder import Coded
+from pdreg.inference.covariance import Covariance
+from pdreg.inference.hypotheses import overall_f
+from pdreg.model import Model
+
+NO_PREDICTORS = "The model has no predictors, so there is no F test."
+
+
+def aliased_names(model: Model) -> list[str]:
+    names = model.design.coding.names
+    return [names[at] for at in np.flatnonzero(~model.solution.parts.kept[: len(names)])]
+
+
+def cautions(model: Model, covariance: Covariance) -> list[str]:
+    solution, design, said = model.solution, model.design, []
+    if len(solution.parts.null):
+        said.append(
+            f"Aliased, so NaN: {listing(aliased_names(model), 8, str)}. Such a column is constant "
+            "or a combination of earlier ones, and the fit is that without it."
+        )
+    for key, kind in design.encoder.kinds.items():
+        if isinstance(kind, Coded) and len(kind.levels) == 1:
+            name = design.formula.expressions[key].name
+            said.append(f"{name} has only the level {kind.levels[0]!r}, so it has no effect.")
+    if solution.nobs == solution.rank:
+        said.append(
+            f"There are no residual degrees of freedom ({counted(solution.nobs, 'row')} and as "
+            "many coefficients), so errors and tests are NaN. Use more rows or fewer terms."
+        )
+    elif not solution.resid_norm and not solution.explained_norm:
+        said.append("The response is constant, so R² and the tests are NaN.")
+    elif not solution.resid_norm:
+        said.append("The fit is perfect but for rounding, so the tests and the likelihood are NaN.")
+    elif solution.rank == solution.centred:
+        said += [NO_PREDICTORS] * (not said)
+    elif covariance.meat is not None:
+        said += _robust_cautions(model, covariance)
+    return said
+
+
+def _robust_cautions(model: Model, covariance: Covariance) -> list[str]:
+    said, names = [], model.design.coding.names
+    if covariance.blind is not None:
+        blind = [names[at] for at in np.flatnonzero(covariance.is_blind(model.solution.real_root))]
+        said.append(
+            f"The robust error of {listing(blind, 8, str)} is NaN: one "
+            f"{'cluster' if model.clusters else 'row'} decides it alone, leaving no residual to measure."
+        )
+    if np.isnan(overall_f(model.solution, covariance)):
+        too_few = 0 < model.clusters <= model.solution.rank - model.solution.centred
+        reason = (
+            "it has more constraints than clusters" if too_few else "its covariance is singular"
+        )
+        said.append(f"The overall F test is NaN: {reason}.")
+    return said

@@ -1,0 +1,1 @@
+"""Least squares on arrays: walk the rows in blocks, summarise, merge, solve."""

@@ -1,0 +1,121 @@
+"""The second walk: what a solution gives for each row."""
+
+from collections.abc import Iterator
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from pdreg.linalg.blocks import Block, usual_plan, walk
+from pdreg.linalg.layout import Basis
+from pdreg.linalg.refine import precise_residuals
+from pdreg.linalg.solve import Solution
+from pdreg.rows import Array, Rows
+
+
+def response_of(rows: Rows, basis: Basis) -> Array:
+    layout = basis.layout
+    return np.asarray(rows[layout.pieces[layout.piece_of[layout.response]].numbers[0]], float)
+
+
+def shifted_predictions(block: Block, coef: Array, null: Array) -> Array:
+    """Predictions less the response's shift; NaN for rows outside what can be estimated."""
+    predicted = block.dot(coef)
+    if len(null):
+        predicted[..., (np.abs(block.dot(null)) > 1).any(axis=0)] = np.nan
+    return predicted
+
+
+def prediction_errors(rows: Rows, basis: Basis, coef: Array, null: Array) -> Array:
+    """The response less `predictions`, taken before the shift is added back to either."""
+    coef = -coef
+    coef[..., basis.layout.response] = 1.0
+    return predictions(rows, basis, coef, null, shift=0.0)
+
+
+def predictions(
+    rows: Rows, basis: Basis, coef: Array, null: Array, shift: float | None = None
+) -> Array:
+    """One prediction per row, or a row of them for each row of `coef`."""
+    predicted = np.empty((*coef.shape[:-1], len(rows)))
+    for block in walk(rows, basis, spare=len(null)):
+        shifted = shifted_predictions(block, coef, null)
+        np.add(
+            shifted,
+            basis.response_shift if shift is None else shift,
+            out=predicted[..., block.span],
+        )
+    return predicted
+
+
+def fitted_values(rows: Rows, solution: Solution) -> Array:
+    """Predictions for the rows that were fitted, all of which are estimable."""
+    if solution.precise is not None:
+        return np.asarray(response_of(rows, solution.basis) - residuals(rows, solution))
+    return predictions(rows, solution.basis, solution.parts.coef, solution.parts.null[:0])
+
+
+def block_residuals(block: Block, solution: Solution) -> Array:
+    if solution.precise is not None:
+        return precise_residuals(block.rows, solution.basis, solution.precise)
+    coef = -solution.parts.coef
+    coef[solution.basis.layout.response] = 1.0
+    return block.dot(coef)
+
+
+def residuals(rows: Rows, solution: Solution) -> Array:
+    resid = np.empty(len(rows))
+    for block in walk(rows, solution.basis):
+        resid[block.span] = block_residuals(block, solution)
+    return resid
+
+
+class QuadraticForm:
+    """Each row's `x'HH'x`, for a root H of some covariance."""
+
+    def __init__(self, root: Array, solution: Solution, count: int) -> None:
+        self._root = np.ascontiguousarray(root.T)
+        # Looking up entries of HH' costs per row, not per level, but squares the condition.
+        coded = usual_plan(solution.basis.layout, count).coded
+        self._matrix = root @ root.T if coded and solution.benign else None
+        self._tables: tuple[Array, list[Array], list[tuple[int, int, Array]]] | None = None
+        self.spare = 0 if self._matrix is not None else len(self._root)
+
+    def __call__(self, block: Block) -> Array:
+        if self._matrix is None:
+            whitened = block.dot(self._root)
+            return np.asarray(np.einsum("ij,ij->j", whitened, whitened))
+        own, with_dense, pairs = self._tables = self._tables or _by_cell(self._matrix, block)
+        partners = own @ block.dense
+        for part, table in zip(block.coded, with_dense, strict=True):
+            partners += part.times(table.take(part.codes, axis=1))
+        total: Array = np.einsum("ij,ij->j", partners, block.dense)
+        for i, j, table in pairs:
+            first, second = block.coded[i], block.coded[j]
+            entries = table.take(second.codes * first.cells.count + first.codes)
+            total += first.times(second.times(entries))
+        return total
+
+
+def _by_cell(
+    matrix: Array, block: Block
+) -> tuple[Array, list[Array], list[tuple[int, int, Array]]]:
+    """The matrix cut by the block's parts, doubled off the diagonal, with a column per cell."""
+    dense_at, parts = block.plan.dense_at, block.coded
+    with_dense = [2 * part.cells.to_cells(matrix[np.ix_(dense_at, part.at)]) for part in parts]
+    pairs = []
+    for i, j in combinations_with_replacement(range(len(parts)), 2):
+        half = parts[j].cells.to_cells(matrix[np.ix_(parts[i].at, parts[j].at)])
+        pairs.append((i, j, np.ascontiguousarray(parts[i].cells.to_cells(half.T) * (1 + (i != j)))))
+    return matrix[np.ix_(dense_at, dense_at)], with_dense, pairs
+
+
+def leverages(block: Block, form: QuadraticForm) -> Array:
+    leverage, weights = form(block), block.rows.weights
+    return leverage if weights is None else np.multiply(leverage, weights, out=leverage)
+
+
+def with_leverage(rows: Rows, solution: Solution) -> Iterator[tuple[Block, Array, Array]]:
+    """Each block of fitted rows, with its residuals and leverages."""
+    form = QuadraticForm(solution.parts.root, solution, len(rows))
+    for block in walk(rows, solution.basis, spare=form.spare):
+        yield block, block_residuals(block, solution), leverages(block, form)

@@ -1,0 +1,258 @@
+"""How the columns of `[X y]` are made from per-row vectors, and how they are shifted.
+
+The engine works on columns from which a typical value has been subtracted, so that offsets
+cost no digits. A column may be shifted only if the design spans what is subtracted: the
+constant for `x`, the dummies of `g` for `g:x`. Those columns are its *anchors*.
+"""
+
+import math
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from pdreg.rows import Array, Rows, Vector
+
+# Counts are summed without error, so columns of dummies tolerate this much more collinearity.
+_LENIENCY_OF_COUNTS = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The level combinations of some factors, first factor fastest, and the columns coding them."""
+
+    vectors: tuple[Vector, ...]
+    sizes: tuple[int, ...]
+    picks: Array | None  # for dummy coding: the cell that each column marks
+    matrix: Array | None  # for any other coding: a row per column, a column per cell
+
+    @cached_property
+    def count(self) -> int:
+        return math.prod(self.sizes)
+
+    @cached_property
+    def coding(self) -> Array:
+        if self.matrix is not None:
+            return self.matrix
+        return np.asarray(np.equal.outer(np.asarray(self.picks), np.arange(self.count)), float)
+
+    @cached_property
+    def identity(self) -> Hashable:
+        coding = np.asarray(self.matrix if self.picks is None else self.picks)
+        return self.vectors, coding.shape, coding.tobytes()
+
+    def to_cells(self, by_column: Array) -> Array:
+        """Each cell's value, from coefficients along the last axis."""
+        if self.picks is None:
+            return np.asarray(by_column @ self.coding)
+        by_cell = np.zeros((*by_column.shape[:-1], self.count))
+        by_cell[..., self.picks] = by_column
+        return by_cell
+
+    def to_columns(self, by_cell: Array) -> Array:
+        """Each column's sum, from the cells' sums along the last axis."""
+        return by_cell @ self.coding.T if self.picks is None else by_cell[..., self.picks]
+
+
+def cell_codes(rows: Rows, vectors: Sequence[Vector], sizes: Sequence[int]) -> Array:
+    codes = rows[vectors[-1]]
+    for vector, size in zip(vectors[-2::-1], sizes[-2::-1], strict=True):
+        codes = codes * size + rows[vector]
+    return codes
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """A product of numbers, times the coding of some cells. With neither, it is the constant."""
+
+    numbers: tuple[Vector, ...]
+    cells: Cells | None
+    at: Array  # the positions of its columns
+    rounding: float = 0.0  # the relative error that its numbers may carry
+
+    @property
+    def is_counts(self) -> bool:
+        return self.cells is not None and not self.numbers
+
+
+class Plan(NamedTuple):
+    """Which pieces a block holds as numbers, and which as one code per row."""
+
+    dense: list[tuple[int, Piece, int]]  # with each piece's number and first row in the block
+    coded: list[tuple[int, Piece]]
+    dense_at: Array
+    in_order: bool  # the block's rows are exactly the layout's columns
+
+
+class Layout:
+    """The design's columns, then the response, then a constant if the design shows none."""
+
+    def __init__(self, design: Sequence[Piece], response: Piece) -> None:
+        self.response = sum(len(piece.at) for piece in design)
+        self.pieces = [*design, replace(response, at=np.array([self.response]))]
+        self.constant = _constant_in(design, self.response + 1)
+        self.spans_constant = bool(self.constant.any())
+        if not self.spans_constant:
+            self.pieces.append(Piece((), None, np.array([self.response + 1])))
+            self.constant = np.append(self.constant, 1.0)
+        self.width = len(self.constant)
+        self.piece_of = np.empty(self.width, np.intp)
+        for number, piece in enumerate(self.pieces):
+            self.piece_of[piece.at] = number
+        self.rounding = np.array([piece.rounding for piece in self.pieces])[self.piece_of]
+        self.has_cells = np.array([piece.cells is not None for piece in self.pieces])[self.piece_of]
+        counts = np.array([not piece.numbers for piece in self.pieces])[self.piece_of]
+        self.strictness = np.where(counts & self.has_cells.any(), 1 / _LENIENCY_OF_COUNTS, 1.0)
+        dummies = [p.at for p in design if p.is_counts and p.cells and p.cells.picks is not None]
+        self.disjoint = max(dummies, key=len, default=np.empty(0, np.intp))  # no row has two
+        self._find_anchors()
+        self._plans: dict[tuple[float, bool], Plan] = {}
+
+    def plan(self, narrow: float, counts_only: bool = False) -> Plan:
+        """Keep as codes the pieces of over `narrow` columns (with no numbers, if asked)."""
+        if (narrow, counts_only) not in self._plans:
+            dense, coded, at = [], [], list[int]()
+            for number, piece in enumerate(self.pieces):
+                if piece.cells and len(piece.at) > narrow and not (counts_only and piece.numbers):
+                    coded.append((number, piece))
+                else:
+                    dense.append((number, piece, len(at)))
+                    at += piece.at.tolist()
+            in_order = at == list(range(self.width))
+            self._plans[narrow, counts_only] = Plan(dense, coded, np.array(at), in_order)
+        return self._plans[narrow, counts_only]
+
+    def _find_anchors(self) -> None:
+        counts = [piece for piece in self.pieces if piece.is_counts]
+        found = {
+            number: anchor
+            for number, piece in enumerate(self.pieces)
+            if piece.numbers and (anchor := self._anchor(piece, counts)) is not None
+        }
+        self.shiftable = [number in found for number in range(len(self.pieces))]
+        rows = [at for at, _ in found.values()]
+        self.anchors = np.unique(np.concatenate(rows)) if rows else np.empty(0, np.intp)
+        self.anchoring = np.zeros((len(self.anchors), self.width))
+        for number, (at, amounts) in found.items():
+            self.anchoring[self.anchors.searchsorted(at)[:, None], self.pieces[number].at] = amounts
+
+    def _anchor(self, piece: Piece, counts: list[Piece]) -> tuple[Array, Array] | None:
+        """The columns, and the amounts of them, that add up to the piece without its numbers."""
+        ones, cells = np.flatnonzero(self.constant), piece.cells
+        if cells is None:
+            return (ones, np.ones((len(ones), 1))) if self.spans_constant else None
+        for other in counts:
+            theirs = other.cells
+            if theirs is None or theirs.vectors != cells.vectors:
+                continue
+            if theirs.identity == cells.identity:
+                return other.at, np.eye(len(other.at))
+            if theirs.picks is not None and cells.picks is not None:
+                same = np.equal.outer(theirs.picks, cells.picks).astype(float)
+                reference = 1 - same.sum(axis=0)  # the constant less all the other levels
+                if not reference.any():
+                    return other.at, same
+                if self.spans_constant and len(theirs.picks) == cells.count - 1:
+                    amounts = np.vstack([same - reference, np.tile(reference, (len(ones), 1))])
+                    return np.concatenate([other.at, ones]), amounts
+        return None
+
+
+def _constant_in(design: Sequence[Piece], width: int) -> Array:
+    """Coefficients that give 1 in every row, where the coding alone guarantees it; else zeros."""
+    constant = np.zeros(width)
+    for piece in design:
+        cells = piece.cells
+        if piece.numbers:
+            continue
+        if cells is None or (cells.picks is not None and len(cells.picks) == cells.count):
+            constant[piece.at] = 1
+            break
+        if cells.matrix is not None and (ones := (cells.matrix == 1).all(axis=1)).any():
+            constant[piece.at[ones.argmax()]] = 1
+            break
+    return constant
+
+
+class Basis:
+    """A layout with the amount subtracted from each piece's numbers."""
+
+    def __init__(self, layout: Layout, shifts: list[float]) -> None:
+        self.layout, self.shifts = layout, shifts
+        self.column_shifts: Array = np.array(shifts)[layout.piece_of]
+
+    @classmethod
+    def around(cls, layout: Layout, typical: Mapping[Vector, float]) -> "Basis":
+        shifts = []
+        for piece, shiftable in zip(layout.pieces, layout.shiftable, strict=True):
+            shift = float(shiftable)
+            if shiftable:
+                for vector in piece.numbers:
+                    shift *= typical[vector]
+            shifts.append(shift)
+        return cls(layout, shifts)
+
+    @property
+    def response_shift(self) -> float:
+        return float(self.column_shifts[self.layout.response])
+
+    @property
+    def offsets(self) -> Array:
+        """How much of each anchor was subtracted from each column."""
+        return np.asarray(self.layout.anchoring * self.column_shifts)
+
+    def without_shifts(self, pieces: Collection[int] | None = None) -> "Basis":
+        shifts = enumerate(self.shifts)
+        return Basis(self.layout, [0.0 if pieces is None or i in pieces else s for i, s in shifts])
+
+    def regression(
+        self, extra: Sequence[tuple[Vector, ...]], response: Vector | None = None
+    ) -> "Basis":
+        """The design with more columns (`()` is the constant), and perhaps another response."""
+        layout, count = self.layout, int(self.layout.piece_of[self.layout.response])
+        added = [Piece(one, None, np.array([layout.response + i])) for i, one in enumerate(extra)]
+        target = layout.pieces[count] if response is None else Piece((response,), None, np.empty(0))
+        extended = Layout([*layout.pieces[:count], *added], target)
+        shifts = [*self.shifts[:count], *[0.0] * len(added), self.shifts[count] * (not response)]
+        return Basis(extended, shifts + [0.0] * (not extended.spans_constant))
+
+    def unshift(self, coef: Array) -> Array:
+        """Coefficients of the shifted columns (along the first axis) as those of the real ones."""
+        real = coef.copy()
+        real[self.layout.anchors] -= self.offsets @ coef
+        return real
+
+    def real_columns(self, factor: Array) -> Array:
+        """A factor of the shifted columns as a factor of the real ones."""
+        return np.asarray(factor + factor[:, self.layout.anchors] @ self.offsets)
+
+
+def union(bases: Sequence[Basis]) -> tuple[Basis, list[Array]]:
+    """One basis that holds every column of these once, and where each one's columns are in it.
+
+    The bases share a response, which is left unshifted unless all shift it alike.
+    """
+    pieces, shifts, known = list[Piece](), list[float](), dict[Hashable, Array]()
+    width, places = 0, []
+    for basis in bases:
+        place = np.empty(basis.layout.width, np.intp)
+        for piece, shift in zip(basis.layout.pieces, basis.shifts, strict=True):
+            if len(piece.at) and piece.at[0] == basis.layout.response:
+                continue
+            key = (frozenset(piece.numbers), piece.cells and piece.cells.identity, shift)
+            if key not in known:
+                known[key] = np.arange(width, width + len(piece.at))
+                pieces.append(replace(piece, at=known[key]))
+                shifts.append(shift)
+                width += len(piece.at)
+            place[piece.at] = known[key]
+        places.append(place)
+    for basis, place in zip(bases, places, strict=True):
+        place[basis.layout.response] = width
+    first = bases[0].layout
+    layout = Layout(pieces, first.pieces[first.piece_of[first.response]])
+    response_shifts = {basis.response_shift for basis in bases}
+    shifts.append(response_shifts.pop() if len(response_shifts) == 1 else 0.0)
+    return Basis(layout, shifts + [0.0] * (not layout.spans_constant)), places

@@ -1,0 +1,188 @@
+"""The engine's one entry: least squares on a source, with as much care as the problem needs."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.linalg import blas
+
+from pdreg.errors import PdregError
+from pdreg.linalg.absorb import careful_summary
+from pdreg.linalg.decompose import (
+    EPS,
+    FEW_ROWS,
+    Decomposition,
+    by_qr,
+    decompose,
+    inflation_limit,
+    noise_of,
+    norms,
+    tolerance,
+)
+from pdreg.linalg.layout import Basis
+from pdreg.linalg.refine import Precise, refine
+from pdreg.linalg.summary import Summary, cross_products
+from pdreg.rows import Array, Source
+
+_PERFECT_ROUNDINGS = 2.0
+
+
+@dataclass(slots=True)
+class Solution:
+    """A solved problem. Sums of squares are kept as their roots, which do not overflow."""
+
+    basis: Basis
+    parts: Decomposition
+    precise: Precise | None  # where the coefficients were refined
+    nobs: int
+    seen: int
+    weight: float
+    log_weight: float
+    centred: bool  # the columns span a constant
+    constant: Array  # the constant's direction in the coordinates of `parts.factor`
+    resid_norm: float  # exactly 0 for a perfect fit
+    explained_norm: float  # about the mean if centred, else about 0
+    spread_norm: float  # of the response about its mean; exactly 0 if it is constant
+
+    @property
+    def rank(self) -> int:
+        return self.parts.rank
+
+    @property
+    def benign(self) -> bool:
+        """Whether cross-products of the kept columns are accurate enough."""
+        scale = self.spread_norm
+        return self.precise is None and self.parts.inflation <= 2e4 and 1e-100 < scale < 1e100
+
+    @property
+    def coef(self) -> Array:
+        """The coefficients of the real columns, NaN where aliased."""
+        response = self.basis.layout.response
+        if self.precise is not None:
+            coef = self.precise.high.copy()
+        else:
+            coef = self.parts.coef.copy()
+            coef[response] = -1.0
+            coef = self.basis.unshift(coef)
+        if len(self.parts.null):
+            coef[~self.parts.kept] = np.nan
+        return coef[:response]
+
+    @property
+    def real_root(self) -> Array:
+        """A row per real coefficient, whose products are the inverse of `X'WX`."""
+        return self.basis.unshift(self.parts.root)[: self.basis.layout.response]
+
+    @property
+    def unit_errors(self) -> Array:
+        """The lengths of `real_root`'s rows, without making a second copy of a large root."""
+        layout, root = self.basis.layout, self.parts.root
+        errors = norms(root[: layout.response])
+        errors[layout.anchors] = norms(root[layout.anchors] - self.basis.offsets @ root)
+        return errors
+
+    @property
+    def shifted_mean(self) -> float:
+        """The response's weighted mean, less its shift."""
+        response = self.parts.factor[:, self.basis.layout.response]
+        return float(self.constant @ response) / math.sqrt(self.weight)
+
+    @property
+    def unit(self) -> float:
+        """A power of two near the response's spread: errors over it can be squared twice."""
+        spread = self.spread_norm or self.explained_norm or math.sqrt(self.weight)
+        return float(2.0 ** math.frexp(spread / math.sqrt(self.weight))[1])
+
+    @property
+    def leverage_slack(self) -> float:
+        """How near to 1 a computed leverage must be to pass for 1."""
+        if self.benign:
+            return 1e-8
+        lengths = norms(self.parts.factor.T)
+        return max(1e-8, 16 * EPS * float(norms(lengths * norms(self.parts.root))))
+
+    @property
+    def effects(self) -> Array:
+        """The fitted values, less their mean if centred, in the coordinates of the root."""
+        response = self.parts.factor[:, self.basis.layout.response]
+        if self.centred:
+            response = response - self.constant * (self.constant @ response)
+        return response[: self.rank]
+
+
+def least_squares(source: Source, basis: Basis, gram: Summary | None = None) -> Solution:
+    """Solve from cross-products, then from QR, then by refinement, stopping when it is enough."""
+    summary = gram or source.reduce(partial(cross_products, basis=basis))
+    parts, precise = decompose(summary, basis), None
+    if parts is None:
+        summary = careful_summary(source, basis, summary)
+        if not np.isfinite(summary.matrix).all():
+            raise PdregError("The model's columns overflow float64. Rescale the largest of them.")
+        parts = by_qr(summary, basis)
+    if len(parts.null) and (stranded := _stranded(basis, parts)):
+        return least_squares(source, basis.without_shifts(stranded))
+    if summary.is_factor and _needs_refinement(summary, basis, parts):
+        parts, precise = refine(source, basis, parts, summary)
+    return _solution(summary, basis, parts, precise)
+
+
+def _stranded(basis: Basis, parts: Decomposition) -> set[int]:
+    """Pieces shifted along an aliased column, which has no coefficient to take the shift back."""
+    layout = basis.layout
+    lost = ~parts.kept[layout.anchors] & parts.factor[:, layout.anchors].any(axis=0)
+    leaning = basis.offsets[lost].any(axis=0)
+    return set(layout.piece_of[leaning].tolist())
+
+
+def _needs_refinement(summary: Summary, basis: Basis, parts: Decomposition) -> bool:
+    lengths = norms(summary.matrix.T)
+    if parts.inflation <= inflation_limit(summary.nobs) or not lengths[basis.layout.response]:
+        return False
+    if summary.nobs < FEW_ROWS:
+        return True
+    # QR's error: the condition, and its square times the residual, whose roundings average out.
+    condition, size = norms(lengths * norms(parts.root)), norms(lengths * parts.coef)
+    in_coef = condition * (1 + condition * parts.resid_norm / size / math.sqrt(summary.nobs))
+    return not EPS * max(in_coef, size / parts.resid_norm / 100) < 1e-12
+
+
+def _solution(
+    summary: Summary, basis: Basis, parts: Decomposition, precise: Precise | None
+) -> Solution:
+    layout, rank, resid_norm = basis.layout, parts.rank, parts.resid_norm
+    response = parts.factor[:, layout.response]
+    constant = parts.factor @ layout.constant
+    constant /= blas.dnrm2(constant)
+    about_mean = response - constant * (constant @ response)
+    centred, spread_norm = layout.spans_constant, float(blas.dnrm2(about_mean))
+    if summary.is_factor:  # cross-products are only accepted far from any of these cases
+        lengths = norms(parts.factor.T)
+        noise = _PERFECT_ROUNDINGS * noise_of(basis, lengths, summary.weight) + 1e-26 * lengths
+        if resid_norm <= noise[layout.response] + noise @ np.abs(parts.coef):
+            resid_norm = 0.0
+        if spread_norm <= noise[layout.response] + 8 * EPS * lengths[layout.response]:
+            spread_norm = 0.0
+        if not centred:
+            slack = tolerance(summary, basis, lengths, np.arange(layout.width))
+            slopes = parts.root @ parts.factor[:rank, -1]
+            centred = bool(norms(parts.factor[rank:, -1]) <= slack[-1] + slack @ np.abs(slopes))
+    explained_norm = 0.0
+    if centred and not spread_norm:
+        resid_norm = 0.0
+    elif rank > centred:
+        explained_norm = float(blas.dnrm2((about_mean if centred else response)[:rank]))
+    return Solution(
+        basis,
+        parts,
+        precise,
+        summary.nobs,
+        summary.seen,
+        float(summary.weight),
+        float(summary.log_weight),
+        centred,
+        constant,
+        0.0 if summary.nobs == rank else float(resid_norm),
+        explained_norm,
+        spread_norm,
+    )

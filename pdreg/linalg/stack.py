@@ -1,0 +1,128 @@
+"""Many small problems at once: groups of like size, padded to one length and stacked."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pdreg.linalg.blocks import build, dense_plan
+from pdreg.linalg.decompose import FEW_ROWS, inflation_limit, inflation_of
+from pdreg.linalg.layout import Basis
+from pdreg.rows import Array, Rows, stable_order
+
+_ROWS_AT_ONCE = 32_000
+LARGEST_GROUP = 8_000  # beyond this, a group is as quick on its own
+
+
+class Stack(NamedTuple):
+    """Arrays have a first axis over groups, and a last over rows. Padding has weight 0."""
+
+    groups: Array
+    places: Array  # of each row among the rows given
+    counts: Array
+    columns: Array  # group, column, row: shifted within each group
+    shifts: Array
+    weights: Array
+
+
+class Solved(NamedTuple):
+    """`Decomposition`, with a first axis over groups. Only those that are `sound` count."""
+
+    coef: Array
+    root: Array
+    factor: Array
+    sound: Array
+
+
+def within_groups(basis: Basis) -> Basis:
+    """The basis without the shifts that each group makes for itself."""
+    return basis.without_shifts(
+        [i for i, piece in enumerate(basis.layout.pieces) if not piece.cells]
+    )
+
+
+def columns_of(rows: Rows, basis: Basis) -> Array:
+    """All the rows' columns at once, in the layout's order."""
+    plan = dense_plan(basis.layout)
+    dense = build(rows, basis, plan).dense
+    return dense if plan.in_order else dense[plan.dense_at.argsort()]
+
+
+def stacks(rows: Rows, basis: Basis, labels: Array, wanted: Array) -> Iterator[Stack]:
+    """The groups that `wanted` marks, which must have rows. The basis is `within_groups`."""
+    layout, counts, order = (
+        basis.layout,
+        np.bincount(labels, minlength=len(wanted)),
+        stable_order(labels),
+    )
+    starts, own_shift = (
+        counts.cumsum() - counts,
+        np.array(layout.shiftable)[layout.piece_of] & ~layout.has_cells,
+    )
+    by_size = np.flatnonzero(wanted)[counts[wanted].argsort(kind="stable")]
+    sizes, first = counts[by_size], 0
+    while first < len(by_size):
+        alike = np.searchsorted(sizes, sizes[first] * 1.25 + 4, "right")
+        last = min(alike, first + max(_ROWS_AT_ONCE // sizes[first], 1))
+        groups, steps = by_size[first:last], np.arange(sizes[last - 1])
+        real = steps < counts[groups, None]
+        places = order[starts[groups, None] + steps * real]
+        part = rows.take(places.ravel())
+        columns = columns_of(part, basis).reshape(layout.width, *places.shape).transpose(1, 0, 2)
+        shifts = columns[:, :, 0] * own_shift
+        columns -= shifts[:, :, None]
+        weights = (
+            real.astype(float) if part.weights is None else real * part.weights.reshape(real.shape)
+        )
+        yield Stack(groups, places, counts[groups], columns, shifts + basis.column_shifts, weights)
+        first = last
+
+
+def solve_stack(stack: Stack, basis: Basis, weights: Array) -> Solved:
+    """Each group's Cholesky solution, under the same test of accuracy as a single fit's."""
+    layout, response = basis.layout, basis.layout.response
+    gram = (stack.columns * weights[:, None]) @ stack.columns.transpose(0, 2, 1)
+    factor, inverse = _cholesky(gram)
+    lengths = np.sqrt(gram.diagonal(axis1=1, axis2=2))
+    noise = layout.rounding * (
+        lengths + np.abs(stack.shifts) * np.sqrt(weights.sum(axis=1))[:, None]
+    )
+    spreads = np.sqrt(np.einsum("gij,gij->gi", inverse, inverse))
+    sound = inflation_of(lengths, spreads, noise, layout.strictness) <= inflation_limit(FEW_ROWS)
+    sound &= (lengths[:, response] > 1e-50) & (lengths[:, response] < 1e50)
+    coef = inverse[:, :, response] * -factor[:, response, response, None]
+    coef[:, response] = 0.0
+    return Solved(coef, inverse[:, :, :response], factor, sound)
+
+
+def _cholesky(grams: Array) -> tuple[Array, Array]:
+    """Factors and their inverses, NaN where there is none: LAPACK would stop at the first."""
+    size = grams.shape[1]
+    # Eliminating in [G I] leaves [R inv(R)'].
+    work = np.zeros((size, 2 * size, len(grams)))
+    work[:, :size], work[np.arange(size), size + np.arange(size)] = grams.transpose(1, 2, 0), 1.0
+    for step in range(size):
+        live = slice(step, size + step + 1)
+        work[step, :step] = 0.0
+        work[step, live] /= np.sqrt(work[step, step])
+        work[step + 1 :, live] -= work[step, step + 1 : size, None] * work[step, live]
+    return work[:, :size].transpose(2, 0, 1).copy(), work[:, size:].transpose(2, 1, 0).copy()
+
+
+def stack_errors(stack: Stack, solved: Solved, basis: Basis) -> Array:
+    """Each row's response less its group's prediction."""
+    predicted = (solved.coef[:, None] @ stack.columns)[:, 0]
+    return np.asarray(stack.columns[:, basis.layout.response] - predicted)
+
+
+def whitened(stack: Stack, solved: Solved) -> tuple[Array, Array]:
+    """The rows in the coordinates of their group's root, and their leverages."""
+    rows = solved.root.transpose(0, 2, 1) @ stack.columns
+    return rows, np.einsum("gij,gij->gj", rows, rows) * stack.weights
+
+
+def unshift_stack(stack: Stack, basis: Basis, coef: Array) -> Array:
+    """`Basis.unshift` with each group's own shifts."""
+    real, layout = coef.copy(), basis.layout
+    real[:, layout.anchors] -= (layout.anchoring * stack.shifts[:, None]) @ coef
+    return real[:, : layout.response]

@@ -1,0 +1,59 @@
+"""Checks on the option values that users pass."""
+
+import numbers
+from collections.abc import Sequence
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from pdreg.errors import PdregError
+
+T = TypeVar("T")
+RandomState = int | np.random.Generator
+PerRow = Any  # a column's name, a Series matched by index, or an array as long as the frame
+By = str | int | list[str] | tuple[str, ...]
+CovType = Literal["classical", "HC0", "HC1", "HC2", "HC3"] | None
+Missing = Literal["drop", "raise"]
+Unseen = Literal["raise", "nan"]
+
+MAX_COLUMNS = 10_000
+
+
+def check_choice(name: str, value: Any, allowed: Sequence[T]) -> T:
+    if isinstance(value, str | numbers.Integral) and not isinstance(value, bool):
+        for choice in allowed:
+            if value == choice:
+                return choice
+    raise PdregError(f"{name}={value!r} is not known. Use one of {', '.join(map(repr, allowed))}.")
+
+
+def check_count(name: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise PdregError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def check_level(level: Any) -> float:
+    if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
+        raise PdregError(f"level must lie between 0.5 and 1, such as 0.95, not {level!r}.")
+    if level < 0.5:
+        raise PdregError(
+            f"level={level} asks for an interval that usually misses. level is the coverage, "
+            f"not alpha: did you mean level={1 - float(level):g}?"
+        )
+    return float(level)
+
+
+def check_width(columns: int, culprit: str) -> None:
+    if columns > MAX_COLUMNS:
+        raise PdregError(
+            f"{culprit} takes the model past the limit of {MAX_COLUMNS:,} design columns. "
+            "Leave it out, or use fewer levels, terms or degrees of freedom."
+        )
+
+
+def seed_from(random_state: RandomState) -> int:
+    """One integer that fixes every draw, so that any process can repeat them."""
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**63))
+    return check_count("random_state, unless it is a numpy Generator,", random_state, 0)

@@ -1,0 +1,1 @@
+"""What users hold: thin, documented classes that delegate to the layers below."""

@@ -1,0 +1,79 @@
+"""What every result shares: its displays, and that it cannot be changed."""
+
+import copy
+import difflib
+from typing import TYPE_CHECKING, Any, Self
+
+from pdreg.display.report import Report
+from pdreg.errors import quiet
+
+# Names from statsmodels and scikit-learn, and ours for the same thing.
+_OURS = {
+    "params": "coef",
+    "coef_": "coef",
+    "intercept_": "coef['Intercept']",
+    "bse": "se",
+    "tvalues": "t_values",
+    "pvalues": "p_values",
+    "rsquared": "r2",
+    "rsquared_adj": "adj_r2",
+    "ssr": "rss",
+    "centered_tss": "tss",
+    "uncentered_tss": "tss",
+    "fvalue": "f_value",
+    "llf": "loglik",
+    "fittedvalues": "fitted",
+    "cov_params": "vcov",
+    "scale": "sigma ** 2",
+    "mse_resid": "sigma ** 2",
+    "get_prediction": "predict_interval(new)",
+    "get_influence": "augment()",
+    "compare_f_test": "f_test(other_fit)",
+    "wald_test": "f_test(hypothesis)",
+    "score": "evaluate(new)",
+}
+
+
+class Result:
+    def _report(self) -> Report:
+        raise NotImplementedError
+
+    @quiet
+    def __repr__(self) -> str:
+        return self._report().text()
+
+    @quiet
+    def _repr_html_(self) -> str:
+        return self._report().html()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_"):
+            raise AttributeError(f"A {type(self).__name__} cannot be changed. Compute a new one.")
+        object.__setattr__(self, name, value)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return copy.copy(self)  # nothing in it can change, and a pickle would leave columns behind
+
+    if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name
+
+        def __getattr__(self, name):
+            known = [one for one in dir(type(self)) if not one.startswith("_")]
+            ours = _OURS.get(name, "")
+            if not any(ours.startswith(one) for one in known):
+                ours = (
+                    ""
+                    if name.startswith("_")
+                    else "".join(difflib.get_close_matches(name, known, 1))
+                )
+            hint = f" In pdreg it is .{ours}" if ours else ""
+            raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.{hint}")
+
+
+class Summary(Result):
+    """A snapshot of a fit, to read: as text when printed, and as HTML in a notebook."""
+
+    def __init__(self, report: Report) -> None:
+        self._snapshot = report
+
+    def _report(self) -> Report:
+        return self._snapshot

@@ -1,0 +1,104 @@
+"""The results of choosing among models."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, Literal
+
+import pandas as pd
+
+from pdreg.accuracy.comparison import Compared, best_row
+from pdreg.accuracy.selection import Selected
+from pdreg.accuracy.validation import Subject
+from pdreg.display.content import comparison_report, selection_report
+from pdreg.display.plots import accuracy
+from pdreg.display.report import Report
+from pdreg.errors import quiet
+from pdreg.inference.covariance import Covariance
+from pdreg.options import check_choice
+from pdreg.results.base import Result
+from pdreg.results.fit import Fit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Criterion = Literal["bic", "aic", "adj_r2", "cv"]
+CRITERIA = ("bic", "aic", "adj_r2", "cv")
+_AXIS_NAMES = {"bic": "BIC", "aic": "AIC", "adj_r2": "Adjusted R²", "cv_mse": "Cross-validated MSE"}
+
+
+class Comparison(Result):
+    """Several models on the same rows and folds, from `df.reg.compare(formulas)`."""
+
+    def __init__(self, compared: Compared) -> None:
+        self._compared = compared
+        self._fits = [
+            Fit(*both) for both in zip(compared.models, compared.covariances, strict=True)
+        ]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row per model: in-sample scores, held-out scores, and the F test against the row above.
+
+        `cv_mse_diff` and `cv_mse_diff_se` are paired, against the lowest `cv_mse`. `f_value` and
+        `p_value` are NaN unless one of the two models is nested in the other.
+        """
+        return self._compared.table.copy()
+
+    @property
+    def fits(self) -> dict[Hashable, Fit]:
+        """Each model's `Fit` on the common rows, by its label."""
+        return dict(zip(self._compared.labels, self._fits, strict=True))
+
+    @quiet
+    def best(self, criterion: Criterion = "cv", *, one_se: bool = False) -> Fit:
+        """The best model's fit. Ties go to the smaller model.
+
+        Parameters
+        ----------
+        criterion
+            `"cv"`, `"bic"`, `"aic"` or `"adj_r2"`.
+        one_se
+            Take the smallest model whose `cv_mse_diff` is within its standard error.
+        """
+        return self._fits[
+            best_row(self._compared, check_choice("criterion", criterion, CRITERIA), one_se)
+        ]
+
+    @quiet
+    def plot(self, *, ax: Any = None) -> "Axes":
+        """Draw each model's in-sample and cross-validated R², on `ax` if it is given."""
+        return accuracy.comparison(self._compared.table, ax)
+
+    def _report(self) -> Report:
+        return comparison_report(self._compared)
+
+
+class Selection(Fit):
+    """The fit of the model that `df.reg.select(formula)` chose, which remembers the search.
+
+    `cv`, `loo`, `learning_curve` and `bootstrap` repeat the whole search, so they judge the
+    procedure and not its winner. `update()` gives a plain `Fit`, and `plot("path")` draws the
+    criterion by size.
+    """
+
+    _PLOTS = (*Fit._PLOTS, "path")
+
+    def __init__(self, selected: Selected, covariance: Covariance) -> None:
+        super().__init__(selected.model, covariance)
+        self._selected = selected
+
+    @property
+    def path(self) -> pd.DataFrame:
+        """By `df_model`, the best model found: `terms`, `rss`, `r2`, `adj_r2`, `aic`, `bic`, `cv_mse`."""
+        return self._selected.path.copy()
+
+    def _subject(self) -> Subject:
+        return self._selected.subject
+
+    def _draw(self, kind: str, x: Any, ax: Any) -> Any:
+        if kind != "path":
+            return super()._draw(kind, x, ax)
+        column = self._selected.criterion.replace("cv", "cv_mse")
+        return accuracy.selection_path(self.path[column], self.df_model, _AXIS_NAMES[column], ax)
+
+    def _report(self) -> Report:
+        return selection_report(super()._report(), self._selected)

@@ -1,0 +1,73 @@
+"""The results of refitting on other samples of the same rows."""
+
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from pdreg.display.content import bootstrap_report, learning_report
+from pdreg.display.plots import accuracy, estimates
+from pdreg.display.report import Report
+from pdreg.errors import quiet
+from pdreg.options import check_level
+from pdreg.results.base import Result
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class LearningCurve(Result):
+    """Train and test R² against sample size, from `fit.learning_curve()`."""
+
+    def __init__(self, formula: str, table: pd.DataFrame, repeats: int) -> None:
+        self._formula, self._table, self._repeats = formula, table, repeats
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """By `size`: the mean `train_r2` and `test_r2`, and `train_r2_std` and `test_r2_std`."""
+        return self._table.copy()
+
+    @quiet
+    def plot(self, *, ax: Any = None) -> "Axes":
+        """Draw both curves with their spreads, on `ax` if it is given."""
+        return accuracy.learning(self._table, ax)
+
+    def _report(self) -> Report:
+        return learning_report(self._formula, self._table, self._repeats)
+
+
+class Bootstrap(Result):
+    """How the coefficients vary from sample to sample, from `fit.bootstrap()`."""
+
+    def __init__(
+        self, formula: str, draws: pd.DataFrame, coef: "pd.Series[float]", noun: str
+    ) -> None:
+        self._formula, self._draws, self._noun = formula, draws, noun
+        self._estimate = coef.reindex(draws.columns, fill_value=0.0)
+
+    @property
+    def coef(self) -> pd.DataFrame:
+        """The coefficients, a row per draw; NaN where a draw could not estimate one."""
+        return self._draws.copy()
+
+    @property
+    @quiet
+    def se(self) -> "pd.Series[float]":
+        """The standard deviation of each coefficient over the draws."""
+        sizes = self._draws.abs().max().replace(0, 1)  # keeps the squares in range
+        return ((self._draws / sizes).std() * sizes).rename("std_error")
+
+    def conf_int(self, level: float = 0.95) -> pd.DataFrame:
+        """Percentile intervals with the coverage `level`, as `conf_low` and `conf_high`."""
+        tail = (1 - check_level(level)) / 2
+        return self._draws.quantile([tail, 1 - tail]).set_axis(["conf_low", "conf_high"]).T
+
+    @quiet
+    def plot(self, *, ax: Any = None) -> "Axes":
+        """Draw each slope's draws, estimate and interval, on `ax` if it is given."""
+        return estimates.draws(self._draws, self._tidy(), ax)
+
+    def _tidy(self) -> pd.DataFrame:
+        return pd.concat([self._estimate, self.se, self.conf_int()], axis=1)
+
+    def _report(self) -> Report:
+        return bootstrap_report(self._formula, len(self._draws), self._noun, self._tidy())

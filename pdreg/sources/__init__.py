@@ -1,0 +1,1 @@
+"""Where rows come from, and the boundary at which columns become numbers or categories."""

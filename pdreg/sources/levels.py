@@ -1,0 +1,111 @@
+"""The levels of categories: which occur, in what order, and whether text was meant as levels."""
+
+import numbers
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pdreg.errors import PdregError, listing
+from pdreg.options import MAX_COLUMNS, check_width
+from pdreg.rows import Array
+from pdreg.sources.columns import Categorical
+
+_NUMBER = re.compile(
+    r"\s*[(+\-\N{MINUS SIGN}]?\s*(?:[$€£¥₹]\s*)?-?"
+    r"(?P<digits>\d[\d.,'\N{RIGHT SINGLE QUOTATION MARK}\s]*?|[.,]\d+)(?P<power>[eE][+-]?\d+)?"
+    r"\s*[%$€£¥₹]?\)?-?\s*"
+)
+_DATE = re.compile(
+    r"\s*(\d{4}[-/.]\d{1,2}([-/.]\d{1,2})?|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}"
+    r"|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2}, \d{4})([ T]\d{1,2}:\d\d.*)?\s*"
+)
+_FEW_LEVELS = 10
+
+
+class Levels(NamedTuple):
+    """The levels found in some rows."""
+
+    listed: list[Any]  # in the user's order if there is one, and then with unused levels too
+    present: frozenset[Any]
+    kind: Categorical
+
+    def merged(self, other: "Levels", name: str) -> "Levels":
+        present = self.present | other.present
+        check_width(len(present) - 1, f"{name!r}, with {len(present):,} or more distinct values,")
+        return Levels(list(dict.fromkeys([*self.listed, *other.listed])), present, self.kind)
+
+    def in_order(self) -> tuple[Any, ...]:
+        if not self.kind.ordered:
+            return tuple(sorted_levels(self.listed))
+        # A contrast given as a matrix has a row for every declared level, used or not.
+        fixed = isinstance(self.kind.contrast, list | np.ndarray) or hasattr(
+            self.kind.contrast, "matrix"
+        )
+        return tuple(level for level in self.listed if fixed or level in self.present)
+
+
+def as_list(uniques: Any) -> list[Any]:
+    """Python scalars, so that names read `[T.2]` and not `[T.np.int64(2)]`."""
+    listed = uniques if isinstance(uniques, list) else uniques.tolist()
+    return [value.item() if isinstance(value, np.generic) else value for value in listed]
+
+
+def sorted_levels(levels: Sequence[Any]) -> list[Any]:
+    try:
+        return sorted(levels)
+    except TypeError:
+        return sorted(
+            levels, key=lambda v: (0, v, "") if isinstance(v, numbers.Real) else (1, 0, str(v))
+        )
+
+
+def levels_in(codes: Array, kind: Categorical, name: str, all_rows: bool) -> Levels:
+    """The levels that these codes use."""
+    if all_rows and not kind.ordered and kind.uniques.dtype.kind != "f":
+        used = np.arange(len(kind.uniques))
+    else:
+        used = np.flatnonzero(np.bincount(codes))
+    if len(used) > MAX_COLUMNS + 1:
+        if not kind.declared:
+            check_text(as_list(kind.uniques.take(used[:1000])), name)
+        check_width(len(used), f"{name!r}, with {len(used):,} distinct values,")
+    listed = as_list(kind.uniques)
+    present = listed if len(used) == len(listed) else [listed[code] for code in used]
+    return Levels(
+        listed if kind.ordered else present, frozenset(present), kind._replace(uniques=[])
+    )
+
+
+def check_text(levels: Sequence[Any], name: str) -> None:
+    """Refuse text that is numbers or dates read wrongly, or levels that differ only in spaces."""
+    texts = [str(level) for level in levels]
+    as_categories = f"or write C({name}) if they really are categories."
+    dates = [
+        text for text in texts if _DATE.fullmatch(text) and not re.fullmatch(r"\d+\.\d+", text)
+    ]
+    if len(texts) > _FEW_LEVELS and 2 * len(dates) > len(texts):
+        raise PdregError(
+            f"{name} is text that looks like dates ({listing(dates, 3)}). "
+            f"Convert it with pd.to_datetime, {as_categories}"
+        )
+    matches = [match for text in texts if (match := _NUMBER.fullmatch(text))]
+    measured = any(match["power"] or not match["digits"].strip().isdigit() for match in matches)
+    if 2 * len(matches) > len(texts) and (measured or len(texts) > _FEW_LEVELS) and not dates:
+        others = [text for text in texts if not _NUMBER.fullmatch(text)]
+        raise PdregError(
+            f"{name} is text, but most of its values look like numbers "
+            f"({listing([match.string for match in matches], 3)})"
+            f"{f', apart from {listing(others)}' if others else ''}. Convert it with "
+            "pd.to_numeric(..., errors='coerce') or read it with read_csv's decimal=, thousands= "
+            f"and na_values=, {as_categories}"
+        )
+    spellings = Counter(text.strip() for text in texts)
+    alike = [level for level in levels if spellings[str(level).strip()] > 1]
+    if alike:
+        raise PdregError(
+            f"{name} has levels that differ only in spaces or type ({listing(alike)}). "
+            f"Clean it with .astype('string').str.strip(), {as_categories}"
+        )

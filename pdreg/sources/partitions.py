@@ -1,0 +1,216 @@
+"""A Dask frame as a source: steps are noted, and each pass runs them on the workers."""
+
+import operator
+import pickle
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from itertools import accumulate
+from typing import Any, TypeVar
+
+import cloudpickle
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+
+from pdreg.errors import PdregError, quiet
+from pdreg.progress import Progress
+from pdreg.rows import Array, Rows
+from pdreg.sources.frame import column_named, to_pandas, whole
+from pdreg.sources.table import Table, names_of, repeated_column, unknown_column
+
+T = TypeVar("T")
+Step = Callable[[Rows], Rows] | list[int]  # a function, or each partition's offset
+_FAN_IN = 8
+
+
+@dataclass(frozen=True)
+class PartitionedSource:
+    frame: Any
+    read: tuple[str, ...] = ()
+    steps: tuple[Step, ...] = ()
+    is_narrowed: bool = False
+    partitioned: bool = True
+    # Shared by the sources that read the same columns. Dask cuts the rows anew for others.
+    _partitions: list[Any] = field(default_factory=list, compare=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        narrowed = self.is_narrowed or len(self.read) < len(self.frame.columns)
+        return _restored, (
+            self._projected().optimize(),
+            self.read,
+            cloudpickle.dumps(self.steps),
+            narrowed,
+        )
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for name in names_of(self.frame) if not _is_held(name))
+
+    def reading(self, names: Collection[str]) -> "PartitionedSource":
+        known = names_of(self.frame)
+        for name in names:
+            if known.count(name) != 1:
+                raise repeated_column(name) if name in known else unknown_column(name, self.names)
+        read = tuple(dict.fromkeys([*self.read, *names]))
+        return self if read == self.read else replace(self, read=read, _partitions=[])
+
+    def narrowed(self, names: Collection[str], factors: Collection[str]) -> "PartitionedSource":
+        return self  # its steps may read columns of other models that chose the rows
+
+    def restarted(self) -> "PartitionedSource":
+        return PartitionedSource(self.frame, is_narrowed=self.is_narrowed)
+
+    def holding(self, argument: Any, role: str) -> tuple["PartitionedSource", str]:
+        source, name = self, f"<{role}>"
+        if isinstance(argument, dd.Series):
+            source = replace(self, frame=self.frame.assign(**{name: argument}), _partitions=[])
+        elif (named := column_named(argument, role, names_of(self.frame))) is not None:
+            name = named
+        else:
+            raise PdregError(f"On a Dask frame, {role}= must be a column's name or a Dask Series.")
+        return source.reading([name]), name
+
+    def derive(self, step: Step) -> "PartitionedSource":
+        return replace(self, steps=(*self.steps, step))
+
+    def numbered(self) -> tuple["PartitionedSource", int]:
+        offsets = [0, *accumulate(self.reduce(lambda rows: [len(rows)]))]
+        return self.derive(offsets), offsets[-1]
+
+    def reduce(
+        self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add
+    ) -> T:
+        result: T = _merged_tree(self._tasks(partial(_on_rows, self.steps, summarise)), merge)
+        return result
+
+    def first(self, summarise: Callable[[Rows], T]) -> T:
+        tasks = self._tasks(
+            partial(_on_rows, self.steps, lambda rows: (len(rows), summarise(rows)))
+        )
+        start = 0
+        while True:  # twice as many each time, in case many lead with no rows
+            count, summary = _merged_tree(
+                tasks[start : 2 * start + 1], lambda a, b: a if a[0] else b
+            )
+            start = 2 * start + 1
+            if count or start >= len(tasks):
+                return summary  # type: ignore[no-any-return]
+
+    def paired(self, other: Any, summarise: Callable[[Rows, Rows], T]) -> T:
+        if not other.partitioned or dask.base.tokenize(self.frame) != dask.base.tokenize(
+            other.frame
+        ):
+            raise PdregError(
+                "On Dask, two fits can be tested only if both are of one frame. Refit them."
+            )
+        mine, theirs = self.steps, other.steps
+
+        def both(partition: pd.DataFrame, number: int) -> T:
+            return summarise(_rows(mine, partition, number), _rows(theirs, partition, number))
+
+        result: T = _merged_tree(self.reading(other.read)._tasks(both), operator.add)
+        return result
+
+    def per_row(self, compute: Callable[[Rows], Array], names: str | tuple[str, ...]) -> Any:
+        job = partial(_on_rows, self.steps, partial(_as_pandas, compute, names))
+        meta = _as_pandas(compute, names, whole(Table(dd.utils.make_meta(self.frame))))
+        frame = self._projected()
+        if not any(
+            isinstance(step, list) for step in self.steps
+        ):  # so it stays aligned with the frame
+            return frame.map_partitions(partial(_run, cloudpickle.dumps(job), lazy=True), meta=meta)
+        return dd.from_delayed(
+            self._tasks(job, lazy=True), meta=meta, divisions=frame.optimize().divisions
+        )
+
+    def beside(self, columns: Any) -> Any:
+        return self.frame.assign(**{name: columns[name] for name in columns.columns})
+
+    def _projected(self) -> Any:
+        return self.frame[[label for label in self.frame.columns if str(label) in self.read]]
+
+    def _tasks(self, job: Callable[[pd.DataFrame, int], Any], lazy: bool = False) -> list[Any]:
+        if not self._partitions:
+            self._partitions[:] = self._projected().to_delayed()
+        # As bytes, the job is stored once, and Dask does not search it for collections.
+        payload, run = dask.delayed(cloudpickle.dumps(job)), dask.delayed(_run)
+        return [run(payload, part, number, lazy) for number, part in enumerate(self._partitions)]
+
+
+def _is_held(name: str) -> bool:
+    return name in ("<weights>", "<cluster>", "<groups>", "<stratify>", "<folds>")
+
+
+def _restored(frame: Any, read: tuple[str, ...], steps: bytes, narrowed: bool) -> PartitionedSource:
+    return PartitionedSource(frame, read, pickle.loads(steps), narrowed)
+
+
+def _rows(steps: Sequence[Step], partition: pd.DataFrame, number: int) -> Rows:
+    rows = whole(Table(partition))
+    for step in steps:
+        rows = replace(rows, offset=step[number]) if isinstance(step, list) else step(rows)
+    return rows
+
+
+def _on_rows(
+    steps: Sequence[Step], compute: Callable[[Rows], T], partition: pd.DataFrame, number: int
+) -> T:
+    return compute(_rows(steps, partition, number))
+
+
+def _as_pandas(compute: Callable[[Rows], Array], names: str | tuple[str, ...], rows: Rows) -> Any:
+    nothing = np.empty(0 if isinstance(names, str) else (len(names), 0))
+    return to_pandas(rows, compute(rows) if len(rows) else nothing, names)
+
+
+@quiet
+def _run(job: bytes, partition: pd.DataFrame, number: int = 0, lazy: bool = False) -> Any:
+    """A task. Our errors travel as results, bare, so that no cause of theirs needs to pickle."""
+    try:
+        return pickle.loads(job)(partition, number)
+    except PdregError as error:
+        bare = type(error)(str(error))
+    if lazy:
+        raise bare
+    return bare
+
+
+@quiet
+def _merge(merge: bytes, *summaries: Any) -> Any:
+    try:
+        errors = [summary for summary in summaries if isinstance(summary, PdregError)]
+        return errors[0] if errors else reduce(pickle.loads(merge), summaries)
+    except PdregError as error:
+        return type(error)(str(error))
+
+
+def _merged_tree(tasks: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
+    node, count = partial(dask.delayed(_merge), cloudpickle.dumps(merge)), len(tasks)
+    while len(tasks) > 1:
+        tasks = [node(*tasks[start : start + _FAN_IN]) for start in range(0, len(tasks), _FAN_IN)]
+    result = _compute(tasks[0], count)
+    if isinstance(result, PdregError):
+        raise result
+    return result
+
+
+def _compute(task: Any, partitions: int) -> Any:
+    """The task's result on the user's scheduler, with progress in partitions summarised."""
+    client = getattr(dask.base.get_scheduler(collections=[task]), "__self__", None)
+    with Progress("Reading partitions", partitions) as progress:
+        if not hasattr(client, "who_has"):
+
+            def count(key: Any, *_: Any) -> None:
+                progress.advance(str(key).startswith("_run"))
+
+            return task.compute(callbacks=[(None, None, None, count, None)])
+        future = client.compute(task)
+        while True:
+            try:
+                return future.result(timeout=1)
+            except TimeoutError:
+                if future.done():
+                    return future.result()
+                progress.advance(0)

@@ -1,0 +1,65 @@
+"""A pandas frame whose columns are read by their names as text."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdreg.errors import PdregError, UnknownColumnError, counted, listing, suggestion
+from pdreg.rows import Array
+
+
+def names_of(frame: Any) -> tuple[str, ...]:
+    return tuple(map(str, frame.columns.tolist()))
+
+
+def unknown_column(name: str, names: Iterable[str], where: str = "") -> UnknownColumnError:
+    hint = suggestion(name, names, "columns")
+    return UnknownColumnError(f"There is no column {name!r}{where}. {hint}")
+
+
+def repeated_column(name: str) -> PdregError:
+    return PdregError(f"More than one column is named {name!r}. Rename or drop all but one.")
+
+
+@dataclass(slots=True)
+class Table:
+    frame: pd.DataFrame
+    extras: Mapping[str, Any] = field(default_factory=dict)  # per-row arguments given as values
+    chosen: Array | None = None  # rows are taken column by column, so unused columns cost nothing
+
+    def __len__(self) -> int:
+        return len(self.frame.index if self.chosen is None else self.chosen)
+
+    def __getitem__(self, name: str) -> "pd.Series[Any]":
+        column: Any = self.extras.get(name)
+        if column is None:
+            try:
+                column = self.frame[name]
+            except (KeyError, TypeError):
+                names = names_of(self.frame)
+                if name not in names:
+                    raise unknown_column(name, names) from None
+                column = self.frame[self.frame.columns[names.index(name)]]
+            if column.ndim > 1:
+                raise repeated_column(name)
+        series: pd.Series[Any] = column if self.chosen is None else column.iloc[self.chosen]
+        return series
+
+    @property
+    def index(self) -> "pd.Index[Any]":
+        return self.frame.index if self.chosen is None else self.frame.index[self.chosen]
+
+    def take(self, positions: Array) -> "Table":
+        return replace(self, chosen=positions if self.chosen is None else self.chosen[positions])
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.frame if self.chosen is None else self.frame.iloc[self.chosen]
+
+    def describe_rows(self, mask: Array) -> str:
+        """Which rows a mask marks, for a message."""
+        positions = np.flatnonzero(mask)
+        labels = listing(self.index[positions[:5]].tolist())
+        return f"{counted(len(positions), 'row')} (index {labels}{', ...' * (len(positions) > 5)})"
