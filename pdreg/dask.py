@@ -14,4 +14,4 @@ from pdreg.sources.frame import source_of
 from pdreg.sources.partitions import PartitionedSource
 
 source_of.register(dd.DataFrame, lambda data, keep=True: PartitionedSource(data.copy()))
-register_dataframe_accessor("reg")(RegressionAccessor)  # type: ignore[no-untyped-call]
+register_dataframe_accessor("reg")(RegressionAccessor)

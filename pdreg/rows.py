@@ -7,6 +7,7 @@ one pandas frame or to every partition of a Dask frame.
 import operator
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
@@ -83,7 +84,7 @@ class Rows:
         order = stable_order(labels)
         ordered = labels[order]
         edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(order)]
-        for start, stop in zip(edges, edges[1:], strict=False):
+        for start, stop in pairwise(edges):
             if stop > start and ordered[start] >= 0:
                 yield int(ordered[start]), order[start:stop], self.take(order[start:stop])
 

@@ -1,5 +1,6 @@
 """A cross-validation row by row and fold by fold. Each of these is computed when asked for."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -17,28 +18,30 @@ from pdreg.linalg.solve import Solution
 from pdreg.rows import POSITION, Array, Rows, require_in_memory, with_positions, without_label
 
 
-def held_out_predictions(validation: Validation) -> Any:
+def _column(folds: Folds, compute: Callable[[Rows], Array], name: str) -> "pd.Series[Any]":
+    column: pd.Series[Any] = folds.source.per_row(compute, name)
+    return column
+
+
+def held_out_predictions(validation: Validation) -> "pd.Series[float]":
     first = validation.held_out[0]
-    return validation.folds.source.per_row(lambda rows: first.predictions(rows)[0], "predictions")
+    return _column(validation.folds, lambda rows: first.predictions(rows)[0], "predictions")
 
 
-def held_out_errors(validation: Validation) -> Any:
+def held_out_errors(validation: Validation) -> "pd.Series[float]":
     first = validation.held_out[0]
-    return validation.folds.source.per_row(lambda rows: first.errors(rows)[0], "resid")
+    return _column(validation.folds, lambda rows: first.errors(rows)[0], "resid")
 
 
-def fold_ids(validation: Validation) -> Any:
+def fold_ids(validation: Validation) -> "pd.Series[Any]":
     folds = _labelled(validation.folds)
     label, _, names, _ = folds.splits[0]
-    ids = folds.source.per_row(lambda rows: np.where(rows[label] < 0, np.nan, rows[label]), "fold")
+    ids = _column(folds, lambda rows: np.where(rows[label] < 0, np.nan, rows[label]), "fold")
     if names is None:
         return ids
     lookup = pd.Series(names, index=np.arange(len(names), dtype=float))
-    return (
-        ids.map(lookup, meta=("fold", lookup.dtype))
-        if folds.source.partitioned
-        else ids.map(lookup)
-    )
+    lazily: Any = {"meta": ("fold", lookup.dtype)} if folds.source.partitioned else {}
+    return ids.map(lookup, **lazily)
 
 
 def _labelled(folds: Folds) -> Folds:

@@ -56,7 +56,9 @@ def learning_curve(
                 )
                 progress.advance()
     if scores[..., 1].any():
-        warn("Some small training sets lack a level. Rows that they cannot predict are not scored.")
+        warn(
+            "Some training sets lack a level or are too small. Rows they cannot predict are unscored."
+        )
     columns = {}
     for side, name in enumerate(("train_r2", "test_r2")):
         draws = pd.DataFrame(scores[:, :, side, 0])

@@ -218,10 +218,8 @@ def _path_table(
     table = pd.DataFrame(columns, index=pd.Index(sums.df_model, name="df_model"))
     # Without an intercept, two ranks can share a size: one spans a constant and one does not.
     places = np.arange(len(table))
-    return table[
-        (places == chosen)
-        | ~(table.index.duplicated("last") | (table.index == table.index[chosen]))
-    ]
+    repeated = table.index.duplicated("last") | (table.index == table.index[chosen])
+    return table.iloc[np.flatnonzero((places == chosen) | ~repeated)]
 
 
 def _lost_rows(raw: Source, wanted: Request, model: Model) -> list[str]:

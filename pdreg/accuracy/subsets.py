@@ -138,7 +138,7 @@ def forward(problem: Problem, candidates: Candidates, most: int) -> Iterator[Sub
             gained = (sizes > DEPENDENT**2) * (widths[options] == 1).astype(int)
             left = resid - vectors * np.where(gained, vectors @ resid / sizes, 0.0)[:, None]
             spans = {}
-            for place in np.flatnonzero(widths[options] > 1):
+            for place in np.flatnonzero(widths[options] > 1).tolist():
                 spans[place] = span = _span(remainders[candidates.columns[options[place]]])
                 gained[place], left[place] = len(span), resid - (span @ resid) @ span
             allowed = (gained > 0) & (rank + gained <= most)
@@ -187,7 +187,7 @@ def backward(problem: Problem, candidates: Candidates) -> Iterator[Subset]:
                 model.rss + np.append(model.costs()[0], 0.0)[starts],
                 model.rank - ~spare[starts],
             )
-            for place in np.flatnonzero(widths != 1):
+            for place in np.flatnonzero(widths != 1).tolist():
                 own = model.columns(slice(starts[place], starts[place] + widths[place]))
                 own = own.without_first(widths[place])
                 rss[place], rank[place] = own.rss[0], own.rank[0]

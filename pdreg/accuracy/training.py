@@ -1,6 +1,7 @@
 """Fitting a procedure to some of the rows, from their summary wherever that is exact."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -82,7 +83,7 @@ class Predictor(NamedTuple):
         return prediction_errors(self._as_learned(rows), self.basis, self.coef, self.null)
 
     def squares(self, test: Summary | None, unit: float) -> Array:
-        """Each model's squared errors over the unit's square, from a summary; NaN if it cannot tell."""
+        """Each model's press over the unit's square; NaN where the summary cannot tell."""
         if test is None or len(self.null):
             return np.full(len(self.coef), np.nan)
         coef = self.coef / -unit
@@ -96,7 +97,8 @@ class Predictor(NamedTuple):
         return rows if self.encoder is None else self.encoder.refreshed(rows)
 
 
-class Fixed(NamedTuple):
+@dataclass(frozen=True)
+class Fixed:
     """The choice of columns that does not look at the data."""
 
     columns: list[Array]

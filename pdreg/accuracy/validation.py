@@ -60,13 +60,12 @@ class Validation(NamedTuple):
 
     @property
     def cautions(self) -> list[str]:
-        if not self.scores.tally.unscored:
-            return []
+        found = self.scores.tally
         return [
-            f"{counted(self.scores.tally.unscored, 'row')} could not be predicted from the other folds "
-            "(a level is absent there, or the row alone decides a coefficient). The scores cover "
-            f"the other {self.scores.tally.scored:,}."
-        ]
+            f"{counted(found.unscored, 'row')} could not be predicted from the other folds (a "
+            "level is absent there, or the row alone decides a coefficient). The scores cover "
+            f"the other {found.scored:,}."
+        ] * bool(found.unscored)
 
 
 def cross_validate(subject: Subject, options: FoldOptions) -> Validation:

@@ -92,9 +92,8 @@ def _notes(model: Model) -> list[str]:
 def _covariance_notes(options: Options, clusters: int = 0) -> list[str]:
     if options.cov_type == "CR1":
         name = str(options.needs.cluster).replace("<cluster>", "the labels given")
-        return [
-            f"Errors and tests are clustered by {name} (CR1{f', {clusters:,} clusters' * bool(clusters)})."
-        ]
+        how_many = f", {clusters:,} clusters" if clusters else ""
+        return [f"Errors and tests are clustered by {name} (CR1{how_many})."]
     robust = f"Errors and tests are robust to unequal variances ({options.cov_type})."
     return [robust] * (options.cov_type != "classical")
 
@@ -110,20 +109,19 @@ def fit_report(
     explained = (
         f"the variance of {response}" if centred else f"the uncentred sum of squares of {response}"
     )
-    answer = f"Explains {percent(s['r2'])} of {explained}: R² {fraction(s['r2'])}, adjusted {fraction(s['adj_r2'])}"
+    answer = (
+        f"Explains {percent(s['r2'])} of {explained}: "
+        f"R² {fraction(s['r2'])}, adjusted {fraction(s['adj_r2'])}"
+    )
+    aic, bic, loglik = (fixed(1)(s[name]) for name in ("aic", "bic", "loglik"))
     details = [
-        f"{counted(s['nobs'], 'row')}; sigma {number(s['sigma'])}, RMSE {number(s['rmse'])}; "
-        f"AIC {fixed(1)(s['aic'])}, BIC {fixed(1)(s['bic'])}, log-likelihood {fixed(1)(s['loglik'])}"
+        f"{counted(s['nobs'], 'row')}; sigma {number(s['sigma'])}, RMSE {number(s['rmse'])}",
+        f"AIC {aic}, BIC {bic}, log-likelihood {loglik}",
     ]
     if not math.isnan(s["f_value"]):
-        p = (
-            p_value(s["f_pvalue"]).replace("<", "< ")
-            if s["f_pvalue"] < 0.001
-            else f"= {p_value(s['f_pvalue'])}"
-        )
-        details.append(
-            f"Test that every slope is 0: F({s['df_model']}, {df_tests:.0f}) = {number(s['f_value'])}, p {p}"
-        )
+        p = "< 0.001" if s["f_pvalue"] < 0.001 else f"= {p_value(s['f_pvalue'])}"
+        test = f"F({s['df_model']}, {df_tests:.0f}) = {number(s['f_value'])}, p {p}"
+        details.insert(1, f"Test that every slope is 0: {test}")
     squares, dfs = (
         [s["ess"], s["rss"], s["tss"]],
         [s["df_model"], s["df_resid"], s["nobs"] - centred],
@@ -158,6 +156,7 @@ def fit_report(
                 "Coefficients",
                 _columns("term", model.design.coding.names, tidy, list(tidy)),
                 "tidy()",
+                optional=2,
             ),
             Table.of("Sums of squares", sums),
         ],
@@ -171,7 +170,10 @@ def selection_report(fit: Report, selected: Selected) -> Report:
         f"Chosen by {CRITERIA[selected.criterion]} with {_METHODS[selected.method]}: "
         f"{len(chosen)} of {counted(offered, 'term')}"
     )
-    caution = "p-values after a search are too small, and R² too high. cv() repeats the search in each fold."
+    caution = (
+        "p-values after a search are too small, and R² is too high. "
+        "For an honest R², cv() repeats the search in each fold."
+    )
     score = "cv_mse" if selected.criterion == "cv" else selected.criterion
     terms = path["terms"].tolist()
     changes = [
@@ -224,11 +226,11 @@ def comparison_report(compared: Compared) -> Report:
     answer, details = "No model could be cross-validated", []
     if table["cv_mse"].notna().any():
         best, simple = (best_row(compared, "cv", one_se) for one_se in (False, True))
-        answer = f"Best on held-out rows: {printable(labels[best])} (R² {fraction(table['cv_r2'].iloc[best])})"
+        r2 = fraction(table["cv_r2"].iloc[best])
+        answer = f"Best on held-out rows: {printable(labels[best])} (R² {r2})"
         details.append(f"Smallest within one standard error of it: {printable(labels[simple])}")
-    details.append(
-        f"{compared.validation.folds.description.capitalize()}; {counted(model.solution.nobs, 'row')} common to all"
-    )
+    folds = compared.validation.folds.description.capitalize()
+    details.append(f"{folds}; {counted(model.solution.nobs, 'row')} common to all")
     held_out = _columns(
         "model", labels, table, ["cv_r2", "cv_mse", "cv_mse_diff", "cv_mse_diff_se"]
     )
@@ -290,8 +292,8 @@ def learning_report(formula: str, table: pd.DataFrame, repeats: int) -> Report:
     last = table.iloc[-1]
     return Report(
         f"Learning curve of {formula}",
-        f"With {counted(int(table.index[-1]), 'row')}: R² {fraction(last['test_r2'])} on the other rows, "
-        f"{fraction(last['train_r2'])} on its own",
+        f"With {counted(int(table.index[-1]), 'row')}: R² {fraction(last['test_r2'])} "
+        f"on the other rows, {fraction(last['train_r2'])} on its own",
         [f"Means and standard deviations over {counted(repeats, 'random split')}"],
         tables=[
             Table.of(

@@ -4,7 +4,7 @@ import html
 import math
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 WIDTH = 80
@@ -74,10 +74,12 @@ class Table:
     caption: str
     headings: list[str]
     rows: list[list[str]]
-    wraps: int = 0  # the column that gives way when the text is too wide
+    # Text that is too wide loses its last `optional` columns, and then the column `wraps` wraps.
+    optional: int = 0
+    wraps: int = 0
 
     @classmethod
-    def of(cls, caption: str, columns: Sequence[Column], rest: str = "", wraps: int = 0) -> "Table":
+    def of(cls, caption: str, columns: Sequence[Column], rest: str = "", **layout: int) -> "Table":
         """A table of at most `MOST_ROWS` rows. `rest` says where to find those left out."""
         total = len(columns[0][1])
         shown: Iterable[int] = range(total)
@@ -87,28 +89,28 @@ class Table:
         rows = [[show(values[row]) for _, values, show in columns] for row in shown]
         if total > MOST_ROWS:
             rows.insert(MOST_ROWS - 11, ["..."] * len(columns))
-        return cls(caption, [heading for heading, _, _ in columns], rows, wraps)
+        return cls(caption, [heading for heading, _, _ in columns], rows, **layout)
 
-    def render(self, style: str, width: int | None = None) -> str:
+    def narrowed(self) -> "Table":
+        """The table within `WIDTH`. tabulate pads headings by 2, and columns by 2 more."""
+        columns = zip(self.headings, zip(*self.rows, strict=True), strict=True)
+        sizes = [max(len(heading) + 2, *map(len, cells)) for heading, cells in columns]
+        excess = sum(sizes) + 2 * (len(sizes) - 1) - WIDTH
+        if excess <= 0:
+            return self
+        if self.optional:
+            rows = [row[: -self.optional] for row in self.rows]
+            return Table(self.caption, self.headings[: -self.optional], rows).narrowed()
+        rows = [list(row) for row in self.rows]
+        for row in rows:
+            row[self.wraps] = textwrap.fill(row[self.wraps], max(sizes[self.wraps] - excess, 6))
+        return replace(self, rows=rows)
+
+    def render(self, style: str) -> str:
         from tabulate import tabulate
 
-        rows = self.rows
-        if width is not None:
-            sizes = [
-                max(len(heading) + 2, *(len(row[at]) for row in rows))
-                for at, heading in enumerate(self.headings)
-            ]
-            room = max(width - sum(sizes) + sizes[self.wraps] - 2 * (len(sizes) - 1), 6)
-            if sizes[self.wraps] > room:
-                rows = [
-                    [
-                        textwrap.fill(cell, room) if at == self.wraps else cell
-                        for at, cell in enumerate(row)
-                    ]
-                    for row in rows
-                ]
         align = ["left" if at in (0, self.wraps) else "right" for at in range(len(self.headings))]
-        return str(tabulate(rows, self.headings, style, disable_numparse=True, colalign=align))
+        return str(tabulate(self.rows, self.headings, style, disable_numparse=True, colalign=align))
 
 
 @dataclass(frozen=True)
@@ -136,7 +138,7 @@ class Report:
             )
         ]
         parts += [
-            "\n".join([*filled([one.caption]), one.render("simple", WIDTH)])
+            "\n".join([*filled([one.caption]), one.narrowed().render("simple")])
             for one in self.tables
             if one.rows
         ]

@@ -46,7 +46,7 @@ class Coding:
 
     @property
     def index(self) -> "pd.Index[str]":
-        return self._index.view()  # type: ignore[no-any-return]
+        return self._index.view()
 
     def reference(self, key: str, kind: Coded) -> tuple[Any, ...]:
         """The level that a factor's dummies are measured from, alone in a tuple; else nothing."""
@@ -139,12 +139,13 @@ def _check_size(formula: Formula, kinds: Mapping[str, Kind]) -> None:
 def _roundings(formula: Formula, kinds: Mapping[str, Kind]) -> dict[str, float]:
     """A float32 column is exact for the columns computed from it, which share its rounding."""
     reused = {key for term in formula.terms if len(term) > 1 for key in term}
-    computed = {c for one in formula.expressions.values() if one.code for _, c in one.columns}
+    reads = Counter(
+        column for one in formula.expressions.values() for _, column in set(one.columns)
+    )
     roundings = {}
     for key, kind in kinds.items():
-        expression = formula.expressions[key]
         if isinstance(kind, Numeric):
-            shared = key in reused or (not expression.code and expression.columns[0][1] in computed)
+            shared = key in reused or any(reads[c] > 1 for _, c in formula.expressions[key].columns)
             roundings[key] = min(kind.rounding, EPS) if shared else kind.rounding
     return roundings
 
@@ -224,7 +225,7 @@ def _cells(contrasts: Mapping[str, Array]) -> Cells:
     if any(one is None for one in picks):
         matrix = functools.reduce(np.kron, [one.T for one in reversed(list(contrasts.values()))])
         return Cells(vectors, sizes, None, np.ascontiguousarray(matrix, float))
-    cells = np.ravel_multi_index(np.ix_(*picks), sizes, order="F")  # type: ignore[arg-type]
+    cells = np.ravel_multi_index(np.ix_(*picks), sizes, order="F")
     return Cells(vectors, sizes, np.ravel(cells, order="F"), None)
 
 

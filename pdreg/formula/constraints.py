@@ -20,11 +20,11 @@ class Constraints(NamedTuple):
     def labels(self, names: Sequence[str]) -> list[str]:
         labels = []
         for row, constant in zip(self.matrix, self.constants, strict=True):
-            parts = (
-                f"{'-' if row[at] < 0 else '+'} {f'{abs(row[at]):g} * ' * (abs(row[at]) != 1).item()}{names[at]}"
-                for at in np.flatnonzero(row)
-            )
-            left = " ".join(parts).removeprefix("+ ")
+            left = ""
+            for at in np.flatnonzero(row).tolist():
+                times = "" if abs(row[at]) == 1 else f"{abs(row[at]):g} * "
+                left += f" {'-' if row[at] < 0 else '+'} {times}{names[at]}"
+            left = left.strip().removeprefix("+ ")
             labels.append(f"{re.sub('^- ', '-', left)} = {constant + 0:g}")
         return labels
 

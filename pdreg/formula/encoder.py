@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pdreg.errors import PdregError, listing
-from pdreg.formula import scope
 from pdreg.formula.factor import Factor, evaluate, having_learned, invalid_rows, observe
+from pdreg.pickling import portable
 from pdreg.rows import WEIGHT, Array, Rows, Source, Vector
 from pdreg.sources import columns
 from pdreg.sources.columns import Categorical, Column, Numeric, either
@@ -37,7 +37,7 @@ class Encoder:
     response: str
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restored, (scope.portable((self.factors, self.kinds, self.response)),)
+        return _restored, (portable((self.factors, self.kinds, self.response)),)
 
     def only(self, keys: Collection[str]) -> "Encoder":
         factors = {key: self.factors[key] for key in keys}
@@ -121,12 +121,10 @@ class Encoder:
         for key, column in found.items():
             kind = self.kinds[key]
             is_empty = column.missing is not None and column.missing.all()
-            if isinstance(kind, Numeric) and isinstance(column.kind, Numeric) and not is_empty:
-                if (kind.unit, kind.width) != (column.kind.unit, column.kind.width) and rows.size:
-                    raise PdregError(
-                        f"{self.factors[key].expression.name} was {_describe(kind)} in the fit, "
-                        f"but is {_describe(column.kind)} here. Give it the same type."
-                    )
+            was, now = _describe(kind), _describe(column.kind)
+            if was != now and rows.size and not is_empty:
+                name = self.factors[key].expression.name
+                raise PdregError(f"{name} was {was} in the fit, but is {now} here. Convert it.")
         found.setdefault(self.response, Column(np.zeros(rows.size), columns.FLOATS))
         found |= weights_column(weights, rows)
         return self.coded(self.with_columns(found, rows), unseen)
@@ -184,7 +182,9 @@ def weights_column(name: str | None, rows: Rows) -> dict[str, Column]:
     return {_WEIGHTS: Column(weights, columns.FLOATS, gaps)}
 
 
-def _describe(kind: Numeric) -> str:
+def _describe(kind: Kind | Categorical) -> str:
+    if not isinstance(kind, Numeric):
+        return "categories"
     nouns = {None: "numbers", columns.DATE: "dates", columns.DURATION: "durations"}
     return nouns[kind.unit] if kind.width == 1 else f"{kind.width} columns"
 

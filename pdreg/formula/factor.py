@@ -198,7 +198,7 @@ class _Evaluation:
             yield {name: values.take(self._complete) for name, values in operands}
 
     def _operands(self, integers: bool, days: bool) -> dict[str, Any]:
-        """Columns in types that neither overflow nor hold NA: arrays if that is safe, else Series."""
+        """Columns in types that neither overflow nor hold NA: arrays where that is safe."""
         operands: dict[str, Any] = {}
         for name, series in self._series.items():
             column = self._inputs[name]
@@ -211,7 +211,7 @@ class _Evaluation:
             elif column.kind.unit and not days:
                 operands[name] = columns.as_times(series) if series.dtype == object else series
             elif integers and series.dtype.kind in "iu":
-                wide = "Int64" if column.missing is not None else np.int64
+                wide: Any = "Int64" if column.missing is not None else np.int64
                 operands[name] = series if series.dtype == np.uint64 else series.astype(wide)
             else:
                 operands[name] = np.asarray(column.data, float).view()
@@ -265,9 +265,9 @@ class _Evaluation:
                 f"{name} must give one value for each of the {self._count():,} rows, "
                 f"but has shape {result.shape}. Compute it as a column first."
             )
-        if isinstance(result, pd.Series) and self._complete is None:
-            if not result.index.equals(self._table.index):
-                raise PdregError(f"{name} reorders the rows. Compute it as a column first.")
+        is_labelled = isinstance(result, pd.Series) and self._complete is None
+        if is_labelled and not result.index.equals(self._table.index):
+            raise PdregError(f"{name} reorders the rows. Compute it as a column first.")
         if len(result.shape) == 2:
             column = _matrix(result, name)
         elif declared or as_categories:
@@ -295,11 +295,12 @@ class _Evaluation:
         if missing is not None:
             excused = missing if kind.unit else missing & (False if unfilled is None else unfilled)
             self.gaps, invalid = either(self.gaps, excused), either(invalid, missing & ~excused)
-        learner = self._factor.outer_learner
-        is_exact = all(source.kind is columns.INTEGERS for source in self._inputs.values())
-        rounding = FLOATS.rounding * (learner.magnification if learner and not is_exact else 1.0)
-        # A power of two, so that formulas on like data share a cached design.
-        kind = kind._replace(rounding=max(kind.rounding, 2.0 ** round(np.log2(rounding))))
+        rounding, learner = FLOATS.rounding, self._factor.outer_learner
+        if learner is not None:
+            own = max(getattr(source.kind, "rounding", 0.0) for source in self._inputs.values())
+            # A power of two, so that fits to like data share a cached design.
+            rounding = 2.0 ** round(np.log2(max(own * learner.magnification, rounding)))
+        kind = kind._replace(rounding=max(kind.rounding, rounding))
         return Column(self._whole(column.data, 0), kind, self.gaps, invalid)
 
 

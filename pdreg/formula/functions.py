@@ -10,7 +10,7 @@ import patsy
 
 from pdreg.errors import PdregError, suggestion
 from pdreg.formula import scope
-from pdreg.formula.splines import BSpline, PatsyLearner
+from pdreg.formula.splines import CC, CR, TE, BSpline, PatsyLearner
 from pdreg.formula.transforms import Center, Learner, Poly, Standardize, as_floats, like
 
 
@@ -53,7 +53,9 @@ BUILT_IN: dict[str, Any] = {
     "scale": Standardize,
     "poly": Poly,
     "bs": BSpline,
-    **{name: partial(PatsyLearner, getattr(patsy, name)) for name in ("cr", "cc", "te")},
+    "cr": partial(PatsyLearner, CR),
+    "cc": partial(PatsyLearner, CC),
+    "te": partial(PatsyLearner, TE),
     **{
         name: partial(_of_numbers, getattr(np, name))
         for name in ("log", "log2", "log10", "log1p", "exp", "sqrt")
@@ -85,7 +87,7 @@ def function_named(name: str) -> Any:
             f"numpy's as np.{name}. {suggestion(name, BUILT_IN, 'built-in names')}"
         )
     if hasattr(found, "__patsy_stateful_transform__"):
-        return partial(PatsyLearner, found)
+        return partial(PatsyLearner, found.__patsy_stateful_transform__)
     return found
 
 

@@ -136,7 +136,7 @@ def _parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...]) -> Form
 
 class _Node(NamedTuple):
     skeleton: str
-    count: int  # no fewer than the terms that it expands to
+    terms: int  # no fewer than it expands to
     start: int
     end: int
     has_number: bool = False  # a 0 or 1, whose meaning depends on its place in a sum
@@ -215,7 +215,7 @@ class _Reader:
             skeleton += "".join(
                 sign + one for one in (skeletons if in_place else [_tree(skeletons)])
             )
-        count = sum(node.count for _, node in parts)
+        count = sum(node.terms for _, node in parts)
         node = self._joined(parts[0][1], parts[-1][1], skeleton, count)
         return node._replace(has_number=any(part.has_number for _, part in parts))
 
@@ -224,7 +224,7 @@ class _Reader:
         while operator := self._take("*", "/"):
             right = self._interaction()
             self._refuse_square(left, right)
-            count = left.count + right.count + (operator == "*") * left.count * right.count
+            count = left.terms + right.terms + (operator == "*") * left.terms * right.terms
             left = self._joined(left, right, left.skeleton + operator + right.skeleton, count)
         return left
 
@@ -234,7 +234,7 @@ class _Reader:
             right = self._power()
             self._refuse_square(left, right)
             skeleton = f"{left.skeleton}:{right.skeleton}"
-            left = self._joined(left, right, skeleton, left.count * right.count)
+            left = self._joined(left, right, skeleton, left.terms * right.terms)
         return left
 
     def _power(self) -> _Node:
@@ -247,17 +247,17 @@ class _Reader:
                 )
             self._place += 1
             power = _Node(str(int(token.text)), 0, token.start, token.end)
-            if base.count == 1 and not base.has_number and token.text != "1":
+            if base.terms == 1 and not base.has_number and token.text != "1":
                 raise self._vanishing(base, power, token.text)
             count = 0
-            for size in range(1, min(int(token.text), base.count) + 1):
-                count += math.comb(base.count, size)
+            for size in range(1, min(int(token.text), base.terms) + 1):
+                count += math.comb(base.terms, size)
                 check_width(count, repr(self._text[base.start : token.end][:100]))
             base = self._joined(base, power, f"{base.skeleton}**{power.skeleton}", count)
         return base
 
     def _refuse_square(self, left: _Node, right: _Node) -> None:
-        if left.count == 1 and left.skeleton == right.skeleton and not left.has_number:
+        if left.terms == 1 and left.skeleton == right.skeleton and not left.has_number:
             raise self._vanishing(left, right, "2")
 
     def _vanishing(self, base: _Node, last: _Node, power: str) -> PdregError:
@@ -316,7 +316,7 @@ def _tree(skeletons: Sequence[str]) -> str:
 
 @functools.lru_cache(maxsize=256)
 def _expand(skeleton: str) -> tuple[list[tuple[int, ...]], bool]:
-    """The skeleton's terms, as the numbers of their expressions, and whether it has an intercept."""
+    """The terms, as the numbers of their expressions, and whether there is an intercept."""
     try:
         terms = patsy.ModelDesc.from_formula(skeleton).rhs_termlist
     except patsy.PatsyError as error:

@@ -1,14 +1,11 @@
-"""The caller's functions and parameters: finding them, fixing their values, and pickling them."""
+"""The caller's functions and parameters: finding them, and fixing their values."""
 
 import builtins
 import copy
-import io
 import pickle
 from collections.abc import Iterator
 from types import CellType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
-
-import cloudpickle
 
 from pdreg.errors import outside_frames
 
@@ -75,18 +72,3 @@ def _names_in(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names_in(constant)
-
-
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
-        is_patsys = type(value).__module__.partition(".")[0] == "patsy"
-        if is_patsys and not isinstance(value, type):  # they refuse to pickle, but are plain data
-            return object.__new__, (type(value),), vars(value)
-        return super().reducer_override(value)
-
-
-def portable(value: Any) -> bytes:
-    """A pickle that can hold the user's lambdas and modules, and patsy's contrasts."""
-    stream = io.BytesIO()
-    _Pickler(stream).dump(value)
-    return stream.getvalue()

@@ -12,6 +12,8 @@ from pdreg.formula.transforms import Learner, Seen, as_floats
 from pdreg.options import check_count, check_width
 from pdreg.rows import Array
 
+CR, CC, TE = (one.__patsy_stateful_transform__ for one in (patsy.cr, patsy.cc, patsy.te))
+
 
 def _refuse_partitioned(seen: Seen, what: str) -> None:
     if seen.partitioned:
@@ -86,18 +88,18 @@ class BSpline(Learner):
 class PatsyLearner(Learner):
     """One of patsy's stateful transforms, or a user's, shown only the rows in use."""
 
-    def __init__(self, transform: Any, seen: Seen, /, *args: Any, **kwargs: Any) -> None:
-        self._transform, self._kwargs = transform.__patsy_stateful_transform__(), kwargs
-        self._is_spline = transform in (patsy.cr, patsy.cc, patsy.te)
-        data = [seen.used(arg) for arg in (args if transform is patsy.te else args[:1])]
+    def __init__(self, transform: type, seen: Seen, /, *args: Any, **kwargs: Any) -> None:
+        self._transform, self._kwargs = transform(), kwargs
+        self._is_spline = transform in (CR, CC, TE)
+        data = [seen.used(arg) for arg in (args if transform is TE else args[:1])]
         constrained = isinstance(kwargs.get("constraints"), str)
         name = transform.__name__.lower()
-        if transform is patsy.te:
+        if transform is TE:
             width = math.prod(1 if one.ndim == 1 else one.shape[1] for one in data)
         else:
             width = kwargs.get("df") or (args[1] if len(args) > 1 and self._is_spline else 0) or 0
         check_width(width, f"{name}() with {width:,} columns")
-        if transform is patsy.te and not constrained:
+        if transform is TE and not constrained:
             data = [one[:1] * 0 for one in data]
         elif self._is_spline and kwargs.get("knots") is not None and not constrained:
             data = [np.array([data[0].min(), data[0].max()])]
@@ -116,7 +118,6 @@ class PatsyLearner(Learner):
         return both
 
     def finish(self) -> None:
-        self._transform = type(self._transform)()
         for chunk in self._chunks:
             self._transform.memorize_chunk(*chunk, **self._kwargs)
         self._transform.memorize_finish()

@@ -181,7 +181,7 @@ class Poly(_FromMoments):
 
     def __call__(self, x: Any, degree: int = 1, raw: bool = False) -> Array:
         if raw:
-            return np.power(as_floats(x), np.arange(1.0, degree + 1)[:, None]).T
+            return np.asarray(as_floats(x) ** np.arange(1.0, degree + 1)[:, None]).T
         moments = self._moments[0]
         offsets = as_floats(x) - moments.origin
         columns = np.empty((degree, len(offsets)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,8 @@ class Groups:
                 progress.advance()
 
     def describe(self, groups: Any) -> str:
-        return f"{counted(len(groups), 'group')} ({listing(self.grouping.keys[list(groups)].tolist())})"
+        keys = self.grouping.keys[list(groups)].tolist()
+        return f"{counted(len(keys), 'group')} ({listing(keys)})"
 
 
 def fit_groups(raw: Source, wanted: Request, options: Options, by: tuple[str, ...]) -> Groups:
@@ -88,26 +90,11 @@ def fit_groups(raw: Source, wanted: Request, options: Options, by: tuple[str, ..
     if len(table) and not len(grouping.keys):
         raise PdregError("by= is missing in every row. Group by another column.")
     design, source = _together(raw, wanted, options, grouping)
-    count, width, names = len(grouping.keys), design.coding.layout.width, len(design.coding.names)
-    blank = np.full((2 * names + 2 + len(Sums._fields), count), np.nan)
-    found = Estimates(
-        blank[:names].T,
-        blank[names : 2 * names].T,
-        blank[2 * names],
-        blank[2 * names + 1],
-        Sums(*blank[2 * names + 2 :]),
-    )
-    groups = Groups(
-        raw,
-        wanted,
-        options,
-        grouping,
-        design,
-        source,
-        np.zeros(count, bool),
-        *np.zeros((2, count, width)),
-        found,
-    )
+    count = len(grouping.keys)
+    coef, shifts = np.zeros((2, count, design.coding.layout.width))
+    found = Estimates.unknown(count, len(design.coding.names))
+    stacked = np.zeros(count, bool)
+    groups = Groups(raw, wanted, options, grouping, design, source, stacked, coef, shifts, found)
     _fit_stacks(groups)
     _fit_singly(groups)
     return groups
@@ -119,7 +106,7 @@ def _together(
     """All the groups' rows as one design, but for groups in which a term cannot be computed."""
     usable = grouping.codes >= 0
     while True:
-        source = raw if usable.all() else raw.derive(lambda rows: rows.take(usable))
+        source = raw if usable.all() else raw.derive(partial(Rows.take, chosen=usable))
         try:
             setting = set_up(source, [wanted], options)
         except InvalidRowsError as error:
@@ -150,12 +137,7 @@ def _fit_stacks(groups: Groups) -> None:
             solved.coef[sound],
             stack.shifts[sound],
         )
-        for whole, part in zip(_arrays(groups.estimates), _arrays(found), strict=True):
-            whole[at] = part[sound]
-
-
-def _arrays(found: Estimates) -> list[Any]:
-    return [*found[:-1], *found.sums]
+        groups.estimates.store(at, found, sound)
 
 
 def _fit_singly(groups: Groups) -> None:
@@ -172,20 +154,18 @@ def _fit_singly(groups: Groups) -> None:
             _changed_meaning(groups.design, model.design),
         )
         recoded += [group] * bool(changed.any())
-        found = _estimates_of(groups.design, model, covariance, changed)
-        for whole, part in zip(_arrays(groups.estimates), _arrays(found), strict=True):
-            whole[group] = part
+        groups.estimates.store(group, _estimates_of(groups.design, model, covariance, changed))
     if groups.failed:
         reason = next(iter(groups.failed.values()))
         if len(groups.failed) == len(groups.stacked):
             raise PdregError(f"No group can be fitted. The first: {reason}")
         groups.cautions.append(
-            f"{groups.describe(groups.failed)} could not be fitted: see .failed. The first: {reason}"
+            f"{groups.describe(groups.failed)} cannot be fitted (see .failed). First: {reason}"
         )
     if recoded:
         groups.cautions.append(
             f"In {groups.describe(recoded)} a factor lacks its reference level, which changes what "
-            "some coefficients mean. The combined tables have NaN there; each group's own fit has them."
+            "some coefficients mean. They are NaN in the combined tables."
         )
     if troubled := [group for group in said if said[group]]:
         groups.cautions.append(
@@ -203,7 +183,8 @@ def _estimates_of(
         places = {name: place for place, name in enumerate(model.design.coding.names)}
         wanted = [places.get(name, -1) for name in together.coding.names]
         values = np.column_stack([values, [np.nan, np.nan]])[:, wanted]
-    return Estimates(*values, overall_f(solution, covariance), covariance.df, Sums.of(solution))  # type: ignore[call-arg,arg-type]
+    f_value = overall_f(solution, covariance)
+    return Estimates(values[0], values[1], f_value, covariance.df, Sums.of(solution))
 
 
 def _changed_meaning(together: Design, own: Design) -> Array:

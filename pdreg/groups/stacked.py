@@ -1,7 +1,7 @@
 """The statistics of groups that are solved in stacks."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,9 +23,20 @@ class Estimates(NamedTuple):
 
     coef: Array
     se: Array
-    f_value: Array
-    df: Array  # of t and F tests
+    f_value: Any
+    df: Any  # of t and F tests
     sums: Sums
+
+    @classmethod
+    def unknown(cls, groups: int, columns: int) -> "Estimates":
+        coef, se = np.full((2, groups, columns), np.nan)
+        f_value, df, *sums = np.full((2 + len(Sums._fields), groups), np.nan)
+        return cls(coef, se, f_value, df, Sums(*sums))
+
+    def store(self, at: Any, found: "Estimates", chosen: Array | None = None) -> None:
+        """Put one group's estimates, or the chosen ones of a stack, in their places."""
+        for whole, part in zip((*self[:-1], *self.sums), (*found[:-1], *found.sums), strict=True):
+            whole[at] = part if chosen is None else part[chosen]
 
 
 def _constant_and_response(solved: Solved, basis: Basis) -> tuple[Array, Array]:
@@ -148,4 +159,6 @@ def scores_of(
     products = np.einsum("igr,jgr->ijg", summands, summands)
     tally = Tally(stack.counts, 0 * stack.counts, summands.sum(axis=2), sizes[None], products)
     total = np.square(_constant_and_response(solved, basis)[1]).sum(axis=1)
-    return Scores(tally, 1.0, False, total, sums_of(stack, solved, basis).rss), sound.all(axis=0)
+    return Scores(tally, 1.0, False, total, sums_of(stack, solved, basis).rss), np.asarray(
+        sound.all(axis=0)
+    )

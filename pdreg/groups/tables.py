@@ -25,20 +25,14 @@ from pdreg.rows import Array, Rows, Source, require_in_memory
 def group_tidy(groups: Groups, level: float) -> pd.DataFrame:
     found, at, names = groups.estimates, groups.fitted, groups.design.coding.index
     table = t_table(found.coef[at], found.se[at], found.df[at, None], level)
-    keys = groups.grouping.keys[at]
-    outer = (
-        keys
-        if isinstance(keys, pd.MultiIndex)
-        else pd.MultiIndex([keys], [np.arange(len(at))], names=[keys.name])
+    keys: Any = groups.grouping.keys[at]
+    levels, codes = (
+        (keys.levels, keys.codes) if keys.nlevels > 1 else ([keys], [np.arange(len(at))])
     )
-    index = pd.MultiIndex(
-        [*outer.levels, names],
-        [
-            *(codes.repeat(len(names)) for codes in outer.codes),
-            np.tile(np.arange(len(names)), len(at)),
-        ],
-        names=[*outer.names, "term"],
-    )
+    all_codes: Any = [one.repeat(len(names)) for one in codes]
+    all_codes.append(np.tile(np.arange(len(names)), len(at)))
+    levels = [*levels, names]
+    index = pd.MultiIndex(levels, all_codes, names=[*keys.names, "term"])
     return pd.DataFrame(
         {name: values.ravel() for name, values in table.items()}, index=index, copy=False
     )

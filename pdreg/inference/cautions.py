@@ -49,7 +49,7 @@ def _robust_cautions(model: Model, covariance: Covariance) -> list[str]:
         blind = [names[at] for at in np.flatnonzero(covariance.is_blind(model.solution.real_root))]
         said.append(
             f"The robust error of {listing(blind, 8, str)} is NaN: one "
-            f"{'cluster' if model.clusters else 'row'} decides it alone, leaving no residual to measure."
+            f"{'cluster' if model.clusters else 'row'} decides it alone, and leaves no residual."
         )
     if np.isnan(overall_f(model.solution, covariance)):
         too_few = 0 < model.clusters <= model.solution.rank - model.solution.centred

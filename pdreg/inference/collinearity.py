@@ -6,6 +6,7 @@ import pandas as pd
 from pdreg.errors import PdregError
 from pdreg.inference.anova import recoded
 from pdreg.linalg.decompose import norms
+from pdreg.linalg.summary import triangle
 from pdreg.model import Model
 from pdreg.rows import Array
 
@@ -31,5 +32,5 @@ def vif(model: Model) -> pd.DataFrame:
 def _log_volume(vectors: Array) -> float:
     """The log of the determinant of the vectors' products."""
     lengths = norms(vectors)
-    upper = np.linalg.qr((vectors / lengths[:, None]).T, mode="r")
+    upper = triangle((vectors / lengths[:, None]).T)
     return 2 * float(np.log(np.abs(upper.diagonal()) * lengths).sum())

@@ -63,7 +63,7 @@ class Covariance:
 
     def standardised(self, directions: Array, sizes: Array) -> Array:
         """Departures along orthonormal columns as independent t values, each given those before."""
-        sizes = sizes / positive(self.sigma)
+        sizes = sizes / float(positive(self.sigma))
         if self.meat is None or not self.sigma > 0 or not len(sizes):
             return sizes
         if self.is_singular(directions):

@@ -1,4 +1,4 @@
-"""Tests of what least squares assumes: a right shape, even spread, normal and independent errors."""
+"""Tests of the assumptions: a right shape, an even spread, normal and independent errors."""
 
 from dataclasses import replace
 

@@ -15,7 +15,7 @@ from pdreg.rows import Array, Rows
 
 
 def cosines(large: Model, small: Model) -> Array:
-    """The products of the two models' orthonormal columns. An error unless they share their rows."""
+    """The products of the two models' orthonormal columns. They must share their rows."""
     if large.solution.nobs != small.solution.nobs:
         raise _differ(f"rows ({large.solution.nobs:,} and {small.solution.nobs:,})")
     return large.source.paired(small.source, partial(_cosines, large.solution, small.solution))
@@ -59,7 +59,7 @@ def _cosines(large: Solution, small: Solution, mine: Rows, theirs: Rows) -> Arra
     if not np.array_equal(response_of(mine, large.basis), response_of(theirs, small.basis)):
         raise _differ("responses")
     weights = [np.ones(len(one)) if one.weights is None else one.weights for one in (mine, theirs)]
-    if not np.array_equal(*weights):
+    if not np.array_equal(weights[0], weights[1]):
         raise _differ("weights")
     total = np.zeros((large.rank, small.rank))
     plan = usual_plan(small.basis.layout, len(theirs))

@@ -98,9 +98,7 @@ def _intervals(
     if covariance.blind is not None and (
         count := int((np.isnan(table[1]) > np.isnan(table[0])).sum())
     ):
-        warn(
-            f"No interval for {counted(count, 'row')}: one fitted row or cluster decides them alone."
-        )
+        warn(f"No interval for {counted(count, 'row')}: one fitted row or cluster decides them.")
     return table
 
 

@@ -33,8 +33,8 @@ def profile(model: Model, covariance: Covariance, x: Any) -> Profile:
     design, solution, rows = model.design, model.solution, model.source.first(lambda rows: rows)
     uses: dict[str, list[bool]] = {}
     for key, expression in design.formula.expressions.items():
-        for _, column in expression.columns if key != design.formula.response else ():
-            uses.setdefault(column, []).append(design.is_categorical(key))
+        for _, used in expression.columns if key != design.formula.response else ():
+            uses.setdefault(used, []).append(design.is_categorical(key))
     name = next(iter(uses), None) if x is None else str(x)
     if name not in uses:
         hint = suggestion(name or "", uses, "predictors")

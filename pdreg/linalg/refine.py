@@ -66,7 +66,7 @@ def refine(
     precise = unshifted(coef)
     unit = 2.0 ** math.frexp(lengths[response])[1]  # keeps squares in range
     spreads = norms(basis.unshift(start.root))
-    contraction = min(0.5, 16 * EPS * norms(lengths * norms(start.root)))
+    contraction = min(0.5, 16 * EPS * float(norms(lengths * norms(start.root))))
     target = EPS / 4 if summary.nobs < FEW_ROWS else 1e-12
     for _ in range(_MOST_STEPS):
         parts, squares = source.reduce(partial(_gradient, basis, precise, unit), _merge)

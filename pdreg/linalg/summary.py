@@ -123,8 +123,8 @@ class _CellTables:
 
     def __init__(self, parts: Sequence[Coded], height: int) -> None:
         self._parts = parts
-        self._with_dense = [np.zeros((height, part.cells.count)) for part in parts]
-        self._pairs = []
+        self._with_dense: list[Array] = [np.zeros((height, part.cells.count)) for part in parts]
+        self._pairs: list[tuple[int, int, dict[Vector, int], Array]] = []
         for i, j in combinations_with_replacement(range(len(parts)), 2):
             both = (parts[i].cells, parts[j].cells)
             sizes = {
@@ -194,12 +194,17 @@ def stacked_factor(
         parts.append(triangle(values.T))
         if len(parts) * height > 4_000:
             parts = [triangle(np.vstack(parts))]
-    stacked = parts[1] if len(parts) == 2 and not parts[0].any() else triangle(np.vstack(parts))
-    return stacked if plan.in_order or narrow is not None else stacked[:, plan.dense_at.argsort()]
+    stacked: Array = (
+        parts[1] if len(parts) == 2 and not parts[0].any() else triangle(np.vstack(parts))
+    )
+    if narrow is None and not plan.in_order:
+        stacked = stacked[:, plan.dense_at.argsort()]
+    return stacked
 
 
 def triangle(matrix: Array) -> Array:
     """R of the QR decomposition. The matrix may be overwritten."""
     size = min(matrix.shape)
     panel = min(size, 4 if size < 32 else 32)
-    return np.triu(lapack.dgeqrt(panel, matrix, overwrite_a=True)[0][:size])
+    upper: Array = np.triu(lapack.dgeqrt(panel, matrix, overwrite_a=True)[0][:size])
+    return upper

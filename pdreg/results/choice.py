@@ -88,7 +88,10 @@ class Selection(Fit):
 
     @property
     def path(self) -> pd.DataFrame:
-        """By `df_model`, the best model found: `terms`, `rss`, `r2`, `adj_r2`, `aic`, `bic`, `cv_mse`."""
+        """The best model found at each `df_model`.
+
+        The columns are `terms`, `rss`, `r2`, `adj_r2`, `aic`, `bic` and `cv_mse`.
+        """
         return self._selected.path.copy()
 
     def _subject(self) -> Subject:

@@ -94,7 +94,8 @@ class Fit(FitStatistics):
         ----------
         hypothesis
             Constraints (`"x1 = 0, x2 = 1"`), a term's name, or a list of these. Or another fit of
-            the same rows that is nested in this one or holds it; the larger one's covariance is used.
+            the same rows that is nested in this one or holds it, in which case the larger
+            one's covariance is used.
         """
         if isinstance(hypothesis, Fit):
             small, large = sorted([self, hypothesis], key=lambda fit: fit._model.solution.rank)

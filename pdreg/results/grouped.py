@@ -85,7 +85,7 @@ class GroupedFit(Result, Mapping[Any, Fit]):
 
     @property
     def n_dropped(self) -> int:
-        """The number of rows not used: for a missing value or key, or because their group failed."""
+        """The number of rows not used: for a missing value or key, or a failed group."""
         return len(self._groups.grouping.codes) - self.nobs
 
     @property

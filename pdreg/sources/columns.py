@@ -57,13 +57,15 @@ def read(series: "pd.Series[Any]", name: str) -> Column:
         if dtype.kind == "O":
             return _from_objects(series, name)
     elif isinstance(dtype, pd.SparseDtype):
-        return read(series.sparse.to_dense(), name)
+        return read(pd.Series(np.asarray(series.array)), name)
     elif isinstance(dtype, pd.CategoricalDtype | pd.IntervalDtype) or _is_dictionary(dtype):
         return categories(series, name)
     elif isinstance(dtype, pd.PeriodDtype):
         return read(series.dt.to_timestamp(), name)
     elif dtype.kind == "b":
-        return _with_gaps(series.to_numpy(np.int8, na_value=-1), BOOLEAN)
+        return _with_gaps(
+            series.to_numpy(bool, na_value=False) - series.isna().to_numpy(np.int8), BOOLEAN
+        )
     elif dtype.kind in "fiu":
         narrow = dtype.kind == "f" and dtype.itemsize < 8
         column = from_array(series.to_numpy(f"f{dtype.itemsize if narrow else 8}", na_value=np.nan))
@@ -184,8 +186,10 @@ def as_times(series: "pd.Series[Any]") -> "pd.Series[Any]":
 def _days(series: "pd.Series[Any]") -> Column:
     if isinstance(series.dtype, pd.ArrowDtype):
         series = _from_arrow(series)
-    times = np.asarray(series.values)  # in UTC, if zoned
-    per_day = np.timedelta64(1, "D") / np.timedelta64(1, np.datetime_data(times.dtype)[0])
+    if isinstance(series.dtype, pd.DatetimeTZDtype):
+        series = series.dt.tz_convert(None)
+    times = series.to_numpy()
+    per_day = np.timedelta64(1, "D") / np.array(1, f"m8[{np.datetime_data(times.dtype)[0]}]")
     days, missing = times.view(np.int64) / per_day, np.isnat(times)
     days[missing] = np.nan
     kind = Numeric(unit=DATE if times.dtype.kind == "M" else DURATION)

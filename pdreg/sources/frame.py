@@ -70,7 +70,7 @@ class FrameSource:
             for name in wanted
             if isinstance(table[name].dtype, np.dtype)
         }
-        values = {vector: plain.get(_place(x), x) for vector, x in self.rows.values.items()}
+        values: Any = {vector: plain.get(_place(x), x) for vector, x in self.rows.values.items()}
         extras = {name: table[name] for name in table.extras if name in wanted}
         rows = replace(self.rows, table=Table(frame, extras), values=values, kinds={})
         return _restored, (rows, self.read, self.is_narrowed or not all(keep))

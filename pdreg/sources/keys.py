@@ -1,4 +1,4 @@
-"""Per-row labels (clusters, groups, strata, folds) as codes that mean the same in every partition."""
+"""Per-row labels (clusters, groups, strata, folds) as codes common to all partitions."""
 
 from dataclasses import replace
 from functools import partial
@@ -49,7 +49,8 @@ def _sorted(labels: "pd.Index[Any]", series: "pd.Series[Any] | None" = None) -> 
     try:
         return labels.sort_values()
     except TypeError:
-        return pd.Index(sorted_levels(labels.tolist()), tupleize_cols=False)
+        ordered: pd.Index[Any] = pd.Index(sorted_levels(labels.tolist()), tupleize_cols=False)
+        return ordered
 
 
 def _recoded(codes: Array, uniques: "pd.Index[Any]", labels: "pd.Index[Any]") -> Array:

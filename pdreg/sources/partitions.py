@@ -8,13 +8,13 @@ from functools import partial, reduce
 from itertools import accumulate
 from typing import Any, TypeVar
 
-import cloudpickle
 import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
 from pdreg.errors import PdregError, quiet
+from pdreg.pickling import portable
 from pdreg.progress import Progress
 from pdreg.rows import Array, Rows
 from pdreg.sources.frame import column_named, to_pandas, whole
@@ -25,7 +25,7 @@ Step = Callable[[Rows], Rows] | list[int]  # a function, or each partition's off
 _FAN_IN = 8
 
 
-@dataclass(frozen=True)
+@dataclass
 class PartitionedSource:
     frame: Any
     read: tuple[str, ...] = ()
@@ -40,7 +40,7 @@ class PartitionedSource:
         return _restored, (
             self._projected().optimize(),
             self.read,
-            cloudpickle.dumps(self.steps),
+            portable(self.steps),
             narrowed,
         )
 
@@ -120,7 +120,7 @@ class PartitionedSource:
         if not any(
             isinstance(step, list) for step in self.steps
         ):  # so it stays aligned with the frame
-            return frame.map_partitions(partial(_run, cloudpickle.dumps(job), lazy=True), meta=meta)
+            return frame.map_partitions(partial(_run, portable(job), lazy=True), meta=meta)
         return dd.from_delayed(
             self._tasks(job, lazy=True), meta=meta, divisions=frame.optimize().divisions
         )
@@ -135,7 +135,7 @@ class PartitionedSource:
         if not self._partitions:
             self._partitions[:] = self._projected().to_delayed()
         # As bytes, the job is stored once, and Dask does not search it for collections.
-        payload, run = dask.delayed(cloudpickle.dumps(job)), dask.delayed(_run)
+        payload, run = dask.delayed(portable(job)), dask.delayed(_run)
         return [run(payload, part, number, lazy) for number, part in enumerate(self._partitions)]
 
 
@@ -167,30 +167,31 @@ def _as_pandas(compute: Callable[[Rows], Array], names: str | tuple[str, ...], r
 
 @quiet
 def _run(job: bytes, partition: pd.DataFrame, number: int = 0, lazy: bool = False) -> Any:
-    """A task. Our errors travel as results, bare, so that no cause of theirs needs to pickle."""
+    """A task. A summary travels as our own pickle, and so does an error, without its causes."""
     try:
-        return pickle.loads(job)(partition, number)
+        result = pickle.loads(job)(partition, number)
     except PdregError as error:
-        bare = type(error)(str(error))
-    if lazy:
-        raise bare
-    return bare
+        result = type(error)(str(error))
+    if lazy and isinstance(result, PdregError):
+        raise result
+    return result if lazy else portable(result)
 
 
 @quiet
-def _merge(merge: bytes, *summaries: Any) -> Any:
+def _merge(merge: bytes, *pickles: bytes) -> bytes:
+    summaries = [pickle.loads(one) for one in pickles]
+    errors = [summary for summary in summaries if isinstance(summary, PdregError)]
     try:
-        errors = [summary for summary in summaries if isinstance(summary, PdregError)]
-        return errors[0] if errors else reduce(pickle.loads(merge), summaries)
+        return portable(errors[0] if errors else reduce(pickle.loads(merge), summaries))
     except PdregError as error:
-        return type(error)(str(error))
+        return portable(error)
 
 
 def _merged_tree(tasks: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
-    node, count = partial(dask.delayed(_merge), cloudpickle.dumps(merge)), len(tasks)
+    node, count = partial(dask.delayed(_merge), portable(merge)), len(tasks)
     while len(tasks) > 1:
         tasks = [node(*tasks[start : start + _FAN_IN]) for start in range(0, len(tasks), _FAN_IN)]
-    result = _compute(tasks[0], count)
+    result = pickle.loads(_compute(tasks[0], count))
     if isinstance(result, PdregError):
         raise result
     return result
@@ -198,7 +199,7 @@ def _merged_tree(tasks: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
 
 def _compute(task: Any, partitions: int) -> Any:
     """The task's result on the user's scheduler, with progress in partitions summarised."""
-    client = getattr(dask.base.get_scheduler(collections=[task]), "__self__", None)
+    client: Any = getattr(dask.base.get_scheduler(collections=[task]), "__self__", None)
     with Progress("Reading partitions", partitions) as progress:
         if not hasattr(client, "who_has"):
 

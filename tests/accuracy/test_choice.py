@@ -1,0 +1,201 @@
+"""Comparison and selection, against separate fits, brute force and R's leaps."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import pdreg
+from tests.support import close, r_answers, r_data, random_frame, refitted, refuses, warns_once
+
+
+@pytest.mark.parametrize("options", [{}, {"weights": "w", "cov_type": "HC3"}, {"cluster": "c"}])
+@pytest.mark.parametrize("k", [5, "loo"])
+@pytest.mark.parametrize(
+    "last", ["y ~ 0 + x", "y ~ bs(x, df=4)", "y ~ poly(x, 2) + z + h + I((x + 500)**3)"]
+)
+def test_a_comparison_equals_separate_fits(last, k, options):
+    frame = random_frame(90)
+    formulas = ["y ~ x", "y ~ x * h", "y ~ x + h", "y ~ poly(x, 2) + z + h", last]
+    comparison = frame.reg.compare(formulas, k=k, **options)
+    table, fits = comparison.table, [frame.reg.fit(formula, **options) for formula in formulas]
+    for formula, fit in zip(formulas, fits, strict=True):
+        cv, row = fit.cv(k), table.loc[formula]
+        close(
+            row[["df_model", "r2", "aic", "bic", "cv_r2", "cv_mse"]],
+            [fit.df_model, cv.train_r2, fit.aic, fit.bic, cv.r2, cv.mse],
+        )
+        close(comparison.fits[formula].tidy(), fit.tidy(), rtol=1e-7)
+    for row in range(1, 5):
+        try:
+            expected = fits[row].f_test(fits[row - 1])[:2]
+        except pdreg.PdregError:
+            expected = [np.nan, np.nan]
+        close(table.iloc[row, -2:], expected, rtol=1e-7)
+    assert table.f_value[:4].notna().tolist() == [False, True, True, True]
+    if not options:
+        paired = fits[0].cv(k).resid ** 2 - comparison.best().cv(k).resid ** 2
+        close(table.iloc[0][["cv_mse_diff", "cv_mse_diff_se"]], [paired.mean(), paired.sem()])
+
+
+def test_common_rows(df):
+    frame = df.assign(z=df.z.mask(df.x < 3))
+    table = frame.reg.compare({"line": "y ~ x", "plane": "y ~ x + z"}).table
+    assert table.nobs.tolist() == [10, 10]
+    close(table.aic["line"], df[2:].reg.fit("y ~ x").aic)
+
+
+def test_best():
+    comparison = r_data("ISLR", "Auto").reg.compare(
+        {d: f"mpg ~ poly(horsepower, {d})" for d in range(8, 0, -1)}, k="loo"
+    )
+    assert [comparison.best(c).df_model for c in ("cv", "aic", "bic", "adj_r2")] == [7, 7, 2, 7]
+    table = comparison.table
+    assert (
+        comparison.best(one_se=True).df_model
+        == table.index[table.cv_mse_diff <= table.cv_mse_diff_se].min()
+        < 7
+    )
+
+
+def test_bad_comparisons(df):
+    for formulas, message in [
+        (["y ~ x", "log(y) ~ x"], "different responses"),
+        ("y ~ x", "list"),
+        ([], "no formulas"),
+        (["y ~ x"] * 2, "twice"),
+    ]:
+        with refuses(message):
+            df.reg.compare(formulas)
+
+
+@pytest.mark.parametrize(
+    ("method", "theirs"), [("best", "exhaustive"), ("forward", "forward"), ("backward", "backward")]
+)
+def test_hitters_match_leaps(method, theirs):
+    hitters = r_data("ISLR", "Hitters")
+    close(
+        hitters.reg.select("Salary ~ .", method=method).path.rss.loc[1:],
+        r_answers()["hitters"][theirs],
+    )
+    assert [hitters.reg.select("Salary ~ .", criterion=c).df_model for c in ("bic", "adj_r2")] == [
+        6,
+        11,
+    ]
+
+
+@pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
+@settings(max_examples=30)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(
+        [
+            "x + z + v + w + g + h + b",
+            "(x + h + b)^2 + z",
+            "x + z + I(x + z) + I(2 * x) + v + I(v * 0) + h",
+            "g + I(g == 'g001') + h + x + g:h",
+            "g:x + h:x + z + b:v",
+            "I(c + 2000) + I((c + 2000)**2) + I((c + 2000)**3) + x + z",
+        ]
+    ),
+    st.sampled_from([9, 40]),
+    st.booleans(),
+)
+def test_best_subsets_against_brute_force(seed, right, rows, keeps):
+    frame = random_frame(rows, seed)
+    terms = frame.reg.fit(f"y ~ {right}").terms
+    keep, best = terms[1:2] * keeps, {}
+    for subset in (s for size in range(len(terms) + 1) for s in combinations(terms, size)):
+        margins = {t for t in terms for s in subset if set(t.split(":")) < set(s.split(":"))}
+        if margins | set(keep) <= set(subset):
+            fit = frame.reg.fit(f"y ~ {' + '.join(['1', *subset])}", weights="w")
+            if fit.df_resid:
+                best[fit.df_model] = min(best.get(fit.df_model, np.inf), fit.rss)
+    for method in ("best", "forward", "backward"):
+        chosen = frame.reg.select(f"y ~ {right}", keep=keep, weights="w", method=method)
+        path = chosen.path
+        if method == "best":
+            assert path.rss.to_dict() == pytest.approx(best, rel=1e-6)
+        close(chosen.bic, path.bic.min(), rtol=1e-6)
+        for size, row in path.iterrows():
+            fit = frame.reg.fit(f"y ~ {' + '.join(['1', *row.terms])}", weights="w")
+            close(
+                [size, row.rss, row.adj_r2],
+                [fit.df_model, fit.rss, fit.adj_r2],
+                rtol=1e-6,
+                atol=1e-9,
+            )
+            assert set(keep) <= set(row.terms)
+
+
+@pytest.mark.parametrize("method", ["best", "forward", "backward"])
+def test_ties_go_to_the_smaller_model_and_the_earlier_term(data, method):
+    frame = data.assign(copy=data.x, exact=1 + data.x / 3 - data.z)
+    assert frame.reg.select("y ~ x + copy + z", method=method).terms == ["x", "z"]
+    with warns_once("perfect"):
+        assert frame.reg.select("exact ~ v + x + z + w", method=method).terms == ["x", "z"]
+
+
+@pytest.mark.parametrize("criterion", ["bic", "cv"])
+@pytest.mark.parametrize("right", ["x + z + v + g + h", "bs(x, df=4) + z + v", "0 + h + b + x + z"])
+def test_cv_repeats_the_search(right, criterion):
+    frame = random_frame(70, seed=3)
+
+    def search(rows):
+        return rows.reg.select(f"y ~ {right}", criterion=criterion, weights="w")
+
+    for cv in (search(frame).cv(4), search(frame[:40]).loo()):
+        rows = frame[: len(cv.fold_ids)]
+        close(cv.predictions, refitted(rows, cv.fold_ids, search))
+    if right[0] != "0":
+        expected = search(rows[cv.fold_ids != 0]).coef
+        close(cv.coef.loc[0], expected.reindex(cv.coef.columns, fill_value=0))
+
+
+def test_cv_as_the_criterion(data):
+    formula = "y ~ x + z + v + w"
+    chosen, folds = (
+        data.reg.select(formula, criterion="cv", k=3),
+        data.reg.fit(formula).cv(3).fold_ids,
+    )
+
+    def of_size(size):
+        return lambda rows: rows.reg.fit(
+            f"y ~ {' + '.join(['1', *rows.reg.select(formula).path.terms[size]])}"
+        )
+
+    expected = [
+        ((data.y - refitted(data, folds, of_size(size))) ** 2).mean() for size in range(1, 5)
+    ]
+    close(chosen.path.cv_mse.loc[1:], expected)
+    assert chosen.df_model == chosen.path.cv_mse.idxmin()
+
+
+def test_a_search_of_noise_scores_nothing():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 41))).add_prefix("x")
+    chosen = frame.reg.select("x0 ~ .", criterion="aic")
+    assert "forward" in str(chosen)
+    assert "too small" in str(chosen)
+    assert chosen.cv(10).r2 < 0 < 0.15 < chosen.update().cv(10).r2
+    assert type(chosen.update()) is pdreg.Fit
+
+
+def test_options_of_a_search(data):
+    assert data.reg.select("y ~ x * h + z", max_df=1).df_model == 1
+    assert data.reg.select("y ~ v * g + z", keep="g:v").terms[:2] == ["v", "g"]
+    with warns_once("10 rows that the chosen model could use"):
+        assert data.assign(v=data.v[10:]).reg.select("y ~ x + z + v").nobs == 290
+    wide = pd.DataFrame(np.eye(60)).add_prefix("x")
+    with refuses("limit of 50"):
+        wide.reg.select("x0 ~ .", method="best")
+    for options, message in [
+        ({"k": 3}, "criterion='cv'"),
+        ({"keep": ["zz"]}, "'z'"),
+        ({"keep": "g", "max_df": 1}, "max_df"),
+        ({"method": "all"}, "forward"),
+    ]:
+        with refuses(message):
+            data.reg.select("y ~ z + g", **options)

@@ -1,0 +1,204 @@
+"""Cross-validation always equals refitting."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import model_selection as splitters
+
+from pdreg.accuracy import training
+from tests.support import close, printed, r_data, random_frame, refitted, refuses, warns_once
+
+SHORTCUT = [
+    "x + z",
+    "0 + x",
+    "g * x",
+    "poly(x, 3) * h",
+    "center(x) * standardize(z)",
+    "bs(x, knots=[6])",
+    "x + I(2 * x)",
+    "I(x + 2000) + I((x + 2000)**2) + I((x + 2000)**3)",
+]
+RELEARNT = [
+    "bs(x, df=5)",
+    "0 + center(x)",
+    "center(x):z",
+    "poly(x, 2):h",
+    "0 + cr(x, df=4)",
+    "I(center(x)**2)",
+    "I(center(x) > 0)",
+]
+
+
+@pytest.mark.filterwarnings("ignore:Aliased")
+@pytest.mark.parametrize("k", [4, "loo"])
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("right", SHORTCUT + RELEARNT)
+def test_equals_refits(right, weights, k):
+    frame = random_frame(60).assign(y=lambda d: d.y.mask(d.index == 5))
+    fit = frame.reg.fit(f"y ~ {right}", weights=weights)
+    cv, tolerance = fit.cv(k), 1e-6 if "2000" in right else 1e-9
+    assert fit._model.design.span_depends_on_rows == (right in RELEARNT)
+    expected = refitted(frame, cv.fold_ids, lambda rows: rows.reg.fit(fit.formula, weights=weights))
+    close(cv.predictions, expected, tolerance)
+    used = frame.assign(e=frame.y - expected, w=frame.w if weights else 1.0).dropna()
+    loss, mean = used.w * used.e**2, np.average(used.y, weights=used.w)
+    tss, mse = (used.w * (used.y - mean) ** 2).sum(), loss.sum() / used.w.sum()
+    scores = {
+        "r2": 1 - loss.sum() / tss,
+        "press": loss.sum(),
+        "mse": mse,
+        "rmse": mse**0.5,
+        "mae": np.average(used.e.abs(), weights=used.w),
+        "mse_se": (loss - mse * used.w).sem() / used.w.mean(),
+        "nobs": 59,
+        "n_unscored": 0,
+        "train_r2": 1 - fit.rss / tss,
+    }
+    assert cv.glance().iloc[0].to_dict() == pytest.approx(scores, rel=tolerance)
+    first = cv.fold_ids == 0
+    close(cv.coef.loc[0], frame[~first].reg.fit(fit.formula, weights=weights).coef, tolerance * 10)
+    own = used[first[used.index]]
+    close(
+        cv.folds.loc[0][:3],
+        [59 - len(own), len(own), np.average(own.e**2, weights=own.w)],
+        tolerance,
+    )
+
+
+@pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
+@given(
+    st.integers(0, 10**6),
+    st.integers(12, 40),
+    st.sampled_from([2, 5, "loo"]),
+    st.sampled_from(["x + g", "g * h", "x * g + C(c)"]),
+)
+def test_equals_refits_when_levels_go_missing(seed, rows, k, right):
+    frame = random_frame(rows, seed, levels=6)
+    cv = frame.reg.fit(f"y ~ {right}").cv(k, random_state=seed)
+    expected = refitted(frame, cv.fold_ids, lambda part: part.reg.fit(f"y ~ {right}"))
+    close(cv.predictions, expected, rtol=1e-7)
+    assert cv.n_unscored == np.isnan(expected).sum()
+
+
+def test_known_values(df):
+    loo = df.reg.fit("y ~ x").loo()
+    assert (loo.r2, loo.press) == (printed(0.784957), printed(33.4498))
+    assert df.reg.fit("y ~ e").loo().r2 == printed(-0.528204)
+    assert df.reg.fit("y ~ x", weights="w").loo().press == printed(85.4965)
+    assert df.reg.fit("y ~ x").cv(folds=splitters.KFold(5)).r2 == printed(0.766815)
+
+
+def test_islr_auto():
+    auto = r_data("ISLR", "Auto")
+    errors = [auto.reg.fit("mpg ~ poly(horsepower, d)").loo().mse for d in range(1, 6)]
+    assert np.round(errors, 2).tolist() == [24.23, 19.25, 19.33, 19.42, 19.03]
+
+
+@pytest.mark.parametrize("name", ["solo", "A first"])
+def test_a_level_of_one_row(df, name):
+    fit = df.assign(g=df.g.mask(df.x == 12, name)).reg.fit("y ~ x + g")
+    with warns_once("1 row could not be predicted"):
+        loo = fit.loo()
+    assert (loo.nobs, loo.n_unscored, loo.press) == (11, 1, printed(52.7127))
+    close(loo.r2, 1 - loo.press / df.y[:11].var() / 10)
+    close(loo.train_r2, df[:11].reg.fit("y ~ x + g").r2)
+    assert loo.coef.iloc[-1].isna().sum() == (1 if name == "solo" else 4)
+
+
+@pytest.mark.parametrize("k", [3, "loo"])
+@pytest.mark.parametrize("size", [1e4, 1e8, 1e13])
+@pytest.mark.parametrize("columns", ["y", "x", "xy", "xz"])
+def test_a_wild_outlier(columns, size, k):
+    frame = random_frame(40)
+    frame.loc[0, list(columns)] = size
+    cv = frame.reg.fit("y ~ x + z").cv(k)
+    expected = refitted(frame, cv.fold_ids, lambda rows: rows.reg.fit("y ~ x + z"))
+    own = (cv.fold_ids == cv.fold_ids[0]).to_numpy()
+    close(cv.predictions[own], expected[own])
+    close(cv.press, ((frame.y - expected) ** 2).sum(), rtol=1e-7)
+
+
+def test_folds_are_shuffled_even_and_repeatable(data):
+    fit = data.reg.fit("y ~ x")
+    cv = fit.cv(7)
+    assert set(cv.folds.n_test) == {42, 43}
+    assert cv.r2 == fit.cv(7).r2 != fit.cv(7, random_state=1).r2
+    assert (
+        fit.cv(random_state=np.random.default_rng(3)).r2
+        == fit.cv(random_state=np.random.default_rng(3)).r2
+    )
+    repeated = fit.cv(7, repeats=3)
+    close(repeated.predictions, cv.predictions)
+    close(repeated.press, (repeated.folds.mse * repeated.folds.n_test).sum() / 3)
+    assert len(repeated.coef) == 21
+    assert np.ptp(random_frame(140_003).reg.fit("y ~ x").cv(10).folds.n_test) == 1
+
+
+def test_groups_and_strata(data):
+    fit = data.reg.fit("y ~ x")
+    for options in ({}, {"stratify": "h"}):
+        assert (fit.cv(groups="c", **options).fold_ids.groupby(data.c).nunique() == 1).all()
+    assert np.ptp(pd.crosstab(data.h, fit.cv(stratify="h").fold_ids).to_numpy(), axis=1).max() <= 1
+    assert (pd.crosstab(pd.qcut(data.y, 10), fit.cv(stratify="y").fold_ids) == 6).all().all()
+    expected = refitted(data, data.c, lambda rows: rows.reg.fit("y ~ x"))
+    for cv in (
+        fit.loo(groups="c"),
+        fit.cv(folds=data.c),
+        fit.cv(folds=splitters.LeaveOneGroupOut(), groups="c"),
+    ):
+        close(cv.predictions, expected)
+        close(cv.fold_ids, data.c)
+        losses = (cv.resid**2 - cv.mse).groupby(data.c).sum()
+    close(cv.mse_se, losses.std() * 25**0.5 / 300)
+
+
+def test_many_folds_are_summarised_in_batches(data, monkeypatch):
+    fit = data.reg.fit("y ~ x + h")
+    expected = fit.loo(groups="c").predictions
+    monkeypatch.setattr(training, "_SUMMARY_NUMBERS", 1)
+    close(fit.loo(groups="c").predictions, expected)
+
+
+def test_clusters_stay_whole():
+    rng, cluster = np.random.default_rng(0), np.arange(600) // 20
+    frame = (
+        pd.DataFrame(rng.normal(size=(30, 11))[cluster]).rename(columns={0: "y"}).assign(c=cluster)
+    )
+    fit = frame.assign(y=frame.y + rng.normal(0, 0.1, 600)).reg.fit("y ~ .", cluster="c")
+    assert max(fit.cv().r2, fit.loo().r2, fit.learning_curve([400]).table.test_r2.max()) < 0.05
+    assert min(fit.cv(groups=False).r2, fit.loo(groups=False).r2) > 0.2
+
+
+def test_a_time_series_splitter(data):
+    splitter = splitters.TimeSeriesSplit(4, gap=5)
+    cv = data.reg.fit("y ~ bs(x, df=4) + z").cv(folds=splitter)
+    expected = np.full(300, np.nan)
+    for train, test in splitter.split(data):
+        expected[test] = data.iloc[train].reg.fit("y ~ bs(x, df=4) + z").predict(data.iloc[test])
+    close(cv.predictions, expected)
+    assert (cv.nobs, cv.n_unscored, cv.folds.n_train[0]) == (240, 0, 55)
+    close(cv.r2, 1 - cv.mse / data.y[60:].var(ddof=0))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"k": 1}, "at least 2"),
+        ({"k": 2.5}, "whole number"),
+        ({"k": 13}, "k=12"),
+        ({"groups": "g"}, "k=3"),
+        ({"repeats": 0}, "repeats"),
+        ({"k": "loo", "repeats": 2}, "same folds"),
+        ({"random_state": None}, "random_state"),
+        ({"folds": np.zeros(12)}, "one fold"),
+        ({"folds": "g", "groups": "h"}, "splits a group"),
+        ({"folds": splitters.ShuffleSplit(random_state=0, test_size=0.5)}, "more than once"),
+        ({"folds": splitters.GroupKFold(2)}, "groups="),
+        ({"groups": [None] + [1] * 11}, "missing"),
+    ],
+)
+def test_impossible_folds(df, options, message):
+    with refuses(message):
+        df.reg.fit("y ~ x").cv(**options)
