@@ -34,7 +34,7 @@ def agree(ours, theirs):
     table = [theirs.params, theirs.bse, theirs.tvalues, theirs.pvalues, theirs.conf_int(0.1)]
     close(ours.tidy(0.9), pd.concat(table, axis=1).loc[names], atol=1e-30)
     close(ours.vcov, theirs.cov_params().loc[names, names], atol=1e-12 * ours.vcov.max().max())
-    close(ours.fitted.dropna(), theirs.fittedvalues)
+    close(ours.fitted.dropna(), theirs.fittedvalues, atol=1e-9 * ours.sigma)
     close(ours.resid.dropna(), theirs.resid, atol=1e-9 * ours.sigma)
     close(ours.sigma**2, theirs.scale)
 

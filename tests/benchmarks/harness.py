@@ -105,7 +105,7 @@ def report(jobs):
             f"{ratio:,.0f}" if ratio >= 20 else f"{ratio:.2g}" if ratio < 1 else f"{ratio:.1f}"
         )
         print(
-            f"| {' | '.join(cells)} | {ratio_text} | {job.target:g}{' **missed**' * (ratio < job.target)} |",
+            f"| {' | '.join(cells)} | {ratio_text} | {job.target:g}{' **missed**' * bool(ratio < job.target)} |",
             flush=True,
         )
     print(

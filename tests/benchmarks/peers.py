@@ -4,6 +4,7 @@ Each returns the coefficient of the first numeric predictor. polars-ols gets a r
 and scikit-learn is excused the tests that it does not have.
 """
 
+import numpy as np  # noqa: F401 (formulas use it)
 import pandas as pd
 import polars as pl
 import polars_ols  # noqa: F401
