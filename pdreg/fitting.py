@@ -1,8 +1,11 @@
 """Options and rows in, `Model` out."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from pdreg.errors import PdregError, UnknownColumnError
 from pdreg.formula.design import Design
@@ -11,10 +14,10 @@ from pdreg.formula.factor import Factor, bind
 from pdreg.formula.parse import Formula, check_is_text, parse
 from pdreg.formula.prepare import Needs, prepare
 from pdreg.linalg.solve import least_squares
-from pdreg.linalg.summary import Summary
+from pdreg.linalg.summary import Summary, cross_products
 from pdreg.model import Model, Options
 from pdreg.options import check_choice
-from pdreg.rows import CLUSTER, Source
+from pdreg.rows import CLUSTER, Source, is_large
 from pdreg.sources.keys import keyed
 
 COV_TYPES = ("classical", "HC0", "HC1", "HC2", "HC3")
@@ -76,10 +79,14 @@ def _size(source: Source) -> int | None:
     return None if source.partitioned else source.numbered()[1]
 
 
-def set_up(source: Source, requests: Sequence[Request], options: Options) -> Setting:
+def set_up(
+    source: Source, requests: Sequence[Request], options: Options, hopeful: bool = False
+) -> Setting:
     """The rows that all the formulas can use, with each formula's design on them."""
     factors = {key: factor for one in requests for key, factor in one.factors.items()}
-    source, encoder, typical = prepare(source, factors, requests[0].formula.response, options.needs)
+    source, encoder, typical = prepare(
+        source, factors, requests[0].formula.response, options.needs, hopeful
+    )
     designs = [Design.of(one.formula, encoder, typical) for one in requests]
     clusters = 0
     if options.needs.cluster is not None:
@@ -94,8 +101,20 @@ def set_up(source: Source, requests: Sequence[Request], options: Options) -> Set
 
 
 def fit_model(source: Source, wanted: Request, options: Options) -> Model:
+    if is_large(source) and not any(factor.learns for factor in wanted.factors.values()):
+        with suppress(PdregError):  # it may be about rows that are not to be used after all
+            setting = set_up(source, [wanted], options, hopeful=True)
+            design = setting.designs[0]
+            gram = setting.source.reduce(partial(cross_products, basis=design.basis))
+            if np.isfinite(gram.matrix.diagonal()).all() and not _has_idle_columns(design):
+                return setting.fit(design, gram)
     setting = set_up(source, [wanted], options)
     return setting.fit(setting.designs[0])
+
+
+def _has_idle_columns(design: Design) -> bool:
+    """Whether a factor is read but multiplies nothing, so that its gaps would not show."""
+    return not all(len(at) for at in design.coding.term_columns)
 
 
 def refit(model: Model, text: str | None, data: Source | None) -> Model:

@@ -180,3 +180,8 @@ def require_in_memory(source: Source, what: str) -> None:
             f"{what} is not available on a Dask frame. Fit a sample that fits in memory, "
             "as in ddf.sample(frac=0.01).compute().reg.fit(...)."
         )
+
+
+def is_large(source: Source) -> bool:
+    """Whether the rows are in memory, and so many that reading them is most of the work."""
+    return not source.partitioned and source.numbered()[1] > 20_000

@@ -8,6 +8,7 @@ import numpy as np
 from pdreg.accuracy.folds import Split
 from pdreg.accuracy.training import Predictor
 from pdreg.inference.deletion import Deleted, deletions_among, is_delicate
+from pdreg.linalg.blocks import walk
 from pdreg.linalg.evaluate import response_of, with_leverage
 from pdreg.linalg.solve import Solution
 from pdreg.rows import Array, Rows
@@ -26,7 +27,24 @@ class ByFold(NamedTuple):
     predictors: list[Predictor]
 
     def errors(self, rows: Rows) -> Array:
-        return self._each(Predictor.errors, rows)
+        first, folds = self.predictors[0], len(self.predictors)
+        is_plain = all(one.encoder is None and not len(one.null) for one in self.predictors)
+        if (
+            not is_plain
+            or self.split.train
+            or folds * len(first.coef) > 20
+            or first.basis.layout.has_factors
+        ):
+            return self._each(Predictor.errors, rows)
+        # Applying every fold's coefficients is quicker than fetching each fold's scattered rows.
+        coef = first.basis.layout.for_residuals(np.stack([one.coef for one in self.predictors], 1))
+        errors = np.empty((len(coef), len(rows)))
+        for block in walk(rows, first.basis, spare=folds):
+            count = len(block.rows)
+            own = block.rows[self.split.label].astype(np.intp) * count + np.arange(count)
+            for model, row in zip(coef, errors, strict=True):
+                row[block.span] = block.dot(model).take(own)
+        return errors
 
     def predictions(self, rows: Rows) -> Array:
         return self._each(Predictor.predictions, rows)

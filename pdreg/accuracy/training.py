@@ -86,8 +86,7 @@ class Predictor(NamedTuple):
         """Each model's press over the unit's square; NaN where the summary cannot tell."""
         if test is None or len(self.null):
             return np.full(len(self.coef), np.nan)
-        coef = self.coef / -unit
-        coef[:, self.basis.layout.response] = 1 / unit
+        coef = self.basis.layout.for_residuals(self.coef) / unit
         squares = test.squares(coef)
         if not test.is_factor:  # cross-products cancel where the errors are far below the terms
             squares[squares < 1e-6 * (np.square(coef) @ test.matrix.diagonal())] = np.nan
@@ -175,18 +174,16 @@ def trainings(
             else source.derive(partial(_batched, split.label, folds))
         )
         found = summaries_by(part, procedure, split.label, len(folds) + 1)
-        own = [found.get(fold) for fold in folds]
-        rests = _all_but_each(own, found.get(folds.stop)) if found else iter(own)
+        own = [found.get(place) for place in range(len(folds))]
+        rests = _all_but_each(own, found.get(len(folds))) if found else iter(own)
         for fold, test, rest in zip(folds, own, rests, strict=True):
             rows = partial(source.derive, partial(without_label, split.label, fold))
             yield Training(rows, basis, rest), test
 
 
 def _batched(label: Vector, folds: range, rows: Rows) -> Rows:
-    labels = rows[label].astype(np.intp)
-    return rows.adding(
-        {label: np.where((labels >= folds.start) & (labels < folds.stop), labels, folds.stop)}
-    )
+    places = rows[label].astype(np.intp) - folds.start
+    return rows.adding({label: np.where((places >= 0) & (places < len(folds)), places, len(folds))})
 
 
 def merged(summaries: Sequence[Summary | None]) -> Summary | None:
@@ -208,9 +205,8 @@ def _all_but_each(
 
 def real_coefficients(predictor: Predictor, typical_sizes: Array) -> Array:
     """The first model's coefficients, NaN where its rows could not estimate them."""
-    basis, coef = predictor.basis, predictor.coef[0].copy()
-    coef[basis.layout.response] = -1.0
-    coef = basis.unshift(coef)
+    basis = predictor.basis
+    coef = basis.real_coef(predictor.coef[0])
     if len(predictor.null):
         coef[(np.abs(basis.unshift(predictor.null.T)).T * typical_sizes > 1).any(axis=0)] = np.nan
     return coef[: basis.layout.response]

@@ -35,6 +35,7 @@ class Encoder:
     factors: Mapping[str, Factor]
     kinds: Mapping[str, Kind]
     response: str
+    hopeful: bool = False  # see `columns.from_array`
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restored, (portable((self.factors, self.kinds, self.response)),)
@@ -51,7 +52,7 @@ class Encoder:
         found = {}
         for key in keys:
             factor, kind = self.factors[key], self.kinds.get(key)
-            column = evaluate(factor, rows.table, as_categories=isinstance(kind, Coded))
+            column = evaluate(factor, rows.table, isinstance(kind, Coded), self.hopeful)
             if key == self.response:
                 column = columns.numbers(column, f"The response {factor.expression.name}")
             elif isinstance(kind, Numeric):
@@ -97,7 +98,9 @@ class Encoder:
             places = {level: place for place, level in enumerate(kind.levels)}
             theirs = as_list(found.uniques)
             lookup = np.array([*(places.get(level, -1) for level in theirs), -1])
-            codes = values[key, 0] = lookup.take(rows.values[key, 0])
+            codes = rows.values[key, 0]
+            if codes.dtype != np.intp or theirs != list(kind.levels):
+                codes = values[key, 0] = lookup.take(codes)
             if (lookup[:-1] < 0).any() and (strange := codes[rows.at] < 0).any():
                 if unseen == "raise":
                     raise self._unseen(

@@ -92,12 +92,16 @@ def _stop(site: int, /, *args: Any, **kwargs: Any) -> None:
     raise _NotLearnedError(site, *args, **kwargs)
 
 
-def evaluate(factor: Factor, table: Table, as_categories: bool = False) -> Column:
+def evaluate(
+    factor: Factor, table: Table, as_categories: bool = False, hopeful: bool = False
+) -> Column:
     """The factor on every row of a table."""
     expression = factor.expression
     if expression.code is None:
         name = expression.columns[0][1]
-        return (columns.categories if as_categories else columns.read)(table[name], name)
+        if as_categories:
+            return columns.categories(table[name], name)
+        return table.numeric(name) or columns.read(table[name], name, hopeful)
     run = _Evaluation(factor, table)
     return run.column(run.result(), as_categories)
 

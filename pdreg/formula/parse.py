@@ -62,6 +62,10 @@ class Formula:
 
     def find_term(self, text: str) -> Term | None:
         """The term that some text names, however it is spaced, quoted or ordered."""
+        if text in self.term_names:
+            return self.terms[self.term_names.index(text)]
+        if re.fullmatch(r"[^(\[`]*[=,].*", text):  # outside brackets, no term has these
+            return None
         try:
             reader = _Reader(text, self.columns, ())
             terms, _ = reader.terms(tokenize(text))

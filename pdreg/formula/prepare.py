@@ -36,8 +36,10 @@ class _Survey(NamedTuple):
     typical: dict[Vector, float]
 
 
-def prepare(source: Source, factors: Mapping[str, Factor], response: str, needs: Needs) -> Prepared:
-    encoder = Encoder(factors, {}, response)
+def prepare(
+    source: Source, factors: Mapping[str, Factor], response: str, needs: Needs, hopeful: bool
+) -> Prepared:
+    encoder = Encoder(factors, {}, response, hopeful)
     learners = [key for key, factor in factors.items() if factor.functions and factor.learns]
     source = source.reading(encoder.columns)
     if source.partitioned:

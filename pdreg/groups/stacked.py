@@ -53,7 +53,6 @@ def sums_of(stack: Stack, solved: Solved, basis: Basis) -> Sums:
     rank, centred, count = basis.layout.response, basis.layout.spans_constant, len(stack.groups)
     response = _constant_and_response(solved, basis)[1] if centred else solved.factor[:, :, rank]
     explained, resid = norms(response[:, :rank]) * (rank > centred), solved.factor[:, rank, rank]
-    log_weight = np.log(np.where(stack.weights > 0, stack.weights, 1.0)).sum(axis=1)
     return Sums(
         stack.counts,
         np.full(count, rank),
@@ -62,7 +61,7 @@ def sums_of(stack: Stack, solved: Solved, basis: Basis) -> Sums:
         np.hypot(resid, explained),
         explained,
         stack.weights.sum(axis=1),
-        log_weight,
+        stack.log_weights,
     )
 
 

@@ -4,9 +4,10 @@ import numpy as np
 
 from pdreg.errors import counted, listing
 from pdreg.formula.encoder import Coded
-from pdreg.inference.covariance import Covariance
+from pdreg.inference.covariance import Covariance, coefficient_errors, inverse_root
 from pdreg.inference.hypotheses import overall_f
 from pdreg.model import Model
+from pdreg.rows import Array
 
 NO_PREDICTORS = "The model has no predictors, so there is no F test."
 
@@ -39,19 +40,24 @@ def cautions(model: Model, covariance: Covariance) -> list[str]:
     elif solution.rank == solution.centred:
         said += [NO_PREDICTORS] * (not said)
     elif covariance.meat is not None:
-        said += _robust_cautions(model, covariance)
+        said += _robust_cautions(model, covariance, covariance.meat)
+
     return said
 
 
-def _robust_cautions(model: Model, covariance: Covariance) -> list[str]:
+def _robust_cautions(model: Model, covariance: Covariance, meat: Array) -> list[str]:
     said, names = [], model.design.coding.names
-    if covariance.blind is not None:
-        blind = [names[at] for at in np.flatnonzero(covariance.is_blind(model.solution.real_root))]
+    if covariance.visible is not None:
+        unknown = np.isnan(coefficient_errors(model.solution, covariance))
+        blind = [
+            names[at] for at in np.flatnonzero(unknown & model.solution.parts.kept[: len(names)])
+        ]
         said.append(
             f"The robust error of {listing(blind, 8, str)} is NaN: one "
             f"{'cluster' if model.clusters else 'row'} decides it alone, and leaves no residual."
         )
-    if np.isnan(overall_f(model.solution, covariance)):
+    is_regular = covariance.visible is None and inverse_root(meat) is not None
+    if not is_regular and np.isnan(overall_f(model.solution, covariance)):
         too_few = 0 < model.clusters <= model.solution.rank - model.solution.centred
         reason = (
             "it has more constraints than clusters" if too_few else "its covariance is singular"

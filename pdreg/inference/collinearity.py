@@ -6,7 +6,7 @@ import pandas as pd
 from pdreg.errors import PdregError
 from pdreg.inference.anova import recoded
 from pdreg.linalg.decompose import norms
-from pdreg.linalg.summary import triangle
+from pdreg.linalg.factors import triangle
 from pdreg.model import Model
 from pdreg.rows import Array
 

@@ -11,68 +11,76 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
 from pdreg.inference.statistics import Sums, positive
 from pdreg.linalg.blocks import Block, walk
 from pdreg.linalg.decompose import norms
 from pdreg.linalg.evaluate import QuadraticForm, block_residuals, leverages
+from pdreg.linalg.factors import cholesky
+from pdreg.linalg.layout import Cells, cell_codes
 from pdreg.linalg.scores import cluster_scores
 from pdreg.linalg.solve import Solution
 from pdreg.linalg.summary import weighted_products
 from pdreg.model import Model
 from pdreg.rows import CLUSTER, Array, Rows
 
-_SINGULAR = 1e-11
+BLIND_SHARE = 1e-10  # of a vector's squared length: under this, it lies within the visible
+_MANY_LEVELS = 50
 
 
 @dataclass(slots=True)
 class Covariance:
+    """Along a direction that one row or cluster decides alone, its residuals are 0 whatever the
+    noise. A robust estimate is blind there, and covers only the directions that are `visible`.
+    """
+
     sigma: float
     df: float  # of t and F tests
-    meat: Array | None = None  # over sigma squared; None for the identity
-    # Directions that one row or one cluster decides alone. Its residuals are 0 along them
-    # whatever the noise, so a robust estimate cannot see their variance.
-    blind: Array | None = None
+    meat: Array | None = None  # of the visible directions, over sigma squared; None if classical
+    visible: Array | None = None  # orthonormal columns; None if all directions are
 
-    def is_blind(self, vectors: Array) -> Array:
-        if self.blind is None:
-            return np.zeros(len(vectors), bool)
-        return np.asarray(norms(vectors @ self.blind) > 1e-6 * norms(vectors))
+    def seen(self, vectors: Array) -> Array:
+        """Each row in the meat's coordinates; NaN if it reaches where the estimate is blind."""
+        if self.visible is None:
+            return vectors
+        seen: Array = vectors @ self.visible
+        seen[np.square(norms(seen) / norms(vectors)) < 1 - BLIND_SHARE] = np.nan
+        return seen
 
     def errors(self, vectors: Array) -> Array:
         """The standard error of each row's combination."""
         lengths = norms(vectors)
         if self.meat is None:
             return lengths * self.sigma
-        unit = vectors / positive(lengths)[:, None]
-        factors = np.sqrt(np.maximum(np.einsum("ij,ij->i", unit @ self.meat, unit), 0))
-        return np.where(self.is_blind(vectors), np.nan, lengths * factors * self.sigma)
+        unit = self.seen(vectors) / positive(lengths)[:, None]
+        variances = np.einsum("ij,ij->i", unit @ self.meat, unit) if self.meat.size else np.nan
+        return np.asarray(lengths * np.sqrt(np.maximum(variances, 0)) * self.sigma)
 
     def matrix(self, vectors: Array) -> Array:
-        scaled = np.where(self.is_blind(vectors)[:, None], np.nan, vectors * self.sigma)
+        scaled = self.seen(vectors) * self.sigma
         return np.asarray((scaled if self.meat is None else scaled @ self.meat) @ scaled.T)
-
-    def is_singular(self, directions: Array) -> bool:
-        """Whether a joint test along these orthonormal columns has no covariance to use."""
-        if self.meat is None or not self.sigma > 0 or not directions.shape[1]:
-            return False
-        if directions.shape[1] > self.df or self.is_blind(directions.T).any():
-            return True
-        return _is_singular(directions.T @ self.meat @ directions)
 
     def standardised(self, directions: Array, sizes: Array) -> Array:
         """Departures along orthonormal columns as independent t values, each given those before."""
         sizes = sizes / float(positive(self.sigma))
-        if self.meat is None or not self.sigma > 0 or not len(sizes):
+        if self.meat is None or not len(sizes):
             return sizes
-        if self.is_singular(directions):
-            return sizes * np.nan
-        return np.linalg.solve(np.linalg.cholesky(directions.T @ self.meat @ directions), sizes)
+        if len(sizes) <= min(self.df, len(self.meat)):
+            seen = self.seen(directions.T)
+            if (inverse := inverse_root(seen @ self.meat @ seen.T)) is not None:
+                return np.asarray(sizes @ inverse)
+        return sizes * np.nan
 
 
-def _is_singular(matrix: Array) -> bool:
-    return bool(lapack.dpstrf(matrix, tol=_SINGULAR * matrix.diagonal().max())[2] < len(matrix))
+def inverse_root(meat: Array) -> Array | None:
+    """The inverse of a covariance's Cholesky factor; None if it is singular."""
+    factors = cholesky(meat) if meat.size else None
+    if (
+        factors is None
+        or not np.square(factors[1]).sum(axis=1).max() * meat.diagonal().max() < 1e11
+    ):
+        return None
+    return factors[1]
 
 
 def covariance_of(model: Model) -> Covariance:
@@ -83,11 +91,20 @@ def covariance_of(model: Model) -> Covariance:
     if kind == "classical" or not sigma > 0 or not rank:
         return Covariance(sigma, df)
     if kind == "CR1":
-        scores = model.source.reduce(partial(cluster_scores, solution, sigma, model.clusters))
-        meat = scores.products(solution) * (model.clusters / df * (nobs - 1) / (nobs - rank))
-        return Covariance(sigma, df, meat, _within_clusters(model) if _is_singular(meat) else None)
-    meat, alone = model.source.reduce(partial(_row_meat, solution, sigma, kind), _merge_meats)
-    return Covariance(sigma, df, meat, np.linalg.qr(alone.T)[0] if len(alone) else None)
+        visible = _beyond_cluster_effects(model)
+        root = solution.parts.root if visible is None else solution.parts.root @ visible
+        scores = model.source.reduce(partial(cluster_scores, solution, root, sigma, model.clusters))
+        meat = scores.products(solution, root) * (model.clusters / df * (nobs - 1) / (nobs - rank))
+        rest = _across_clusters(model, root) if meat.size and inverse_root(meat) is None else None
+    else:
+        meat, alone = model.source.reduce(partial(_row_meat, solution, sigma, kind), _merge_meats)
+        visible, rest = (
+            None,
+            np.linalg.qr(alone.T, "complete")[0][:, len(alone) :] if len(alone) else None,
+        )
+    if rest is None:
+        return Covariance(sigma, df, meat, visible)
+    return Covariance(sigma, df, rest.T @ meat @ rest, rest if visible is None else visible @ rest)
 
 
 def robust_weights(kind: str, resid: Array, leverage: Array, sums: Sums) -> Any:
@@ -112,46 +129,87 @@ def _row_meat(solution: Solution, sigma: float, kind: str, rows: Rows) -> tuple[
             alone.extend(one.dot(root.T).T for one in walk(block.rows.take(chosen), solution.basis))
         return np.asarray(counts)
 
-    return _whitened_products(solution, weigh, rows), np.vstack(alone)
+    return _whitened_products(solution, root, weigh, rows), np.concatenate(alone)
 
 
 def _merge_meats(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
     return first[0] + second[0], np.vstack([first[1], second[1]])
 
 
-def _whitened_products(solution: Solution, weigh: Callable[[Block], Array], rows: Rows) -> Array:
-    root = solution.parts.root
+def _whitened_products(
+    solution: Solution, root: Array, weigh: Callable[[Block], Array], rows: Rows
+) -> Array:
     if solution.benign:
         return np.asarray(root.T @ weighted_products(rows, solution.basis, weigh) @ root)
-    total = np.zeros((solution.rank,) * 2)
-    for block in walk(rows, solution.basis, spare=solution.rank):
+    total = np.zeros((root.shape[1],) * 2)
+    for block in walk(rows, solution.basis, spare=len(total)):
         whitened = block.dot(root.T) * np.sqrt(weigh(block))
         total += whitened @ whitened.T
     return total
 
 
-def _within_clusters(model: Model) -> Array | None:
-    """The directions whose fitted values lie within single clusters.
+def _beyond_cluster_effects(model: Model) -> Array | None:
+    """The directions orthogonal to a large factor whose levels each lie in one cluster.
+
+    `_across_clusters` would find the same, at a cost that grows with the cube of the levels.
+    """
+    solution, layout = model.solution, model.solution.basis.layout
+    piece = max((p for p in layout.pieces if p.is_counts), key=lambda p: len(p.at), default=None)
+    if (
+        piece is None
+        or piece.cells is None
+        or len(piece.at) < max(_MANY_LEVELS, piece.cells.count - 1)
+    ):
+        return None
+    lowest, highest = model.source.reduce(partial(_cluster_ranges, piece.cells), np.maximum)
+    if (
+        (-lowest < highest).any()
+        or not layout.spans_constant
+        or layout.constant.sum() not in (1, len(piece.at))
+    ):
+        return None
+    others = solution.parts.kept & (layout.constant == 0)
+    others[piece.at] = False
+    vectors = solution.parts.root[others]
+    return np.asarray(np.linalg.qr((vectors / norms(vectors)[:, None]).T)[0])
+
+
+def _cluster_ranges(cells: Cells, rows: Rows) -> Array:
+    """For each cell, minus its lowest cluster, and its highest."""
+    ranges, codes = (
+        np.full((2, cells.count), -(2**62)),
+        cell_codes(rows, cells.vectors, cells.sizes),
+    )
+    np.maximum.at(ranges[0], codes, -rows[CLUSTER])
+    np.maximum.at(ranges[1], codes, rows[CLUSTER])
+    return ranges
+
+
+def _across_clusters(model: Model, root: Array) -> Array | None:
+    """What is orthogonal to the directions whose fitted values lie within single clusters.
 
     Scaling each cluster by a number of its own keeps exactly those in the design's span.
     """
     solution, rng = model.solution, np.random.default_rng(0)
-    escaped = np.zeros((solution.rank,) * 2)
+    escaped = np.zeros((root.shape[1],) * 2)
     for _ in range(1 + min(math.ceil(solution.rank / (solution.nobs - solution.rank)), 50)):
-        scales = rng.random(model.clusters)
-        once, twice = model.source.reduce(partial(_scaled_products, solution, scales))
+        once, twice = model.source.reduce(
+            partial(_scaled_products, solution, root, rng.random(model.clusters))
+        )
         escaped += twice - once @ once
     sizes, directions = np.linalg.eigh(escaped)
-    blind = directions[:, sizes < solution.leverage_slack / 10]
-    return blind if blind.size else None
+    leaving = sizes > solution.leverage_slack / 10
+    return None if leaving.all() else directions[:, leaving]
 
 
-def _scaled_products(solution: Solution, scales: Array, rows: Rows) -> Array:
+def _scaled_products(solution: Solution, root: Array, scales: Array, rows: Rows) -> Array:
     def weigh(power: int, block: Block) -> Array:
         scale, weights = scales[block.rows[CLUSTER]] ** power, block.rows.weights
         return np.asarray(scale if weights is None else scale * weights)
 
-    return np.array([_whitened_products(solution, partial(weigh, power), rows) for power in (1, 2)])
+    return np.array(
+        [_whitened_products(solution, root, partial(weigh, power), rows) for power in (1, 2)]
+    )
 
 
 def coefficient_errors(solution: Solution, covariance: Covariance) -> Array:

@@ -15,6 +15,7 @@ from pdreg.linalg.decompose import norms
 from pdreg.linalg.solve import Solution
 from pdreg.model import Model
 from pdreg.rows import Array
+from pdreg.sources.frame import labels
 
 SINGULAR = (
     "its robust covariance is singular: there are fewer clusters than constraints, "
@@ -53,7 +54,7 @@ def slope_directions(solution: Solution) -> Array:
 def overall_f(solution: Solution, covariance: Covariance) -> float:
     if covariance.meat is None:
         return float(Sums.of(solution).f_value)
-    if covariance.blind is not None and covariance.blind.shape[1] > solution.centred:
+    if min(len(covariance.meat), covariance.df) < solution.rank - solution.centred:
         return np.nan
     directions = slope_directions(solution)
     return wald(covariance, directions, solution.effects @ directions).f_value
@@ -69,7 +70,8 @@ def t_test(
         warn(f"The test is NaN because {SINGULAR}")
     estimates = matrix @ np.nan_to_num(solution.coef)
     table = t_table(estimates, errors, covariance.df, level, constants, alternative)
-    return pd.DataFrame(table, index=pd.Index(found.labels(names), name="hypothesis"))
+    index = pd.Index(found.labels(names), name="hypothesis")
+    return pd.DataFrame(np.array(list(table.values())).T, index, labels(table), copy=False)
 
 
 def f_test(model: Model, covariance: Covariance, hypothesis: Any) -> FTest:
@@ -125,6 +127,8 @@ def _testable(model: Model, text: Any) -> Constraints:
 
 def _independent(found: Constraints) -> Constraints:
     """The constraints without those that the others imply."""
+    if (found.matrix != 0).sum(axis=0).max() == 1:  # no two share a coefficient
+        return found
     lengths = norms(found.matrix)
     matrix, constants = found.matrix / lengths[:, None], found.constants / lengths
     balanced = matrix[:, matrix.any(axis=0)]

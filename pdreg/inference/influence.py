@@ -59,8 +59,8 @@ def augmented(source: Source, measures: Any, prefix: str) -> Any:
     """The frame with the measures beside it, under names that it does not use."""
     if not isinstance(prefix, str):
         raise PdregError(f"prefix must be text, such as 'fit_', not {prefix!r}.")
-    measures = measures.add_prefix(prefix)
-    if taken := [name for name in measures.columns if name in source.names]:
+    measures = measures.add_prefix(prefix) if prefix else measures
+    if taken := [prefix + name for name in COLUMNS if prefix + name in source.names]:
         raise PdregError(
             f"The frame already has {listing(taken, 6)}, which augment() would overwrite. "
             "Pass a prefix, as in augment(prefix='fit_')."

@@ -1,6 +1,8 @@
 """Predictions, their intervals, and their accuracy on a second data set."""
 
 import math
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from pdreg.errors import PdregError, counted, warn
-from pdreg.inference.covariance import Covariance
+from pdreg.inference.covariance import BLIND_SHARE, Covariance
 from pdreg.inference.statistics import Spread, positive, t_quantile
 from pdreg.linalg.blocks import walk
-from pdreg.linalg.decompose import norms
 from pdreg.linalg.evaluate import (
     QuadraticForm,
     prediction_errors,
@@ -22,18 +23,24 @@ from pdreg.linalg.evaluate import (
 from pdreg.linalg.solve import Solution
 from pdreg.model import Model
 from pdreg.options import check_choice
-from pdreg.rows import WEIGHT, Array, Rows, Source
+from pdreg.rows import WEIGHT, Array, Rows, Source, is_large
 
 INTERVAL_COLUMNS = ("fitted", "std_error", "low", "high")
 
 
 def new_rows(
-    model: Model, new: Source, unseen: str, weights: str | None = None, response: bool = False
+    model: Model,
+    new: Source,
+    unseen: str,
+    weights: str | None = None,
+    response: bool = False,
+    hopeful: bool = False,
 ) -> Source:
     """Other data, read as the fit read its own."""
     check_choice("unseen", unseen, ("raise", "nan"))
     model.design.require_rowwise(model.source, "to predict")
-    encoder = model.design.encoder
+    encoder = replace(model.design.encoder, hopeful=hopeful)
+
     keys = [key for key in encoder.factors if response or key != encoder.response]
     if new.partitioned:
         new = new.reading(encoder.only(keys).columns)
@@ -41,6 +48,12 @@ def new_rows(
 
 
 def predict(model: Model, new: Source, unseen: str) -> Any:
+    if is_large(new) and not len(model.solution.parts.null):
+        with suppress(PdregError):
+            source = new_rows(model, new, unseen, hopeful=True)
+            predicted = source.first(partial(_predicted, model.solution))
+            if math.isfinite(predicted.sum()):
+                return source.per_row(lambda rows: predicted, "fitted")
     return new_rows(model, new, unseen).per_row(partial(_predicted, model.solution), "fitted")
 
 
@@ -95,7 +108,7 @@ def _intervals(
     table = _interval_table(solution, covariance, kind, level, rows)
     if len(solution.parts.null):
         _warn_inestimable(int(np.isnan(table[0]).sum()))
-    if covariance.blind is not None and (
+    if covariance.visible is not None and (
         count := int((np.isnan(table[1]) > np.isnan(table[0])).sum())
     ):
         warn(f"No interval for {counted(count, 'row')}: one fitted row or cluster decides them.")
@@ -106,6 +119,12 @@ def _interval_table(
     solution: Solution, covariance: Covariance, kind: str, level: float, rows: Rows
 ) -> Array:
     parts, root = solution.parts, solution.parts.root
+    forms = []
+    if covariance.visible is not None:
+        forms = [
+            QuadraticForm(one, solution, len(rows)) for one in (root, root @ covariance.visible)
+        ]
+        root = root @ covariance.visible
     if covariance.meat is not None:
         sizes, directions = np.linalg.eigh(covariance.meat)
         root = root @ (directions * np.sqrt(np.maximum(sizes, 0)))
@@ -121,9 +140,8 @@ def _interval_table(
         variance, weights = form(block), block.rows.weights
         if len(parts.null):
             variance[np.isnan(fitted)] = np.nan
-        if covariance.blind is not None:
-            hidden = norms(block.dot((parts.root @ covariance.blind).T).T)
-            variance[hidden > 1e-6 * np.sqrt(variance)] = np.nan
+        if forms:
+            variance[forms[1](block) < forms[0](block) * (1 - 100 * BLIND_SHARE)] = np.nan
         np.multiply(np.sqrt(variance), covariance.sigma, out=error)
         if kind == "prediction":
             variance += 1.0 if weights is None else 1 / weights

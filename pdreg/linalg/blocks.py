@@ -31,6 +31,15 @@ class Coded(NamedTuple):
     def times(self, values: Array) -> Array:
         return values if self.multiplier is None else values * self.multiplier
 
+    def cell_sums(self, values: Array) -> Array:
+        return np.array(
+            [np.bincount(self.codes, self.times(row), self.cells.count) for row in values]
+        )
+
+    def sums(self, values: Array) -> Array:
+        """Each of its columns times each row of `values`, summed over the block."""
+        return self.cells.to_columns(self.cell_sums(values))
+
 
 @dataclass(slots=True)
 class Block:
@@ -55,12 +64,8 @@ class Block:
         sums = np.empty((len(values), self.width))
         sums[:, self.plan.dense_at] = values @ self.dense.T
         for part in self.coded:
-            sums[:, part.at] = part.cells.to_columns(cell_sums(part, values))
+            sums[:, part.at] = part.sums(values)
         return sums
-
-
-def cell_sums(part: Coded, values: Array) -> Array:
-    return np.array([np.bincount(part.codes, part.times(row), part.cells.count) for row in values])
 
 
 def usual_plan(layout: Layout, count: int) -> Plan:

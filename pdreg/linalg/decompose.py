@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import lapack
 
+from pdreg.linalg.factors import cholesky, triangle, upper_inverse
 from pdreg.linalg.layout import Basis
-from pdreg.linalg.summary import Summary, triangle
+from pdreg.linalg.summary import Summary
 from pdreg.rows import Array
 
 EPS = float(np.finfo(float).eps)
@@ -36,10 +36,19 @@ class Decomposition:
         return int(self.root.shape[1])
 
 
+def row_squares(matrix: Array) -> Array:
+    squares: Array
+    if matrix.size < 2_000:  # einsum makes no copy, but takes longer to call
+        squares = np.add.reduce(matrix * matrix, -1)
+    else:
+        squares = np.einsum("...i,...i->...", matrix, matrix)
+    return squares
+
+
 def norms(matrix: Array) -> Array:
     """Lengths along the last axis, also where their squares are out of range."""
-    lengths: Array = np.sqrt(np.einsum("...i,...i->...", matrix, matrix))
-    if lengths.size and not (lengths.min() > 1e-140 and lengths.max() < 1e140):
+    lengths: Array = np.sqrt(row_squares(matrix))
+    if lengths.size and not np.maximum.reduce(np.abs(np.log(lengths)), None) < 320:
         top = np.abs(matrix).max(axis=-1, keepdims=True, initial=1e-305)
         return np.asarray(top[..., 0] * np.linalg.norm(matrix / top, axis=-1))
     return lengths
@@ -55,8 +64,8 @@ def inflation_of(lengths: Array, spreads: Array, noise: Array, strictness: Array
 
     `lengths` are the columns' norms and `spreads` the roots of the inverse's diagonal.
     """
-    worst = (np.square(lengths * spreads) * strictness).max(axis=-1)
-    clear = (spreads * (noise + 1e-141)).sum(axis=-1) < 1 / _NOISE_ROUNDINGS
+    worst = np.maximum.reduce(np.square(lengths * spreads) * strictness, -1)
+    clear = np.add.reduce(spreads * (noise + 1e-141), -1) < 1 / _NOISE_ROUNDINGS
     return worst / clear
 
 
@@ -71,7 +80,7 @@ def decompose(summary: Summary, basis: Basis, columns: Array | None = None) -> D
     if summary.is_factor:
         return by_qr(summary, basis, columns)
     layout, gram = basis.layout, summary.matrix
-    if columns is None and (not layout.has_cells.any() or gram.diagonal().all()):
+    if columns is None and (not layout.has_factors or gram.diagonal().all()):
         return _by_cholesky(summary, basis)
     chosen = _with_response(basis, columns)
     empty = (gram.diagonal()[chosen] == 0) & layout.has_cells[chosen]
@@ -97,12 +106,12 @@ def _by_cholesky(summary: Summary, basis: Basis, at: Array | None = None) -> Dec
         first = np.isin(np.arange(layout.width)[where], layout.disjoint)
         factors = _cholesky_after_diagonal(gram, first)
     else:
-        factors = _cholesky(gram)
+        factors = cholesky(gram)
     if factors is None:
         return None
     factor, inverse = factors
     lengths = np.sqrt(gram.diagonal())
-    spreads = np.sqrt(np.einsum("ij,ij->i", inverse, inverse))
+    spreads = np.sqrt(row_squares(inverse))
     noise = noise_of(basis, lengths, summary.weight, where)
     inflation = float(inflation_of(lengths, spreads, noise, layout.strictness[where]))
     if not inflation <= inflation_limit(summary.nobs):
@@ -117,17 +126,12 @@ def _by_cholesky(summary: Summary, basis: Basis, at: Array | None = None) -> Dec
     return Decomposition(coef, root, factor, kept, np.empty((0, len(kept))), resid_norm, inflation)
 
 
-def _cholesky(gram: Array) -> tuple[Array, Array] | None:
-    factor, failed = lapack.dpotrf(gram.T)
-    return None if failed else (factor, lapack.dtrtri(factor)[0])
-
-
 def _cholesky_after_diagonal(gram: Array, first: Array) -> tuple[Array, Array] | None:
     """The factor and its inverse, eliminating first the columns of a diagonal block."""
     lead, rest = np.flatnonzero(first), np.flatnonzero(~first)
     count, lengths = len(lead), np.sqrt(gram.diagonal()[lead])
     border = gram[np.ix_(rest, lead)].T / lengths[:, None]
-    corner = _cholesky(gram[np.ix_(rest, rest)] - border.T @ border)
+    corner = cholesky(gram[np.ix_(rest, rest)] - border.T @ border)
     if corner is None:
         return None
     factor, inverse = np.zeros(gram.shape), np.zeros(gram.shape)
@@ -191,8 +195,7 @@ def tolerance(summary: Summary, basis: Basis, lengths: Array, at: Array) -> Arra
 def _triangle_and_inverse(unit: Array, order: Array, rank: int) -> tuple[Array, Array]:
     """R of the columns in `order`, put back in their places, and the inverse of its lead."""
     upper = triangle(unit[:, order])
-    inverse, singular = lapack.dtrtri(upper[:rank, :rank]) if rank else (np.empty((0, 0)), 0)
-    return upper[:, order.argsort()], inverse * np.nan if singular else inverse
+    return upper[:, order.argsort()], upper_inverse(upper[:rank, :rank])
 
 
 def _independent(unit: Array, noise: Array) -> Array:

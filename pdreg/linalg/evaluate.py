@@ -27,9 +27,7 @@ def shifted_predictions(block: Block, coef: Array, null: Array) -> Array:
 
 def prediction_errors(rows: Rows, basis: Basis, coef: Array, null: Array) -> Array:
     """The response less `predictions`, taken before the shift is added back to either."""
-    coef = -coef
-    coef[..., basis.layout.response] = 1.0
-    return predictions(rows, basis, coef, null, shift=0.0)
+    return predictions(rows, basis, basis.layout.for_residuals(coef), null, shift=0.0)
 
 
 def predictions(
@@ -57,9 +55,7 @@ def fitted_values(rows: Rows, solution: Solution) -> Array:
 def block_residuals(block: Block, solution: Solution) -> Array:
     if solution.precise is not None:
         return precise_residuals(block.rows, solution.basis, solution.precise)
-    coef = -solution.parts.coef
-    coef[solution.basis.layout.response] = 1.0
-    return block.dot(coef)
+    return block.dot(solution.basis.layout.for_residuals(solution.parts.coef))
 
 
 def residuals(rows: Rows, solution: Solution) -> Array:

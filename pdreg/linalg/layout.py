@@ -103,8 +103,9 @@ class Layout:
             self.piece_of[piece.at] = number
         self.rounding = np.array([piece.rounding for piece in self.pieces])[self.piece_of]
         self.has_cells = np.array([piece.cells is not None for piece in self.pieces])[self.piece_of]
+        self.has_factors = bool(self.has_cells.any())
         counts = np.array([not piece.numbers for piece in self.pieces])[self.piece_of]
-        self.strictness = np.where(counts & self.has_cells.any(), 1 / _LENIENCY_OF_COUNTS, 1.0)
+        self.strictness = np.where(counts & self.has_factors, 1 / _LENIENCY_OF_COUNTS, 1.0)
         dummies = [p.at for p in design if p.is_counts and p.cells and p.cells.picks is not None]
         self.disjoint = max(dummies, key=len, default=np.empty(0, np.intp))  # no row has two
         self._find_anchors()
@@ -123,6 +124,12 @@ class Layout:
             in_order = at == list(range(self.width))
             self._plans[narrow, counts_only] = Plan(dense, coded, np.array(at), in_order)
         return self._plans[narrow, counts_only]
+
+    def for_residuals(self, coef: Array) -> Array:
+        """The combination of columns that is the response less these coefficients' fit."""
+        combination = -coef
+        combination[..., self.response] = 1.0
+        return combination
 
     def _find_anchors(self) -> None:
         counts = [piece for piece in self.pieces if piece.is_counts]
@@ -182,6 +189,8 @@ class Basis:
     def __init__(self, layout: Layout, shifts: list[float]) -> None:
         self.layout, self.shifts = layout, shifts
         self.column_shifts: Array = np.array(shifts)[layout.piece_of]
+        # How much of each anchor was subtracted from each column.
+        self.offsets: Array = layout.anchoring * self.column_shifts
 
     @classmethod
     def around(cls, layout: Layout, typical: Mapping[Vector, float]) -> "Basis":
@@ -197,11 +206,6 @@ class Basis:
     @property
     def response_shift(self) -> float:
         return float(self.column_shifts[self.layout.response])
-
-    @property
-    def offsets(self) -> Array:
-        """How much of each anchor was subtracted from each column."""
-        return np.asarray(self.layout.anchoring * self.column_shifts)
 
     def without_shifts(self, pieces: Collection[int] | None = None) -> "Basis":
         shifts = enumerate(self.shifts)
@@ -223,6 +227,13 @@ class Basis:
         real = coef.copy()
         real[self.layout.anchors] -= self.offsets @ coef
         return real
+
+    def real_coef(self, coef: Array) -> Array:
+        """A fit's coefficients as those of the real columns, the response's shift included."""
+        coef = coef.copy()
+        coef[self.layout.response] = -1.0
+        coef[self.layout.anchors] -= self.offsets @ coef
+        return coef
 
     def real_columns(self, factor: Array) -> Array:
         """A factor of the shifted columns as a factor of the real ones."""

@@ -12,7 +12,7 @@ from functools import partial
 
 import numpy as np
 
-from pdreg.linalg.blocks import Block, cell_sums, walk
+from pdreg.linalg.blocks import Block, walk
 from pdreg.linalg.decompose import EPS, FEW_ROWS, Decomposition, norms
 from pdreg.linalg.layout import Basis, Plan
 from pdreg.linalg.summary import Summary
@@ -21,7 +21,7 @@ from pdreg.rows import Array, Rows, Source
 _BITS = 19
 _SLICES = 4
 _MOST_STEPS = 8
-NARROW = 32  # wider sets of dummies stay codes on the careful path too
+_NARROW = 32  # wider sets of dummies stay codes on the careful path too
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Precise:
 
 
 def precise_plan(basis: Basis) -> Plan:
-    return basis.layout.plan(NARROW, counts_only=True)
+    return basis.layout.plan(_NARROW, counts_only=True)
 
 
 def precise_residuals(rows: Rows, basis: Basis, coef: Precise) -> Array:
@@ -41,6 +41,22 @@ def precise_residuals(rows: Rows, basis: Basis, coef: Precise) -> Array:
     for block in walk(rows, basis.without_shifts(), precise_plan(basis)):
         residuals[block.span] = _residual(block, coef)[0]
     return residuals
+
+
+def polish(source: Source, basis: Basis, start: Decomposition) -> Decomposition:
+    """One step in plain float64. On many rows its roundings average out, and that may be enough."""
+    unit = 2.0 ** math.frexp(start.resid_norm)[1]
+    coef = basis.layout.for_residuals(start.coef) / unit
+    gradient = source.reduce(partial(_plain_gradient, basis, coef))
+    return replace(start, coef=start.coef + start.root @ (gradient @ start.root) * unit)
+
+
+def _plain_gradient(basis: Basis, coef: Array, rows: Rows) -> Array:
+    total = np.zeros(len(coef))
+    for block in walk(rows, basis):
+        resid, weights = block.dot(coef), block.rows.weights
+        total += block.sums((resid if weights is None else resid * weights)[None])[0]
+    return total
 
 
 def refine(
@@ -107,7 +123,7 @@ def _gradient(basis: Basis, coef: Precise, unit: float, rows: Rows) -> tuple[Arr
         by_column = products[:, :height].transpose(1, 0, 2).reshape(height, -1)
         sums[block.plan.dense_at] = by_column * scales[:height, None]
         for part in block.coded:
-            sums[part.at, :_SLICES] = part.cells.to_columns(cell_sums(part, pieces[:, 0])).T
+            sums[part.at, :_SLICES] = part.sums(pieces[:, 0]).T
         parts = _summed(np.hstack([parts, sums * scale]))
     return parts, squares
 

@@ -22,12 +22,11 @@ class Scores:
         both = [scores.sparse for scores in (self, other) if scores.sparse is not None]
         return Scores(self.dense + other.dense, sum(both[1:], both[0]) if both else None)
 
-    def products(self, solution: Solution) -> Array:
+    def products(self, solution: Solution, root: Array) -> Array:
         """The sum over clusters of each score times itself, in the root's coordinates."""
         own = self.dense @ self.dense.T
         if not solution.benign:
             return np.asarray(own)
-        root = solution.parts.root
         dense_root = root[usual_plan(solution.basis.layout, solution.nobs).dense_at]
         total = dense_root.T @ own @ dense_root
         if self.sparse is not None:
@@ -36,15 +35,17 @@ class Scores:
         return np.asarray(total)
 
 
-def cluster_scores(solution: Solution, scale: float, clusters: int, rows: Rows) -> Scores:
+def cluster_scores(
+    solution: Solution, root: Array, scale: float, clusters: int, rows: Rows
+) -> Scores:
     """The scores over `scale`. Ill-conditioned columns are whitened before they are summed."""
     plan, benign = usual_plan(solution.basis.layout, solution.nobs), solution.benign
-    dense = np.zeros((len(plan.dense_at) if benign else solution.rank, clusters))
+    dense = np.zeros((len(plan.dense_at) if benign else root.shape[1], clusters))
     entries: list[list[tuple[Coded, Array, Array]]] = [[] for _ in plan.coded]
-    for block in walk(rows, solution.basis, plan, spare=0 if benign else solution.rank):
+    for block in walk(rows, solution.basis, plan, spare=0 if benign else root.shape[1]):
         resid, weights = block_residuals(block, solution) / scale, block.rows.weights
         resid, codes = resid if weights is None else resid * weights, block.rows[CLUSTER]
-        columns = block.dense if benign else block.dot(solution.parts.root.T)
+        columns = block.dense if benign else block.dot(root.T)
         columns *= resid
         for total, column in zip(dense, columns, strict=True):
             np.add.at(total, codes, column)

@@ -21,11 +21,12 @@ from pdreg.linalg.decompose import (
     tolerance,
 )
 from pdreg.linalg.layout import Basis
-from pdreg.linalg.refine import Precise, refine
+from pdreg.linalg.refine import Precise, polish, refine
 from pdreg.linalg.summary import Summary, cross_products
 from pdreg.rows import Array, Source
 
 _PERFECT_ROUNDINGS = 2.0
+_ENOUGH = 2e-11
 
 
 @dataclass(slots=True)
@@ -62,9 +63,7 @@ class Solution:
         if self.precise is not None:
             coef = self.precise.high.copy()
         else:
-            coef = self.parts.coef.copy()
-            coef[response] = -1.0
-            coef = self.basis.unshift(coef)
+            coef = self.basis.real_coef(self.parts.coef)
         if len(self.parts.null):
             coef[~self.parts.kept] = np.nan
         return coef[:response]
@@ -78,6 +77,8 @@ class Solution:
     def unit_errors(self) -> Array:
         """The lengths of `real_root`'s rows, without making a second copy of a large root."""
         layout, root = self.basis.layout, self.parts.root
+        if root.size < 10_000:
+            return norms(self.real_root)
         errors = norms(root[: layout.response])
         errors[layout.anchors] = norms(root[layout.anchors] - self.basis.offsets @ root)
         return errors
@@ -122,8 +123,12 @@ def least_squares(source: Source, basis: Basis, gram: Summary | None = None) -> 
         parts = by_qr(summary, basis)
     if len(parts.null) and (stranded := _stranded(basis, parts)):
         return least_squares(source, basis.without_shifts(stranded))
-    if summary.is_factor and _needs_refinement(summary, basis, parts):
-        parts, precise = refine(source, basis, parts, summary)
+    if summary.is_factor and parts.inflation > inflation_limit(summary.nobs):
+        as_it_is, polished = _relative_errors(summary, basis, parts)
+        if summary.nobs < FEW_ROWS or not polished < _ENOUGH:
+            parts, precise = refine(source, basis, parts, summary)
+        elif not as_it_is < _ENOUGH:
+            parts = polish(source, basis, parts)
     return _solution(summary, basis, parts, precise)
 
 
@@ -135,16 +140,22 @@ def _stranded(basis: Basis, parts: Decomposition) -> set[int]:
     return set(layout.piece_of[leaning].tolist())
 
 
-def _needs_refinement(summary: Summary, basis: Basis, parts: Decomposition) -> bool:
-    lengths = norms(summary.matrix.T)
-    if parts.inflation <= inflation_limit(summary.nobs) or not lengths[basis.layout.response]:
-        return False
-    if summary.nobs < FEW_ROWS:
-        return True
-    # QR's error: the condition, and its square times the residual, whose roundings average out.
-    condition, size = norms(lengths * norms(parts.root)), norms(lengths * parts.coef)
-    in_coef = condition * (1 + condition * parts.resid_norm / size / math.sqrt(summary.nobs))
-    return not EPS * max(in_coef, size / parts.resid_norm / 100) < 1e-12
+def _relative_errors(summary: Summary, basis: Basis, parts: Decomposition) -> tuple[float, float]:
+    """Estimates of the worst error from the factor alone, and after a step in plain float64.
+
+    A coefficient under a tenth of its standard error is measured against that tenth.
+    """
+    lengths, spreads = norms(summary.matrix.T), norms(parts.root)
+    size, averaging = norms(lengths * parts.coef), math.sqrt(summary.nobs)
+    leak = norms(lengths * spreads) * parts.resid_norm  # of the residual into the coefficients
+    floor = parts.resid_norm / averaging / 10
+    smallest = np.maximum(np.abs(parts.coef) / spreads, floor)[parts.kept].min(initial=np.inf)
+    in_rss = size / parts.resid_norm / 10
+    errors = (
+        (size + leak / averaging) / smallest,
+        max((size + leak) / averaging / smallest, in_rss),
+    )
+    return float(EPS * errors[0]), float(EPS * errors[1])
 
 
 def _solution(

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from pdreg.linalg.blocks import build, dense_plan
 from pdreg.linalg.decompose import FEW_ROWS, inflation_limit, inflation_of
 from pdreg.linalg.layout import Basis
 from pdreg.rows import Array, Rows, stable_order
 
-_ROWS_AT_ONCE = 32_000
+_ROWS_AT_ONCE = 50_000
 LARGEST_GROUP = 8_000  # beyond this, a group is as quick on its own
 
 
@@ -23,6 +24,7 @@ class Stack(NamedTuple):
     columns: Array  # group, column, row: shifted within each group
     shifts: Array
     weights: Array
+    log_weights: Array  # summed over each group
 
 
 class Solved(NamedTuple):
@@ -50,31 +52,33 @@ def columns_of(rows: Rows, basis: Basis) -> Array:
 
 def stacks(rows: Rows, basis: Basis, labels: Array, wanted: Array) -> Iterator[Stack]:
     """The groups that `wanted` marks, which must have rows. The basis is `within_groups`."""
-    layout, counts, order = (
-        basis.layout,
-        np.bincount(labels, minlength=len(wanted)),
-        stable_order(labels),
-    )
-    starts, own_shift = (
-        counts.cumsum() - counts,
-        np.array(layout.shiftable)[layout.piece_of] & ~layout.has_cells,
-    )
+    layout, counts = basis.layout, np.bincount(labels, minlength=len(wanted))
+    starts = counts.cumsum() - counts
+    own_shift = np.array(layout.shiftable)[layout.piece_of] & ~layout.has_cells
     by_size = np.flatnonzero(wanted)[counts[wanted].argsort(kind="stable")]
     sizes, first = counts[by_size], 0
+    # Sorted once, a group is a run of each vector; what follows the run serves as its padding.
+    order = stable_order(labels)
+    order = np.append(order, np.full(sizes[-1], order[-1]))
+    runs = {vector: sliding_window_view(rows[vector][order], sizes[-1]) for vector in rows.values}
+    places = sliding_window_view(order, sizes[-1])
     while first < len(by_size):
         alike = np.searchsorted(sizes, sizes[first] * 1.25 + 4, "right")
         last = min(alike, first + max(_ROWS_AT_ONCE // sizes[first], 1))
-        groups, steps = by_size[first:last], np.arange(sizes[last - 1])
-        real = steps < counts[groups, None]
-        places = order[starts[groups, None] + steps * real]
-        part = rows.take(places.ravel())
-        columns = columns_of(part, basis).reshape(layout.width, *places.shape).transpose(1, 0, 2)
+        groups, length = by_size[first:last], sizes[last - 1]
+        real, at = np.arange(length) < counts[groups, None], (starts[groups], slice(length))
+        values = {vector: run[at].ravel() for vector, run in runs.items()}
+        part = Rows(None, real.size, slice(0, real.size), values, {})
+        columns = columns_of(part, basis).reshape(layout.width, *real.shape).transpose(1, 0, 2)
         shifts = columns[:, :, 0] * own_shift
         columns -= shifts[:, :, None]
-        weights = (
-            real.astype(float) if part.weights is None else real * part.weights.reshape(real.shape)
-        )
-        yield Stack(groups, places, counts[groups], columns, shifts + basis.column_shifts, weights)
+        weights = real.astype(float)
+        log_weights = np.zeros(len(groups))
+        if part.weights is not None:
+            weights *= part.weights.reshape(real.shape)
+            log_weights = np.log(part.weights).reshape(real.shape).sum(axis=1, where=real)
+        shifts += basis.column_shifts
+        yield Stack(groups, places[at], counts[groups], columns, shifts, weights, log_weights)
         first = last
 
 

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
-from scipy.linalg import lapack
 
-from pdreg.linalg.blocks import BLOCK_ROWS, Block, Coded, cell_sums, dense_plan, walk
-from pdreg.linalg.layout import Basis, cell_codes
-from pdreg.rows import Array, Rows, Vector
+from pdreg.linalg.blocks import BLOCK_ROWS, Block, Coded, dense_plan, usual_plan, walk
+from pdreg.linalg.factors import triangle
+from pdreg.linalg.layout import Basis, Plan, cell_codes
+from pdreg.rows import Array, Rows, Vector, stable_order
 
 
 @dataclass(slots=True)
@@ -66,7 +66,8 @@ def cross_products(rows: Rows, basis: Basis) -> Summary:
 
 def factor(rows: Rows, basis: Basis) -> Summary:
     """The summary by QR: slower, but its error grows with the condition and not its square."""
-    matrix = stacked_factor(rows, basis, lambda block: block.dense)
+    plan = dense_plan(basis.layout)
+    matrix = stacked_factor(rows, basis, plan)[:, plan.dense_at.argsort()]
     return Summary.of(rows, matrix, is_factor=True)
 
 
@@ -74,12 +75,42 @@ def by_label(
     rows: Rows, basis: Basis, summarise: Summariser, label: Vector, count: int
 ) -> dict[int, Summary]:
     """A summary for each of the `count` labels that the rows have."""
+    if (
+        summarise is cross_products
+        and count <= 32
+        and not usual_plan(basis.layout, len(rows)).coded
+    ):
+        return _products_by_label(rows, basis, label, count)
     summaries: dict[int, Summary] = {}
     for _, window in rows.chunks(window_rows(basis, count, len(rows))):
         for number, _, part in window.split(window[label]):
             summary = summarise(part, basis)
             summaries[number] = summaries[number] + summary if number in summaries else summary
     return summaries
+
+
+def _products_by_label(rows: Rows, basis: Basis, label: Vector, count: int) -> dict[int, Summary]:
+    """Sorting a block once it is built is quicker than fetching each label's scattered rows."""
+    width, plan = basis.layout.width, usual_plan(basis.layout, len(rows))
+    grams, totals = np.zeros((count, width, width)), np.zeros((3, count))
+    for block in walk(rows, basis, plan):
+        labels, weights = block.rows[label], block.rows.weights
+        order = stable_order(labels)
+        edges = labels[order].searchsorted(np.arange(count + 1))
+        totals[0] += np.diff(edges)
+        if weights is not None:
+            block.dense *= np.sqrt(weights)
+            totals[1:] += [np.bincount(labels, one, count) for one in (weights, np.log(weights))]
+        ordered = block.dense.take(order, axis=1)
+        for gram, (start, stop) in zip(grams, pairwise(edges.tolist()), strict=True):
+            gram += ordered[:, start:stop] @ ordered[:, start:stop].T
+    back = plan.dense_at.argsort()
+    grams = grams if plan.in_order else grams[:, back[:, None], back]
+    return {
+        number: Summary(grams[number], False, int(nobs), weight or nobs, log_weight, rows.size)
+        for number, (nobs, weight, log_weight) in enumerate(totals.T.tolist())
+        if nobs
+    }
 
 
 def merge_by_label(first: dict[int, Summary], second: dict[int, Summary]) -> dict[int, Summary]:
@@ -137,7 +168,7 @@ class _CellTables:
         if weights is not None:
             weighted = [part._replace(multiplier=part.times(weights)) for part in weighted]
         for part, table in zip(weighted, self._with_dense, strict=True):
-            table += cell_sums(part, block.dense)
+            table += part.cell_sums(block.dense)
         for i, j, sizes, table in self._pairs:
             codes = cell_codes(block.rows, list(sizes), list(sizes.values()))
             first, second = weighted[i], block.coded[j].multiplier
@@ -180,31 +211,18 @@ def _mirror(matrix: Array, down: Array, across: Array, values: Array) -> None:
 
 
 def stacked_factor(
-    rows: Rows, basis: Basis, columns: Callable[[Block], Array], narrow: int | None = None
+    rows: Rows, basis: Basis, plan: Plan, combinations: Array | None = None
 ) -> Array:
-    """A factor of the weighted columns that `columns` makes from each block."""
-    layout = basis.layout
-    plan = dense_plan(layout) if narrow is None else layout.plan(narrow, counts_only=True)
-    height = len(plan.dense_at)
-    parts = [np.zeros((1, height))]
+    """A factor of the plan's dense columns, or of as many combinations of all the columns."""
+    height, parts = len(plan.dense_at), []
     for block in walk(rows, basis, plan):
-        values, weights = columns(block), block.rows.weights
+        values, weights = (
+            block.dense if combinations is None else block.dot(combinations),
+            block.rows.weights,
+        )
         if weights is not None:
             values *= np.sqrt(weights)
         parts.append(triangle(values.T))
         if len(parts) * height > 4_000:
             parts = [triangle(np.vstack(parts))]
-    stacked: Array = (
-        parts[1] if len(parts) == 2 and not parts[0].any() else triangle(np.vstack(parts))
-    )
-    if narrow is None and not plan.in_order:
-        stacked = stacked[:, plan.dense_at.argsort()]
-    return stacked
-
-
-def triangle(matrix: Array) -> Array:
-    """R of the QR decomposition. The matrix may be overwritten."""
-    size = min(matrix.shape)
-    panel = min(size, 4 if size < 32 else 32)
-    upper: Array = np.triu(lapack.dgeqrt(panel, matrix, overwrite_a=True)[0][:size])
-    return upper
+    return parts[0] if len(parts) == 1 else triangle(np.vstack([np.zeros((1, height)), *parts]))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 
 from pdreg.accuracy.bootstrap import bootstrap
@@ -27,7 +28,7 @@ from pdreg.results.resampling import Bootstrap, LearningCurve
 from pdreg.results.statistics import FitStatistics
 from pdreg.results.validation import CrossValidation
 from pdreg.rows import require_in_memory
-from pdreg.sources.frame import new_source, source_of
+from pdreg.sources.frame import labels, new_source, source_of
 
 NewData = pd.DataFrame | Mapping[str, Any]
 
@@ -102,7 +103,7 @@ class Fit(FitStatistics):
             test = f_test_between(large._model, large._covariance, small._model)
         else:
             test = hypotheses.f_test(self._model, self._covariance, hypothesis)
-        return pd.Series(test._asdict(), dtype=float)
+        return pd.Series(np.array(test, float), index=labels(test._fields))
 
     @quiet
     def anova(self, type: Literal[1, 2, 3] = 2) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from pdreg.model import Model
 from pdreg.options import check_level
 from pdreg.results.base import Result, Summary
 from pdreg.rows import Array
+from pdreg.sources.frame import labels
 
 
 class FitStatistics(Result):
@@ -233,7 +234,10 @@ class FitStatistics(Result):
         table = self._t_table(level)
         values = np.array([table[name] for name in names or table]).T
         return pd.DataFrame(
-            values, index=self._model.design.coding.index, columns=list(names or table), copy=False
+            values,
+            index=self._model.design.coding.index,
+            columns=labels(names or table),
+            copy=False,
         )
 
     def _report(self) -> Report:

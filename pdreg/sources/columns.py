@@ -33,6 +33,7 @@ class Categorical(NamedTuple):
 
 
 FLOATS, INTEGERS = Numeric(), Numeric(rounding=0.0)
+PLAIN_KINDS = {np.dtype(float): FLOATS, np.dtype(np.int64): INTEGERS}
 BOOLEAN = Categorical([False, True], ordered=True)
 
 
@@ -48,12 +49,12 @@ def either(first: Array | None, second: Array | None) -> Array | None:
     return first if second is None else second if first is None else first | second
 
 
-def read(series: "pd.Series[Any]", name: str) -> Column:
+def read(series: "pd.Series[Any]", name: str, hopeful: bool = False) -> Column:
     """A column with the meaning that its dtype gives it."""
     dtype: Any = series.dtype
     if isinstance(dtype, np.dtype):
         if dtype.kind in "fiub":
-            return from_array(np.asarray(series.values))
+            return from_array(np.asarray(series.values), hopeful)
         if dtype.kind == "O":
             return _from_objects(series, name)
     elif isinstance(dtype, pd.SparseDtype):
@@ -80,8 +81,12 @@ def read(series: "pd.Series[Any]", name: str) -> Column:
     raise _meaningless(name, f"has dtype {dtype}")
 
 
-def from_array(values: Array) -> Column:
-    """A column from numpy numbers or booleans, which it shares if it can."""
+def from_array(values: Array, hopeful: bool = False) -> Column:
+    """A column from numpy numbers or booleans, which it shares if it can.
+
+    If `hopeful`, only a sample is searched for gaps, which saves reading the column twice.
+    The caller must then start again if what it computes is not finite.
+    """
     code = values.dtype.kind
     if code == "b":
         return Column(values.view(np.int8), BOOLEAN)
@@ -90,7 +95,7 @@ def from_array(values: Array) -> Column:
     column = Column(values, FLOATS if values.itemsize >= 8 else _narrow_kind(values))
     if values.itemsize > 8:
         column.data = values = values.astype(float)
-    if not math.isfinite(np.add.reduce(values)):
+    if not math.isfinite(np.add.reduce(values[:: len(values) // 500 + 1] if hopeful else values)):
         missing, infinite = np.isnan(values), np.isinf(values)
         column.missing = missing if missing.any() else None
         column.invalid = infinite if infinite.any() else None
@@ -112,12 +117,25 @@ def categories(series: "pd.Series[Any]", name: str, declared: bool = True) -> Co
     if isinstance(values, pd.Categorical):
         return _with_gaps(values.codes, Categorical(values.categories, ordered=True))
     try:
-        codes, uniques = values.factorize()
+        codes, uniques = (
+            _factorize_objects(series.to_numpy()) if series.dtype == object else values.factorize()
+        )
     except (TypeError, NotImplementedError):
         raise _meaningless(name, "holds lists or other containers") from None
-    if uniques.dtype.kind == "f" and (nan := np.isnan(uniques.to_numpy(float))).any():
+    if uniques.dtype.kind == "f" and (nan := np.isnan(np.asarray(uniques, float))).any():
         codes = np.where(nan[codes], -1, codes)  # Arrow tells NaN from null; we do not
     return _with_gaps(codes, Categorical(uniques, declared=declared))
+
+
+def _factorize_objects(values: Array) -> tuple[Array, Any]:
+    """Readers share one object among equal texts, and addresses are far quicker to hash."""
+    if len(values) > 1_000 and len(set(map(id, values[:: len(values) // 500]))) < 400:
+        codes, addresses = pd.factorize(np.frombuffer(values.tobytes(), np.intp), size_hint=1_000)
+        examples = np.empty(len(addresses), np.intp)
+        examples[codes] = np.arange(len(codes))
+        merged, uniques = pd.factorize(values[examples])
+        return codes if len(uniques) == len(examples) else merged[codes], uniques
+    return pd.factorize(values)
 
 
 def numbers(column: Column, what: str) -> Column:

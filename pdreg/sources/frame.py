@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -40,6 +40,16 @@ def column_named(argument: Any, role: str, names: tuple[str, ...]) -> str | None
     return str(argument)
 
 
+@functools.lru_cache(maxsize=64)
+def _labels(names: tuple[str, ...]) -> "pd.Index[str]":
+    return pd.Index(names)
+
+
+def labels(names: Iterable[str]) -> "pd.Index[str]":
+    """An index of fixed names. Making one anew costs more than the table that it labels."""
+    return _labels(tuple(names)).view()
+
+
 def to_pandas(rows: Rows, computed: Array, names: str | tuple[str, ...]) -> Any:
     """One number per row in use, or several, on the table's whole index."""
     if not (isinstance(rows.at, slice) and len(rows) == rows.size):
@@ -49,7 +59,7 @@ def to_pandas(rows: Rows, computed: Array, names: str | tuple[str, ...]) -> Any:
     index = rows.table.index.view()
     if isinstance(names, str):
         return pd.Series(computed, index=index, name=names, copy=False)
-    return pd.DataFrame(computed.T, index=index, columns=list(names), copy=False)
+    return pd.DataFrame(computed.T, index=index, columns=labels(names), copy=False)
 
 
 @dataclass(slots=True)
@@ -126,7 +136,7 @@ class FrameSource:
 
     def beside(self, columns: Any) -> Any:
         frame = snapshot(self.rows.table.to_frame())
-        return frame.assign(**{name: values.array for name, values in columns.items()})
+        return pd.concat([frame, columns], axis=1)
 
 
 def _place(values: Array) -> tuple[Any, ...]:

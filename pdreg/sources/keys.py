@@ -16,7 +16,8 @@ from pdreg.sources.levels import sorted_levels
 def codes_and_labels(series: "pd.Series[Any]", name: str) -> tuple[Array, "pd.Index[Any]"]:
     """Each row's place among the sorted labels that occur, or -1 if it has none."""
     codes, uniques = _factorized(series, name)
-    labels = _sorted(_occurring(codes[codes >= 0], uniques), series)
+    all_occur = series.dtype.kind in "iu"
+    labels = _sorted(uniques if all_occur else _occurring(codes[codes >= 0], uniques), series)
     return _recoded(codes, uniques, labels), labels
 
 

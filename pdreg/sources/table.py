@@ -1,5 +1,6 @@
 """A pandas frame whose columns are read by their names as text."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,10 +10,23 @@ import pandas as pd
 
 from pdreg.errors import PdregError, UnknownColumnError, counted, listing, suggestion
 from pdreg.rows import Array
+from pdreg.sources.columns import PLAIN_KINDS, Column
+
+_SMALL = 20_000  # cells
+
+
+class _Names:
+    """The columns as text. Listing them is slow beside a small fit, and calls come in runs."""
+
+    last: tuple[Any, tuple[str, ...]] = (None, ())
 
 
 def names_of(frame: Any) -> tuple[str, ...]:
-    return tuple(map(str, frame.columns.tolist()))
+    labels, (known, names) = frame.columns, _Names.last
+    if known is None or not labels.is_(known):
+        names = tuple(map(str, labels.tolist()))
+        _Names.last = (labels, names)
+    return names
 
 
 def unknown_column(name: str, names: Iterable[str], where: str = "") -> UnknownColumnError:
@@ -29,6 +43,8 @@ class Table:
     frame: pd.DataFrame
     extras: Mapping[str, Any] = field(default_factory=dict)  # per-row arguments given as values
     chosen: Array | None = None  # rows are taken column by column, so unused columns cost nothing
+
+    _numbers: dict[str, Column] | None = field(default=None, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.frame.index if self.chosen is None else self.chosen)
@@ -47,6 +63,24 @@ class Table:
                 raise repeated_column(name)
         series: pd.Series[Any] = column if self.chosen is None else column.iloc[self.chosen]
         return series
+
+    def numeric(self, name: str) -> Column | None:
+        """A column of a small frame of plain numbers, from one array: each Series takes as long."""
+        if self._numbers is None:
+            self._numbers = self._all_numbers()
+        return self._numbers.get(name)
+
+    def _all_numbers(self) -> dict[str, Column]:
+        frame, names = self.frame, names_of(self.frame)
+        if self.chosen is not None or len(names) > 40 or len(names) * len(frame.index) > _SMALL:
+            return {}
+        kinds: list[Any] = [PLAIN_KINDS.get(dtype) for dtype in frame.dtypes.values]
+        if None in kinds or len(set(names)) < len(names):
+            return {}
+        matrix = frame.to_numpy(float).T
+        if not math.isfinite(np.add.reduce(matrix, None)):
+            return {}
+        return dict(zip(names, map(Column, matrix, kinds), strict=True))
 
     @property
     def index(self) -> "pd.Index[Any]":

@@ -1,5 +1,6 @@
 """Inference, and the things done after a fit."""
 
+import compileall
 import pickle
 import subprocess
 import sys
@@ -27,7 +28,8 @@ def robust(kind, rows=MILLION):
 
     def statsmodels():
         model = sm.OLS(frame.y.to_numpy(), sm.add_constant(frame[columns].to_numpy()))
-        return model.fit(cov_type=kind, cov_kwds=extra).bse
+        fit = model.fit(cov_type=kind, cov_kwds=extra, use_t=True)
+        return (fit.bse, fit.pvalues, fit.conf_int())[0]
 
     def fixest():
         return pyfixest.feols(formula, frame, vcov={"CRV1": "firm"} if clustered else kind).se()
@@ -80,6 +82,8 @@ def in_plain_fits(method):
 
 
 def importing():
+    compileall.compile_dir(pdreg.__path__[0], quiet=1)  # as installing it would
+
     def timed(statement):
         return lambda: subprocess.run([sys.executable, "-c", statement], check=True).returncode
 
@@ -98,6 +102,19 @@ def their_diagnostics(fit, frame):
         sm.stats.jarque_bera(fit.resid)[0],
         sm.stats.durbin_watson(fit.resid),
     ]
+
+
+def their_augment(fit, frame):
+    influence = fit.get_influence()
+    standard, df = influence.resid_studentized_internal, fit.df_resid
+    return frame.assign(
+        fitted=fit.fittedvalues,
+        resid=fit.resid,
+        std_resid=standard,
+        student_resid=standard * np.sqrt((df - 1) / (df - standard**2)),  # its own refits n times
+        leverage=influence.hat_matrix_diag,
+        cooks_d=influence.cooks_distance[0],
+    ).cooks_d
 
 
 def round_trip(fit, frame):
@@ -131,7 +148,7 @@ CALLS = {
     ),
     "augment": (
         lambda f, d: f.augment().cooks_d,
-        lambda f, d: d.assign(d=f.get_influence().cooks_distance[0]).d,
+        their_augment,
     ),
     "diagnostics": (lambda f, d: f.diagnostics().statistic, their_diagnostics),
     "evaluate": (

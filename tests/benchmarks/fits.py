@@ -30,6 +30,12 @@ def plain(rows, columns):
     return additive(numbers(rows, columns))
 
 
+def on_its_own_frame(rows, columns):
+    frame = numbers(rows, columns)
+    polars = peers.estimating(frame, "y", predictors(frame), converted=True)["polars-ols"]
+    return peers.ours(frame, formula_of(frame), "x0"), {"polars-ols": polars}
+
+
 def unseen():
     base = numbers(200, 3)
     frames = [base.add_suffix(f"_{number}") for number in range(5000)]
@@ -121,6 +127,7 @@ WAGES = {
 
 JOBS = [
     Job("200 by 3", partial(plain, 200, 3)),
+    Job("200 by 3, the peer given a polars frame", partial(on_its_own_frame, 200, 3)),
     Job("200 by 3, a formula not seen before", unseen, 3),
     Job("10,000 by 10", partial(plain, 10_000, 10), 3),
     Job("1,000,000 by 10", partial(plain, MILLION, 10), 5),

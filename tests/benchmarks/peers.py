@@ -1,7 +1,7 @@
 """Each library's quickest way from a frame to coefficients and their tests.
 
-Each returns the coefficient of the first numeric predictor. polars-ols gets a ready polars frame,
-and scikit-learn is excused the tests that it does not have.
+Each returns the coefficient of the first numeric predictor. All start from the pandas frame,
+unless a job says otherwise. scikit-learn is excused the tests that it does not have.
 """
 
 import numpy as np  # noqa: F401 (formulas use it)
@@ -40,7 +40,7 @@ def fixest(frame, formula, name, **options):
     return call
 
 
-def estimating(frame, response, numeric, factors=()):
+def estimating(frame, response, numeric, factors=(), converted=False):
     """The peers that estimate every coefficient of an additive model."""
     used = [*numeric, *factors, response]
     has_gaps = frame[used].isna().any().any()
@@ -63,9 +63,13 @@ def estimating(frame, response, numeric, factors=()):
     def scikit_learn():
         return LinearRegression().fit(*matrices()).coef_[0]
 
-    table = pl.from_pandas(frame[used].astype(dict.fromkeys(factors, "string")))
+    def convert():
+        return pl.from_pandas(frame if len(used) == frame.shape[1] else frame[used])
+
+    ready = convert()
 
     def polars():
+        table = ready if converted else convert()
         rows = table.drop_nulls() if has_gaps else table
         rows = rows.to_dummies(list(factors), drop_first=True) if factors else rows
         columns = [name for name in rows.columns if name != response]

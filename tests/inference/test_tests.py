@@ -85,6 +85,24 @@ def test_dummies_that_pick_out_clusters(data):
         close(fit.se["x"], theirs.bse["x"])
 
 
+def test_effects_of_many_clusters():
+    frame = random_frame(4500, levels=90).assign(firm=lambda d: d.g.str[:3])
+    for right, cluster in (("g + x + z", "g"), ("0 + g + x + z", "firm")):
+        with warns_once("one cluster decides"):
+            fit = frame.reg.fit(f"y ~ {right}", cluster=cluster, weights="w")
+        groups = {"groups": pd.factorize(frame[cluster])[0]}
+        theirs = smf.wls(f"y ~ {right}", frame, weights=frame.w).fit(
+            cov_type="cluster", cov_kwds=groups
+        )
+        close(
+            fit.vcov.dropna(how="all").dropna(axis=1),
+            theirs.cov_params().loc[["x", "z"], ["x", "z"]],
+        )
+        close(fit.f_test("x, z = 1").f_value, theirs.f_test("x, z = 1").fvalue)
+        with warns_once("No interval"):
+            assert fit.predict_interval(frame[:3]).low.isna().all()
+
+
 def test_fewer_clusters_than_constraints(data):
     with warns_once("F test is NaN"):
         fit = data.reg.fit("y ~ x + z + v", cluster="h")

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pdreg.linalg import blocks
-from tests.support import close, exact_fit, printed, random_frame, warns_once
+from tests.support import close, exact_fit, printed, random_frame, refuses, warns_once
 
 seeds = st.integers(0, 10**6)
 
@@ -43,6 +43,34 @@ def test_digits_against_fractions(condition, noise, rows, weighted):
         coef, rss = exact_fit(columns, frame.y, weights)
         close(fit.coef, coef, rtol=1e-10)
         close(fit.rss, rss, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("condition", "noise"), [(1, 1e-3), (30, 1), (300, 0.1), (1e4, 1), (1e6, 1e-2)]
+)
+def test_digits_on_many_rows(condition, noise):
+    design, response = conditioned(25_000, 3, condition, noise, seed=1)
+    frame = pd.DataFrame(design).assign(y=response + 3, null=np.cos(np.arange(25_000)))
+    fit = frame.reg.fit("y ~ .")
+    coef, rss = exact_fit(np.column_stack([np.ones(25_000), design, frame.null]), frame.y)
+    close([*fit.coef, fit.rss], [*coef, rss], rtol=1e-10)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+def test_one_gap_among_many_rows_is_found(value):
+    frame = random_frame(30_000)
+    expected = frame.drop(12_345).reg.fit("y ~ x + g")
+    frame.loc[12_345, ["x", "g"]] = value, "only here"
+    if np.isnan(value):
+        close(frame.reg.fit("y ~ x + g").tidy(), expected.tidy())
+        close(expected.predict(frame), expected.fitted.reindex(frame.index))
+    else:
+        for call in (
+            lambda: frame.reg.fit("y ~ x"),
+            lambda: expected.predict(frame.assign(g="g000")),
+        ):
+            with refuses("index 12345"):
+                call()
 
 
 def test_the_careful_path_with_a_large_factor():
