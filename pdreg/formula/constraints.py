@@ -1,5 +1,6 @@
 """Linear hypotheses written as text, such as `x1 = 2 * x2, x3 = 0`."""
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -42,20 +43,22 @@ def constraints(text: str, names: Sequence[str]) -> Constraints:
         hint = suggestion("".join(leftover), names, "coefficients")
         raise PdregError(f"{leftover[0]!r} in {text!r} is not a coefficient. {hint}")
     try:
-        parsed = patsy.DesignInfo([f"_b{at}_" for at in used]).linear_constraint(
-            skeleton.replace("==", "=")
-        )
+        coefs, constants = _parsed(skeleton.replace("==", "="), tuple(used))
     except (patsy.PatsyError, ValueError, ZeroDivisionError, RecursionError) as error:
         reason = getattr(error, "message", error)
     else:
-        matrix = np.zeros((len(parsed.coefs), len(names)))
-        matrix[:, used] = parsed.coefs
-        if np.isfinite(matrix).all() and np.isfinite(parsed.constants).all():
-            return Constraints(matrix, parsed.constants[:, 0])
-        reason = "it is not finite"
-    raise PdregError(
-        f"{text!r} is not a linear hypothesis ({reason}). Write it like 'x1 = 2 * x2'."
-    )
+        matrix = np.zeros((len(coefs), len(names)))
+        matrix[:, used] = coefs
+        return Constraints(matrix, constants)
+    raise PdregError(f"{text!r} is not a linear hypothesis ({reason}). Write it as 'x1 = 2 * x2'.")
+
+
+@functools.lru_cache(maxsize=256)
+def _parsed(skeleton: str, used: tuple[int, ...]) -> tuple[Array, Array]:
+    parsed = patsy.DesignInfo([f"_b{at}_" for at in used]).linear_constraint(skeleton)
+    if not (np.isfinite(parsed.coefs).all() and np.isfinite(parsed.constants).all()):
+        raise ValueError("it is not finite")
+    return parsed.coefs, parsed.constants[:, 0]
 
 
 def _with_short_names(text: str, names: Sequence[str]) -> tuple[str, list[int]]:

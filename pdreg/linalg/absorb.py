@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import lapack, solve_triangular
 
 from pdreg.linalg.blocks import walk
 from pdreg.linalg.decompose import FEW_ROWS
@@ -45,7 +45,7 @@ def careful_summary(source: Source, basis: Basis, gram: Summary) -> Summary:
         sums, own = _split(source.reduce(partial(_products, rough[1].T @ clearing, basis, plan)))
         missed = inverse.T @ sums[:, lead].T
         if second := cholesky(own - missed.T @ missed):
-            undone = np.linalg.solve(rough[1].T, np.vstack([missed, second[0]]).T).T
+            undone = solve_triangular(rough[1], np.vstack([missed, second[0]]).T, trans="T").T
             along, remainder = along + undone[:rank], undone[rank:]
     if remainder is None:
         if rank:

@@ -16,7 +16,7 @@ from pdreg.rows import Array, Rows
 
 # Under 2**14 rows, for the exact sums in `refine`; no power of two, which makes cache lines clash.
 BLOCK_ROWS = 16_000
-_BLOCK_NUMBERS = 400_000
+_BLOCK_NUMBERS = 160_000
 _FEWEST_ROWS = 2_000
 
 

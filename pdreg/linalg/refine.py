@@ -63,7 +63,8 @@ def refine(
     source: Source, basis: Basis, start: Decomposition, summary: Summary
 ) -> tuple[Decomposition, Precise]:
     """Correct the coefficients until they are the exact solution's, rounded."""
-    response, offsets, lengths = basis.layout.response, basis.offsets, norms(summary.matrix.T)
+    response, offsets = basis.layout.response, basis.offsets
+    lengths = norms(summary.matrix.T) if summary.is_factor else np.sqrt(summary.matrix.diagonal())
     links = [
         (int(basis.layout.anchors[row]), int(column), Fraction(offsets[row, column]))
         for row, column in np.argwhere(offsets)
@@ -82,7 +83,8 @@ def refine(
     precise = unshifted(coef)
     unit = 2.0 ** math.frexp(lengths[response])[1]  # keeps squares in range
     spreads = norms(basis.unshift(start.root))
-    contraction = min(0.5, 16 * EPS * float(norms(lengths * norms(start.root))))
+    condition = float(norms(lengths * norms(start.root)))
+    contraction = min(0.5, 16 * EPS * condition * (1.0 if summary.is_factor else condition))
     target = EPS / 4 if summary.nobs < FEW_ROWS else 1e-12
     for _ in range(_MOST_STEPS):
         parts, squares = source.reduce(partial(_gradient, basis, precise, unit), _merge)

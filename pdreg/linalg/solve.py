@@ -15,7 +15,6 @@ from pdreg.linalg.decompose import (
     Decomposition,
     by_qr,
     decompose,
-    inflation_limit,
     noise_of,
     norms,
     tolerance,
@@ -27,6 +26,7 @@ from pdreg.rows import Array, Source
 
 _PERFECT_ROUNDINGS = 2.0
 _ENOUGH = 2e-11
+_MANY_ROWS = 100_000  # from here on, a further pass is felt
 
 
 @dataclass(slots=True)
@@ -123,9 +123,10 @@ def least_squares(source: Source, basis: Basis, gram: Summary | None = None) -> 
         parts = by_qr(summary, basis)
     if len(parts.null) and (stranded := _stranded(basis, parts)):
         return least_squares(source, basis.without_shifts(stranded))
-    if summary.is_factor and parts.inflation > inflation_limit(summary.nobs):
+    is_delicate = parts.inflation > (100 if summary.nobs < _MANY_ROWS else 1_000)
+    if is_delicate and parts.factor[:, basis.layout.response].any():
         as_it_is, polished = _relative_errors(summary, basis, parts)
-        if summary.nobs < FEW_ROWS or not polished < _ENOUGH:
+        if (summary.is_factor and summary.nobs < FEW_ROWS) or not polished < _ENOUGH:
             parts, precise = refine(source, basis, parts, summary)
         elif not as_it_is < _ENOUGH:
             parts = polish(source, basis, parts)
@@ -143,19 +144,16 @@ def _stranded(basis: Basis, parts: Decomposition) -> set[int]:
 def _relative_errors(summary: Summary, basis: Basis, parts: Decomposition) -> tuple[float, float]:
     """Estimates of the worst error from the factor alone, and after a step in plain float64.
 
-    A coefficient under a tenth of its standard error is measured against that tenth.
+    On many rows, a coefficient under a tenth of its standard error is measured against that.
     """
-    lengths, spreads = norms(summary.matrix.T), norms(parts.root)
-    size, averaging = norms(lengths * parts.coef), math.sqrt(summary.nobs)
-    leak = norms(lengths * spreads) * parts.resid_norm  # of the residual into the coefficients
-    floor = parts.resid_norm / averaging / 10
+    lengths, spreads = norms(parts.factor.T), norms(parts.root)
+    size, condition = norms(lengths * parts.coef), norms(lengths * spreads)
+    leak, averaging = condition * parts.resid_norm, math.sqrt(summary.nobs)
+    floor = parts.resid_norm / averaging / 10 * (summary.nobs >= _MANY_ROWS)
     smallest = np.maximum(np.abs(parts.coef) / spreads, floor)[parts.kept].min(initial=np.inf)
-    in_rss = size / parts.resid_norm / 10
-    errors = (
-        (size + leak / averaging) / smallest,
-        max((size + leak) / averaging / smallest, in_rss),
-    )
-    return float(EPS * errors[0]), float(EPS * errors[1])
+    now = size + leak / averaging if summary.is_factor else size * condition + leak
+    polished = max((size + leak) / averaging / smallest, size / parts.resid_norm / 10)  # or of RSS
+    return float(EPS * now / smallest), float(EPS * polished)
 
 
 def _solution(

@@ -59,9 +59,10 @@ def stacks(rows: Rows, basis: Basis, labels: Array, wanted: Array) -> Iterator[S
     sizes, first = counts[by_size], 0
     # Sorted once, a group is a run of each vector; what follows the run serves as its padding.
     order = stable_order(labels)
-    order = np.append(order, np.full(sizes[-1], order[-1]))
-    runs = {vector: sliding_window_view(rows[vector][order], sizes[-1]) for vector in rows.values}
-    places = sliding_window_view(order, sizes[-1])
+    ranks = np.empty_like(order)
+    ranks[order] = np.arange(len(order))
+    runs = {vector: _runs(rows[vector], ranks, sizes[-1]) for vector in rows.values}
+    places = sliding_window_view(np.append(order, np.zeros(sizes[-1], np.intp)), sizes[-1])
     while first < len(by_size):
         alike = np.searchsorted(sizes, sizes[first] * 1.25 + 4, "right")
         last = min(alike, first + max(_ROWS_AT_ONCE // sizes[first], 1))
@@ -80,6 +81,13 @@ def stacks(rows: Rows, basis: Basis, labels: Array, wanted: Array) -> Iterator[S
         shifts += basis.column_shifts
         yield Stack(groups, places[at], counts[groups], columns, shifts, weights, log_weights)
         first = last
+
+
+def _runs(values: Array, ranks: Array, length: int) -> Array:
+    """Every run of a length in the sorted values. Scattering reads memory in order."""
+    ordered = np.empty(len(values) + length, values.dtype)
+    ordered[ranks], ordered[len(values) :] = values, values[0]
+    return sliding_window_view(ordered, length)
 
 
 def solve_stack(stack: Stack, basis: Basis, weights: Array) -> Solved:

@@ -116,10 +116,9 @@ def categories(series: "pd.Series[Any]", name: str, declared: bool = True) -> Co
     values: Any = series.array
     if isinstance(values, pd.Categorical):
         return _with_gaps(values.codes, Categorical(values.categories, ordered=True))
+    is_plain = isinstance(series.dtype, np.dtype) and series.dtype.kind in "Oiu"
     try:
-        codes, uniques = (
-            _factorize_objects(series.to_numpy()) if series.dtype == object else values.factorize()
-        )
+        codes, uniques = _factorize(series.to_numpy()) if is_plain else values.factorize()
     except (TypeError, NotImplementedError):
         raise _meaningless(name, "holds lists or other containers") from None
     if uniques.dtype.kind == "f" and (nan := np.isnan(np.asarray(uniques, float))).any():
@@ -127,15 +126,21 @@ def categories(series: "pd.Series[Any]", name: str, declared: bool = True) -> Co
     return _with_gaps(codes, Categorical(uniques, declared=declared))
 
 
-def _factorize_objects(values: Array) -> tuple[Array, Any]:
+def _factorize(values: Array) -> tuple[Array, Any]:
+    # Without the hint, pandas starts with a table as long as the column, which misses the cache.
+    if values.dtype != object or len(values) < 2_000 or not _repeats_objects(values):
+        return pd.factorize(values, size_hint=min(len(values), 1_000))
+    codes, addresses = pd.factorize(np.frombuffer(values.tobytes(), np.intp), size_hint=1_000)
+    examples = np.empty(len(addresses), np.intp)
+    examples[codes] = np.arange(len(codes))
+    merged, uniques = pd.factorize(values[examples])
+    return codes if len(uniques) == len(examples) else merged[codes], uniques
+
+
+def _repeats_objects(values: Array) -> bool:
     """Readers share one object among equal texts, and addresses are far quicker to hash."""
-    if len(values) > 1_000 and len(set(map(id, values[:: len(values) // 500]))) < 400:
-        codes, addresses = pd.factorize(np.frombuffer(values.tobytes(), np.intp), size_hint=1_000)
-        examples = np.empty(len(addresses), np.intp)
-        examples[codes] = np.arange(len(codes))
-        merged, uniques = pd.factorize(values[examples])
-        return codes if len(uniques) == len(examples) else merged[codes], uniques
-    return pd.factorize(values)
+    sample = values[:: len(values) // 200]
+    return len(set(map(id, sample))) < 0.9 * len(sample)
 
 
 def numbers(column: Column, what: str) -> Column:

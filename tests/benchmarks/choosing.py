@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import statsmodels.api as sm
+import statsmodels.formula.api as smf
 from sklearn import model_selection
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LinearRegression, RidgeCV
@@ -123,13 +124,19 @@ def groups(peer):
             .list.first()
         )
 
-    def one(rows):
-        fit = sm.OLS(rows.y, sm.add_constant(rows[columns])).fit()
-        return (fit.params, fit.bse, fit.pvalues, fit.conf_int())[0]
+    def looped(model):
+        def one(rows):
+            fit = model(rows).fit()
+            return (fit.params, fit.bse, fit.pvalues, fit.conf_int())[0]
+
+        return frame.groupby("group").apply(one).x0
 
     others = {
         "polars-ols": polars,
-        "statsmodels apply": lambda: frame.groupby("group").apply(one).x0,
+        "statsmodels apply": partial(looped, lambda rows: smf.ols(formula_of(frame), rows)),
+        "statsmodels apply, no formula": partial(
+            looped, lambda rows: sm.OLS(rows.y, sm.add_constant(rows[columns]))
+        ),
     }
     return lambda: frame.reg.fit(formula_of(frame), by="group").tidy().estimate.to_numpy()[1::4], {
         peer: others[peer]
@@ -152,4 +159,5 @@ JOBS = [
     Job("learning curve, 10,000 by 10", learning, tolerance=0.05),
     Job("10,000 groups in 1,000,000 rows", partial(groups, "polars-ols"), 3),
     Job("the same groups, beside a loop", partial(groups, "statsmodels apply"), 300),
+    Job("the same, the loop on matrices", partial(groups, "statsmodels apply, no formula"), 300),
 ]
