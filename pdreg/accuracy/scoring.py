@@ -1,6 +1,7 @@
 """Pooled scores of held-out errors, as sums that merge."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,10 +11,12 @@ import numpy as np
 from pdreg.accuracy.folds import GROUP, Folds, Split
 from pdreg.accuracy.heldout import ClosedForm, HeldOut
 from pdreg.inference.statistics import Spread, positive
+from pdreg.linalg.blocks import BLOCK_ROWS, products
 from pdreg.linalg.evaluate import residuals, response_of
 from pdreg.linalg.layout import Basis
 from pdreg.linalg.solve import Solution
 from pdreg.linalg.summary import window_rows
+from pdreg.linalg.threads import one_thread
 from pdreg.rows import Array, Rows
 
 
@@ -98,47 +101,46 @@ def _tally(
 ) -> Tally:
     shape = (models + 1, groups or models + 1)
     total = Tally(0, 0, np.zeros(models + 1), np.zeros(models), np.zeros(shape))
-    labels = 8 if isinstance(held_out[0], ClosedForm) else split.size
-    for _, part in rows.chunks(window_rows(basis, labels, len(rows))):
-        summands = np.empty((models + 1, len(part)))
-        losses, sizes = summands[:-1], None
-        for repeat in held_out:
-            errors = repeat.errors(part)
-            errors *= 1 / unit
-            if sizes is None:
-                np.square(errors, out=losses)
-                sizes = np.abs(errors, out=errors)
+    is_rowwise = isinstance(held_out[0], ClosedForm) and basis.layout.width <= 64
+    step = 2 * BLOCK_ROWS if is_rowwise else window_rows(basis, split.size, len(rows))
+    with one_thread if len(rows) > 2_000 and basis.layout.width <= 64 else nullcontext():
+        for _, part in rows.chunks(step):
+            summands, sizes = _summands(held_out, unit, models, part)
+            sums, lost = summands.sum(axis=1), 0
+            if np.isnan(sums).any():
+                missing = np.isnan(summands).any(axis=0)
+                summands[:, missing], sizes[:, missing], lost = 0.0, 0.0, int(missing.sum())
+                untested = 0 if split.train is None else int((part[split.label] < 0).sum())
+                sums, total.unscored = summands.sum(axis=1), total.unscored + lost - untested
+            total.scored += len(part) - lost
+            total.losses += sums
+            total.sizes += sizes.sum(axis=1)
+            if groups:
+                for by_group, row in zip(total.products, summands, strict=True):
+                    np.add.at(by_group, part[GROUP], row)
             else:
-                losses += np.square(errors)
-                sizes += np.abs(errors)
-        assert sizes is not None
-        weights = part.weights
-        summands[-1] = len(held_out)
-        if weights is not None or len(held_out) > 1:
-            shares = (1.0 if weights is None else weights) / len(held_out)
-            summands *= shares
-            sizes *= shares
-        sums, lost = summands.sum(axis=1), 0
-        if np.isnan(sums).any():
-            missing = np.isnan(losses).any(axis=0)
-            summands[:, missing], sizes[:, missing], lost = 0.0, 0.0, int(missing.sum())
-            untested = 0 if split.train is None else int((part[split.label] < 0).sum())
-            sums, total.unscored = summands.sum(axis=1), total.unscored + lost - untested
-        total.scored += len(part) - lost
-        total.losses += sums
-        total.sizes += sizes.sum(axis=1)
-        if groups:
-            for by_group, row in zip(total.products, summands, strict=True):
-                np.add.at(by_group, part[GROUP], row)
-        else:
-            total.products += summands @ summands.T if models > 1 else _products(summands)
+                total.products += products(summands)
     return total
 
 
-def _products(pair: Array) -> Array:
-    """The products of two long rows, for which BLAS's matrix routines are slow."""
-    (a, b), dot = pair, partial(np.einsum, "i,i")
-    return np.array([[dot(a, a), (mixed := dot(a, b))], [mixed, dot(b, b)]])
+def _summands(
+    held_out: Sequence[HeldOut], unit: float, models: int, rows: Rows
+) -> tuple[Array, Array]:
+    """Each row's share of `Tally.losses` and of `Tally.sizes`, averaged over the repeats."""
+    summands, sizes = np.empty((models + 1, len(rows))), held_out[0].errors(rows)
+    sizes *= 1 / unit
+    np.square(np.abs(sizes, out=sizes), out=summands[:-1])
+    summands[-1] = len(held_out)
+    for repeat in held_out[1:]:
+        errors = repeat.errors(rows) / unit
+        summands[:-1] += errors * errors
+        sizes += np.abs(errors)
+    weights = rows.weights
+    if weights is not None or len(held_out) > 1:
+        shares = (1.0 if weights is None else weights) / len(held_out)
+        summands *= shares
+        sizes *= shares
+    return summands, sizes
 
 
 def scores(folds: Folds, held_out: Sequence[HeldOut], solution: Solution, found: Tally) -> Scores:

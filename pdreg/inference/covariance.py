@@ -15,7 +15,7 @@ import numpy as np
 from pdreg.inference.statistics import Sums, positive
 from pdreg.linalg.blocks import Block, walk
 from pdreg.linalg.decompose import norms
-from pdreg.linalg.evaluate import QuadraticForm, block_residuals, leverages
+from pdreg.linalg.evaluate import Leverage
 from pdreg.linalg.factors import cholesky
 from pdreg.linalg.layout import Cells, cell_codes
 from pdreg.linalg.scores import cluster_scores
@@ -117,12 +117,12 @@ def robust_weights(kind: str, resid: Array, leverage: Array, sums: Sums) -> Any:
 def _row_meat(solution: Solution, sigma: float, kind: str, rows: Rows) -> tuple[Array, Array]:
     """The meat, and the rows of leverage 1, in the root's coordinates."""
     root, sums, slack = solution.parts.root, Sums.of(solution), solution.leverage_slack
-    form, alone = QuadraticForm(root, solution, len(rows)), [np.empty((0, solution.rank))]
+    measure, alone = Leverage(solution, len(rows)), [np.empty((0, solution.rank))]
 
     def weigh(block: Block) -> Array:
-        resid, weights = block_residuals(block, solution) / sigma, block.rows.weights
-        leverage = leverages(block, form)
-        counts = robust_weights(kind, resid if weights is None else resid * weights, leverage, sums)
+        (resid, leverage), weights = measure(block), block.rows.weights
+        resid *= (1.0 if weights is None else weights) / sigma
+        counts = robust_weights(kind, resid, leverage, sums)
         if leverage.max() > 1 - slack:
             chosen = leverage > 1 - slack
             counts[chosen] = 0.0

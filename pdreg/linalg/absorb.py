@@ -11,12 +11,14 @@ from functools import partial
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
+from pdreg.linalg import blocks
 from pdreg.linalg.blocks import walk
 from pdreg.linalg.decompose import FEW_ROWS
 from pdreg.linalg.factors import cholesky, triangle, upper_inverse
 from pdreg.linalg.layout import Basis, Plan
 from pdreg.linalg.refine import precise_plan
 from pdreg.linalg.summary import Summary, factor, stacked_factor
+from pdreg.linalg.threads import one_thread
 from pdreg.rows import Array, Rows, Source
 
 _ROUGH_INFLATION = 1e13  # up to here, cross-products still give a digit or two
@@ -45,7 +47,8 @@ def careful_summary(source: Source, basis: Basis, gram: Summary) -> Summary:
         sums, own = _split(source.reduce(partial(_products, rough[1].T @ clearing, basis, plan)))
         missed = inverse.T @ sums[:, lead].T
         if second := cholesky(own - missed.T @ missed):
-            undone = solve_triangular(rough[1], np.vstack([missed, second[0]]).T, trans="T").T
+            with one_thread:
+                undone = solve_triangular(rough[1], np.vstack([missed, second[0]]).T, trans="T").T
             along, remainder = along + undone[:rank], undone[rank:]
     if remainder is None:
         if rank:
@@ -83,10 +86,11 @@ def _products(combinations: Array, basis: Basis, plan: Plan, rows: Rows) -> Arra
     total = np.zeros((count, width + count))
     for block in walk(rows, basis, plan, spare=count):
         values, weights = block.dot(combinations), block.rows.weights
-        weighted = values if weights is None else values * weights
-        total[:, width:] += weighted @ values.T
         for part in block.coded:
-            total[:, part.at] += part.sums(weighted)
+            total[:, part.at] += part.sums(values if weights is None else values * weights)
+        total[:, width:] += blocks.products(
+            values if weights is None else values * np.sqrt(weights)
+        )
     return total
 
 

@@ -5,19 +5,22 @@ A factor with many levels stays a vector of codes, so that it costs per row and 
 
 import math
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from pdreg.linalg.layout import Basis, Cells, Layout, Piece, Plan, cell_codes
+from pdreg.linalg.threads import one_thread
 from pdreg.progress import Progress
 from pdreg.rows import Array, Rows
 
 # Under 2**14 rows, for the exact sums in `refine`; no power of two, which makes cache lines clash.
 BLOCK_ROWS = 16_000
-_BLOCK_NUMBERS = 160_000
+_BLOCK_NUMBERS = 400_000
 _FEWEST_ROWS = 2_000
+_NARROW = 64
 
 
 class Coded(NamedTuple):
@@ -68,6 +71,21 @@ class Block:
         return sums
 
 
+def is_thin(matrix: Array) -> bool:
+    """Whether BLAS is quicker by vectors than by matrices, which it would first have to pack."""
+    return len(matrix) <= 16 and matrix.shape[1] >= 6_000
+
+
+def products(matrix: Array) -> Array:
+    """The product of each pair of rows."""
+    if not is_thin(matrix):
+        return np.asarray(matrix @ matrix.T)
+    pairs = np.empty((len(matrix),) * 2)
+    for place, row in enumerate(matrix):
+        pairs[place, place:] = pairs[place:, place] = matrix[place:] @ row
+    return pairs
+
+
 def usual_plan(layout: Layout, count: int) -> Plan:
     """Codes cost more per call and less per row, so they pay sooner on many rows."""
     return layout.plan(4 if count > 4_000 else 40)
@@ -83,12 +101,15 @@ def walk(rows: Rows, basis: Basis, plan: Plan | None = None, spare: int = 0) -> 
     plan = plan or usual_plan(basis.layout, count)
     height = len(plan.dense_at)
     step = min(BLOCK_ROWS, max(_BLOCK_NUMBERS // (height + spare), _FEWEST_ROWS))
-    if count <= step:
+    if count <= _FEWEST_ROWS:
         if count:
             yield build(rows, basis, plan)
         return
-    buffer = np.empty(height * step)
-    with Progress("Reading rows", count) as progress:
+    buffer = np.empty(height * min(step, count))
+    with (
+        Progress("Reading rows", count) as progress,
+        one_thread if height <= _NARROW else nullcontext(),
+    ):
         for span, part in rows.chunks(step):
             block = build(part, basis, plan, buffer[: height * len(part)].reshape(height, -1))
             block.span = span

@@ -105,13 +105,28 @@ def _by_cell(
     return matrix[np.ix_(dense_at, dense_at)], with_dense, pairs
 
 
-def leverages(block: Block, form: QuadraticForm) -> Array:
-    leverage, weights = form(block), block.rows.weights
-    return leverage if weights is None else np.multiply(leverage, weights, out=leverage)
+class Leverage:
+    """A block's residuals and leverages: in one product, where both are plain products."""
+
+    def __init__(self, solution: Solution, count: int) -> None:
+        self._solution, self._form = solution, QuadraticForm(solution.parts.root, solution, count)
+        self.spare, self._both = self._form.spare, None
+        if self.spare and solution.precise is None:
+            residual = solution.basis.layout.for_residuals(solution.parts.coef)
+            self._both = np.concatenate([residual[None], solution.parts.root.T])
+
+    def __call__(self, block: Block) -> tuple[Array, Array]:
+        if self._both is None:
+            resid, leverage = block_residuals(block, self._solution), self._form(block)
+        else:
+            both = block.dot(self._both)
+            resid, leverage = both[0], np.einsum("ij,ij->j", both[1:], both[1:])
+        weights = block.rows.weights
+        return resid, leverage if weights is None else leverage * weights
 
 
 def with_leverage(rows: Rows, solution: Solution) -> Iterator[tuple[Block, Array, Array]]:
     """Each block of fitted rows, with its residuals and leverages."""
-    form = QuadraticForm(solution.parts.root, solution, len(rows))
-    for block in walk(rows, solution.basis, spare=form.spare):
-        yield block, block_residuals(block, solution), leverages(block, form)
+    measure = Leverage(solution, len(rows))
+    for block in walk(rows, solution.basis, spare=measure.spare):
+        yield block, *measure(block)

@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 
-from pdreg.linalg.blocks import BLOCK_ROWS, Block, Coded, dense_plan, usual_plan, walk
+from pdreg.linalg.blocks import BLOCK_ROWS, Block, Coded, dense_plan, products, usual_plan, walk
 from pdreg.linalg.factors import triangle
 from pdreg.linalg.layout import Basis, Plan, cell_codes
 from pdreg.rows import Array, Rows, Vector, stable_order
@@ -137,8 +137,8 @@ def weighted_products(rows: Rows, basis: Basis, weigh: Callable[[Block], Array |
             tables.add(block, weights)
         if weights is not None:
             block.dense *= np.sqrt(weights)
-        products = block.dense @ block.dense.T
-        dense = products if dense is None else np.add(dense, products, out=dense)
+        own = products(block.dense)
+        dense = own if dense is None else np.add(dense, own, out=dense)
     if dense is not None and block.plan.in_order:
         return dense
     matrix = np.zeros((basis.layout.width,) * 2)

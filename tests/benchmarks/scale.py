@@ -78,7 +78,7 @@ def on_dask(peer):
     import dask.dataframe as dd
 
     whole, tenth = dd.read_parquet(parquet_files()), dd.read_parquet(parquet_files()[:10])
-    tenth.reg.fit("y ~ .")  # the workers import pdreg
+    whole.reg.fit("y ~ .")  # the workers import pdreg, and the files come into the page cache
     others = {
         "reading and summing": lambda: whole.sum().compute(),
         "10 times a tenth": lambda: [tenth.reg.fit("y ~ .") for _ in range(10)],

@@ -1,12 +1,14 @@
 """Digits against exact fractions; rank; and what must not change a fit."""
 
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info
 
 from pdreg.linalg import blocks
 from tests.support import close, exact_fit, printed, random_frame, refuses, warns_once
@@ -207,6 +209,13 @@ def test_block_size_changes_nothing(monkeypatch, formula, size):
     expected = fingerprint(frame.reg.fit(formula, weights="w", cov_type="HC2"))
     monkeypatch.setattr(blocks, "BLOCK_ROWS", size)
     close(fingerprint(frame.reg.fit(formula, weights="w", cov_type="HC2")), expected, rtol=1e-6)
+
+
+def test_blas_gets_its_threads_back():
+    before, frame = threadpool_info(), random_frame(40_000)
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(lambda _: frame.reg.fit("y ~ x + z").loo().r2, range(8)))) == 1
+    assert threadpool_info()[: len(before)] == before
 
 
 def test_the_design_is_never_held_whole():
