@@ -56,9 +56,7 @@ def learning_curve(
                 )
                 progress.advance()
     if scores[..., 1].any():
-        warn(
-            "Some training sets lack a level or are too small. Rows they cannot predict are unscored."
-        )
+        warn("Some training sets lack a level or are too small, so some rows are not scored.")
     columns = {}
     for side, name in enumerate(("train_r2", "test_r2")):
         draws = pd.DataFrame(scores[:, :, side, 0])

@@ -161,7 +161,8 @@ def _beyond_cluster_effects(model: Model) -> Array | None:
         or len(piece.at) < max(_MANY_LEVELS, piece.cells.count - 1)
     ):
         return None
-    lowest, highest = model.source.reduce(partial(_cluster_ranges, piece.cells), np.maximum)
+    ranges = partial(_cluster_ranges, piece.cells)
+    lowest, highest = model.source.reduce(ranges, lambda a, b: np.maximum(a, b))
     if (
         (-lowest < highest).any()
         or not layout.spans_constant

@@ -37,12 +37,9 @@ class Decomposition:
 
 
 def row_squares(matrix: Array) -> Array:
-    squares: Array
     if matrix.size < 2_000:  # einsum makes no copy, but takes longer to call
-        squares = np.add.reduce(matrix * matrix, -1)
-    else:
-        squares = np.einsum("...i,...i->...", matrix, matrix)
-    return squares
+        return np.asarray(np.add.reduce(matrix * matrix, -1))
+    return np.asarray(np.einsum("...i,...i->...", matrix, matrix))
 
 
 def norms(matrix: Array) -> Array:

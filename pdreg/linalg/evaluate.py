@@ -106,21 +106,28 @@ def _by_cell(
 
 
 class Leverage:
-    """A block's residuals and leverages: in one product, where both are plain products."""
+    """A block's residuals and leverages."""
 
     def __init__(self, solution: Solution, count: int) -> None:
-        self._solution, self._form = solution, QuadraticForm(solution.parts.root, solution, count)
-        self.spare, self._both = self._form.spare, None
-        if self.spare and solution.precise is None:
-            residual = solution.basis.layout.for_residuals(solution.parts.coef)
-            self._both = np.concatenate([residual[None], solution.parts.root.T])
+        layout, root = solution.basis.layout, solution.parts.root
+        self._solution, self._form = solution, QuadraticForm(root, solution, count)
+        self.spare, self._panels = self._form.spare, []
+        if count > 4_000 and solution.precise is None and usual_plan(layout, count).in_order:
+            # Both come from one triangle. Taking it in panels skips a third of the arithmetic.
+            both = np.vstack([root.T, layout.for_residuals(solution.parts.coef)])
+            step = 4 * (len(both) // 16 + 1)
+            for start in range(0, len(both), step):
+                panel = both[start : start + step]
+                self._panels.append((start, panel[:, : np.flatnonzero(panel.any(axis=0))[-1] + 1]))
 
     def __call__(self, block: Block) -> tuple[Array, Array]:
-        if self._both is None:
-            resid, leverage = block_residuals(block, self._solution), self._form(block)
+        if self._panels:
+            both = np.empty((self._solution.rank + 1, len(block.rows)))
+            for start, panel in self._panels:
+                np.matmul(panel, block.dense[: panel.shape[1]], both[start : start + len(panel)])
+            resid, leverage = both[-1], np.einsum("ij,ij->j", both[:-1], both[:-1])
         else:
-            both = block.dot(self._both)
-            resid, leverage = both[0], np.einsum("ij,ij->j", both[1:], both[1:])
+            resid, leverage = block_residuals(block, self._solution), self._form(block)
         weights = block.rows.weights
         return resid, leverage if weights is None else leverage * weights
 

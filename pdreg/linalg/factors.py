@@ -42,7 +42,7 @@ def triangle(matrix: Array) -> Array:
     """R of the QR decomposition. The matrix may be overwritten."""
     size = min(matrix.shape)
     upper: Array
-    if _UNTHREADED < size and len(matrix) < 4 * size:
+    if size > _UNTHREADED and len(matrix) < 4 * size:
         upper = np.linalg.qr(matrix, mode="r")  # type: ignore[assignment]
     else:  # for tall blocks the recursive form is the faster by far, and only scipy has it
         panel = min(size, 4 if size < 32 else 32)

@@ -51,7 +51,7 @@ def weighted():
 
 
 def beside_statsmodels(rows, ours, theirs):
-    """One call on a fit of each library. What statsmodels has cached is cleared, as ours is not kept."""
+    """One call on a fit of each library, with neither keeping the last call's answer."""
     frame = with_factors(numbers(rows, 10), g=3)
     formula = formula_of(frame) + " + g" * (rows < 10_000)
     fit, their_fit = frame.reg.fit(formula), smf.ols(formula, frame).fit()

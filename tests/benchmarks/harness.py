@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_info
 
 SECONDS_EACH = 0.6
 
@@ -104,10 +105,8 @@ def report(jobs):
         ratio_text = (
             f"{ratio:,.0f}" if ratio >= 20 else f"{ratio:.2g}" if ratio < 1 else f"{ratio:.1f}"
         )
-        print(
-            f"| {' | '.join(cells)} | {ratio_text} | {job.target:g}{' **missed**' * bool(ratio < job.target)} |",
-            flush=True,
-        )
+        target = f"{job.target:g}" + " **missed**" * bool(ratio < job.target)
+        print(f"| {' | '.join([*cells, ratio_text, target])} |", flush=True)
     print(
         f"\n† Answers that differ from pdreg's: {'; '.join(disputed)}."
         if disputed
@@ -128,4 +127,6 @@ def hardware():
         "dask",
     )
     versions = ", ".join(f"{name} {version(name)}" for name in packages)
-    return f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}; {versions}"
+    kernels = {pool["architecture"] for pool in threadpool_info() if "architecture" in pool}
+    machine = f"{os.cpu_count()} cores, {platform.machine()}, BLAS kernel {'/'.join(kernels)}"
+    return f"{machine}; Python {platform.python_version()}, {versions}"

@@ -11,15 +11,17 @@ import pdreg
 from tests.support import close, printed, random_frame, refuses, small_frame
 
 GRID = """
-x + z; 0 + x; x - 1 + z; x * z; x:z:v; g; 0 + g; 0 + g + h; g * h; g:h; 0 + g:h; h + g:h; g / h; g / x
-g * x; x:g; 0 + x:g; x + x:g; g * h * x; (x + g + h) ** 2; (x + z) * (g + h) - z:h; g:x + h:x; b; b * x
-C(c); C(c % 3); C(g, Sum); C(g, Helmert) * x; C(g, Diff) + C(h, Poly); 0 + C(g, Sum) * C(h, Helmert)
-C(g, Treatment('g002')):x; C(h, levels=['c', 'a', 'b']); C(h, [[1, 2], [0, 1], [3, 0]]); C(g, Sum):h
-center(x) * standardize(z); scale(x, ddof=1) + scale(z, center=False); bs(x, df=5); bs(x, df=4):h
-h:bs(x, df=4); bs(x, knots=[5, 6], degree=2); 0 + bs(x, df=6, include_intercept=True); 0 + cr(x, df=4)
-cr(x, df=4, constraints='center'); 0 + cc(x, df=4); 0 + te(cr(x, df=3), cr(z, df=3)); bs(x, 3):bs(z, 3)
-te(cr(x, df=3), cc(z, df=3), constraints='center'); I(x ** 2) + np.log(z); I(x > 6); Q('x') + Q("z")
-np.column_stack([x, z]); center(np.log(x)) + bs(center(z), df=4); I(x + z):b; np.where(b, x, z)
+x + z; 0 + x; x - 1 + z; x * z; x:z:v; g; 0 + g; 0 + g + h; g * h; g:h; 0 + g:h; h + g:h; g / h
+g / x; g * x; x:g; 0 + x:g; x + x:g; g * h * x; (x + g + h) ** 2; (x + z) * (g + h) - z:h
+g:x + h:x; b; b * x; C(c); C(c % 3); C(g, Sum); C(g, Helmert) * x; C(g, Diff) + C(h, Poly)
+0 + C(g, Sum) * C(h, Helmert); C(g, Treatment('g002')):x; C(h, levels=['c', 'a', 'b'])
+C(h, [[1, 2], [0, 1], [3, 0]]); C(g, Sum):h; center(x) * standardize(z)
+scale(x, ddof=1) + scale(z, center=False); bs(x, df=5); bs(x, df=4):h; h:bs(x, df=4)
+bs(x, knots=[5, 6], degree=2); 0 + bs(x, df=6, include_intercept=True); 0 + cr(x, df=4)
+cr(x, df=4, constraints='center'); 0 + cc(x, df=4); 0 + te(cr(x, df=3), cr(z, df=3))
+bs(x, 3):bs(z, 3); te(cr(x, df=3), cc(z, df=3), constraints='center'); I(x ** 2) + np.log(z)
+I(x > 6); Q('x') + Q("z"); np.column_stack([x, z]); center(np.log(x)) + bs(center(z), df=4)
+I(x + z):b; np.where(b, x, z)
 """
 
 
@@ -138,7 +140,7 @@ def test_names_are_never_run(df, name):
 
 
 def test_names_shared_with_functions(df):
-    C = I = scale = 3  # noqa: E741, F841, N806
+    C = I = scale = 3  # noqa: E741, F841
     frame = df.assign(C=df.x, I=df.z, Q=df.e, scale=df.w)
     fit = frame.reg.fit("y ~ C + I(I) + Q('Q') + scale(scale) + C(g)")
     close(fit.r2, df.reg.fit("y ~ x + z + e + w + g").r2)

@@ -12,7 +12,8 @@ import pytest
 
 from tests.support import close, printed, refuses, warns_once
 
-NUMBERS = "int8 uint8 int32 uint64 float16 float32 longdouble Int8 UInt16 Float32 Float64 object Sparse[int] int8[pyarrow] float[pyarrow]"
+NUMBERS = """int8 uint8 int32 uint64 float16 float32 longdouble Int8 UInt16 Float32 Float64 object
+Sparse[int] int8[pyarrow] float[pyarrow]"""
 
 
 @pytest.mark.parametrize("dtype", NUMBERS.split())
