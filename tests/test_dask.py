@@ -171,7 +171,7 @@ def test_parquet_on_a_cluster(on_cluster, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "formula", ["y ~ log(z)", "y ~ C(g, Treatment('no'))", "y ~ cr(x, knots=[99])", "y ~ I(g + 1)"]
+    "formula", ["y ~ log(z)", "y ~ C(g, Treatment('no'))", "y ~ cr(x, knots=[99])", "y ~ I(z + 'a')"]
 )
 def test_a_workers_error_is_pandas_error(on_cluster, formula):
     frame = FRAME.assign(z=FRAME.z.mask(FRAME.index == 350, 0))

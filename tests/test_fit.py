@@ -138,9 +138,7 @@ def test_a_pickle_predicts_the_same_in_a_new_process(df, tmp_path):
     knee = 4
     fit = df.reg.fit("y ~ bend(x) + bs(z, df=3) + C(g, Sum) + cr(e, df=2, constraints='center')")
     (tmp_path / "fit").write_bytes(pickle.dumps((fit, df, fit.predict(df))))
-    script = (
-        "import pickle; f, d, p = pickle.load(open('fit', 'rb')); assert f.predict(d).equals(p)"
-    )
+    script = "import pickle; f, d, p = pickle.load(open('fit','rb')); assert f.predict(d).equals(p)"
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 

@@ -316,9 +316,7 @@ class Fit(FitStatistics):
     def _draw(self, kind: str, x: Any, ax: Any) -> Any:
         model, response = self._model, self._model.design.formula.response_name
         if kind == "coef":
-            return estimates.intervals(
-                estimates.slopes_of(self.tidy()), f"Effect on {response}", "Term", ax
-            )
+            return estimates.intervals(estimates.slopes_of(self.tidy()), "Coefficient", "Term", ax)
         require_in_memory(model.source, f"plot({kind!r})")
         if kind == "fit":
             return estimates.fitted_curve(profile(model, self._covariance, x), response, ax)

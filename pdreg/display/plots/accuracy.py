@@ -38,7 +38,8 @@ def held_out(predicted: Array, errors: Array, response: str, r2: float, ax: Any)
 
 def comparison(table: pd.DataFrame, ax: Any) -> "Axes":
     """Short labels run along the bottom; formulas need a row each."""
-    labels, places = [literal(label, 40) for label in table.index], np.arange(len(table))
+    names = [str(label).partition("~")[2].strip() or label for label in table.index]
+    labels, places = [literal(name, 40) for name in names], np.arange(len(table))
     across = sum(map(len, labels)) <= 60
     drawn = axes(ax, None if across else height_for(len(table)) + 0.8)
     scores, lowest = (
@@ -47,7 +48,10 @@ def comparison(table: pd.DataFrame, ax: Any) -> "Axes":
     )
 
     def draw(at: Any, values: Any, **style: Any) -> None:
-        drawn.plot(*((at, values) if across else (values, at)), **style)
+        if across:
+            drawn.plot(at, values, **style)
+        else:
+            drawn.plot(values, at, **style | {"linestyle": ""})
 
     draw(places, table["r2"].to_numpy(), marker="o", color="C0", label="In the sample")
     draw(places, scores, marker="s", color="C1", label="Cross-validated")
@@ -57,7 +61,7 @@ def comparison(table: pd.DataFrame, ax: Any) -> "Axes":
         drawn.set_xticks(places, labels)
         drawn.set(xlabel="Model", ylabel="R²")
     else:
-        name_rows(drawn, table.index.tolist())
+        name_rows(drawn, names)
         drawn.set(xlabel="R²", ylabel="Model")
     if lowest is not None:
         (drawn.set_ylim if across else drawn.set_xlim)(lowest, table["r2"].max() + 0.05)

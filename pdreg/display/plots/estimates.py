@@ -45,7 +45,9 @@ def fitted_curve(profile: Profile, response: str, ax: Any) -> "Axes":
     drawn.axhline(profile.mean, label="Mean", **ink())
     drawn.set(xlabel=literal(profile.name), ylabel=literal(response))
     if profile.x.dtype.kind == "M":
-        drawn.tick_params("x", labelrotation=30)
+        from matplotlib.dates import ConciseDateFormatter
+
+        drawn.xaxis.set_major_formatter(ConciseDateFormatter(drawn.xaxis.get_major_locator()))
     if profile.held:
         held = [
             f"{name} = {number(v) if isinstance(v, float) else printable(v)}"
@@ -54,8 +56,7 @@ def fitted_curve(profile: Profile, response: str, ax: Any) -> "Axes":
         drawn.set_title(
             textwrap.fill(literal(f"Fit at {listing(held, 4, str)}", 200), 70), fontsize="medium"
         )
-    rises = np.nan_to_num(fitted[-1] - fitted[0]) >= 0
-    drawn.legend(fontsize="small", loc="upper left" if rises else "upper right")
+    drawn.legend(fontsize="small")
     return drawn
 
 
