@@ -17,7 +17,7 @@ from pdreg.options import By, CovType, Missing, PerRow, RandomState, check_choic
 from pdreg.results.choice import CRITERIA, Comparison, Criterion, Selection
 from pdreg.results.fit import Fit, fitted
 from pdreg.results.grouped import GroupedFit
-from pdreg.rows import require_in_memory
+from pdreg.rows import in_memory
 from pdreg.sources.frame import source_of
 
 
@@ -27,7 +27,7 @@ def fit(
     formula: str,
     *,
     weights: PerRow = None,
-    cov_type: CovType = None,
+    cov_type: CovType | None = None,
     cluster: PerRow = None,
     by: None = None,
     missing: Missing = "drop",
@@ -39,7 +39,7 @@ def fit(
     *,
     by: By,
     weights: PerRow = None,
-    cov_type: CovType = None,
+    cov_type: CovType | None = None,
     cluster: PerRow = None,
     missing: Missing = "drop",
 ) -> GroupedFit: ...
@@ -49,7 +49,7 @@ def fit(
     formula: str,
     *,
     weights: PerRow = None,
-    cov_type: CovType = None,
+    cov_type: CovType | None = None,
     cluster: PerRow = None,
     by: By | None = None,
     missing: Missing = "drop",
@@ -88,7 +88,7 @@ def fit(
     source, options = with_options(source_of(data), weights, cov_type, cluster, missing)
     if by is None:
         return fitted(fit_model(source, request(source, formula, reserved_by(options)), options))
-    require_in_memory(source, "by=")
+    in_memory(source, "by=")
     keys = key_columns(by, source.names)
     groups = fit_groups(
         source, request(source, formula, reserved_by(options, *keys)), options, keys
@@ -103,7 +103,7 @@ def compare(
     formulas: Iterable[str] | Mapping[Any, str],
     *,
     weights: PerRow = None,
-    cov_type: CovType = None,
+    cov_type: CovType | None = None,
     cluster: PerRow = None,
     k: int | Literal["loo"] = 5,
     repeats: int = 1,
@@ -154,7 +154,7 @@ def select(
     keep: Hashable | Iterable[str] = (),
     max_df: int | None = None,
     weights: PerRow = None,
-    cov_type: CovType = None,
+    cov_type: CovType | None = None,
     cluster: PerRow = None,
     k: int | Literal["loo"] = 5,
     repeats: int = 1,

@@ -22,10 +22,28 @@ class UnknownColumnError(PdregError):
     """A formula or an option names a column that the data does not have."""
 
 
-class InvalidRowsError(PdregError):
+class RowsError(PdregError):
+    """Something is wrong in some rows. Those of two partitions merge."""
+
+    def __init__(self, fault: str, rows: tuple[int, list[Any]], fix: str) -> None:
+        self.fault, self.count, self.labels, self.fix = fault, rows[0], rows[1][:5], fix
+        labels = listing(self.labels) + (", ..." if self.count > 5 else "")
+        super().__init__(f"{fault} in {counted(self.count, 'row')} (index {labels}). {fix}")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.fault, (self.count, self.labels), self.fix)
+
+    def merged(self, other: PdregError) -> "RowsError":
+        if not (isinstance(other, RowsError) and other.fault == self.fault):
+            return self
+        rows = self.count + other.count, self.labels + other.labels
+        return type(self)(self.fault, rows, self.fix)
+
+
+class InvalidRowsError(RowsError):
     """A term is infinite or undefined in some rows."""
 
-    rows: Any = None  # a mask of the table's rows
+    mask: Any = None  # of the table's rows
 
 
 class PdregWarning(UserWarning):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -16,11 +16,10 @@ from pdreg.formula.prepare import Needs, prepare
 from pdreg.linalg.solve import least_squares
 from pdreg.linalg.summary import Summary, cross_products
 from pdreg.model import Model, Options
-from pdreg.options import check_choice
-from pdreg.rows import CLUSTER, Source, is_large
+from pdreg.options import CovType, check_choice
+from pdreg.rows import CLUSTER, Source, is_held, is_large
 from pdreg.sources.keys import keyed
 
-COV_TYPES = ("classical", "HC0", "HC1", "HC2", "HC3")
 _PLAIN = Options(Needs(), "classical")
 
 
@@ -47,11 +46,11 @@ class Setting(NamedTuple):
 def with_options(
     source: Source, weights: Any, cov_type: Any, cluster: Any, missing: Any = "drop"
 ) -> tuple[Source, Options]:
+    missing = check_choice("missing", missing, ("drop", "raise"))
     if weights is None and cov_type is None and cluster is None and missing == "drop":
         return source, _PLAIN
-    missing = check_choice("missing", missing, ("drop", "raise"))
     if cov_type is not None:
-        check_choice("cov_type", cov_type, COV_TYPES)
+        check_choice("cov_type", cov_type, get_args(CovType))
         if cluster is not None:
             raise PdregError("cluster= sets the covariance itself (CR1). Leave cov_type= out.")
     if weights is not None:
@@ -65,7 +64,9 @@ def with_options(
 def reserved_by(options: Options, *arguments: Any) -> tuple[str, ...]:
     """The columns that `.` leaves out, because per-row arguments name them."""
     named = (options.needs.weights, options.needs.cluster, *arguments)
-    return tuple([str(one) for one in named if isinstance(one, str | int) and one is not False])
+    return tuple(
+        [str(one) for one in named if isinstance(one, str | int | np.integer) and one is not False]
+    )
 
 
 def request(source: Source, text: str, reserved: tuple[str, ...]) -> Request:
@@ -123,7 +124,7 @@ def refit(model: Model, text: str | None, data: Source | None) -> Model:
     source = model.source.restarted() if data is None else data
     for role, name in (("weights", options.needs.weights), ("cluster", options.needs.cluster)):
         if name is not None:
-            if name == f"<{role}>" and data is not None:
+            if is_held(name) and data is not None:
                 raise PdregError(
                     f"{role}= was given as values for the old rows, so it cannot follow to other "
                     "data. Make it a column of both frames, and give its name."

@@ -15,7 +15,7 @@ class Options:
     cov_type: str  # "classical", "HC0" to "HC3", or "CR1"
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True)
 class Model:
     design: Design
     solution: Solution

@@ -12,7 +12,7 @@ T = TypeVar("T")
 RandomState = int | np.random.Generator
 PerRow = Any  # a column's name, a Series matched by index, or an array as long as the frame
 By = str | int | list[str] | tuple[str, ...]
-CovType = Literal["classical", "HC0", "HC1", "HC2", "HC3"] | None
+CovType = Literal["classical", "HC0", "HC1", "HC2", "HC3"]
 Missing = Literal["drop", "raise"]
 Unseen = Literal["raise", "nan"]
 

@@ -5,9 +5,10 @@ one pandas frame or to every partition of a Dask frame.
 """
 
 import operator
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from pdreg.errors import PdregError
 
 T = TypeVar("T")
 Array = NDArray[Any]
+EPS = float(np.finfo(float).eps)
 
 # Names one number per row: a factor and one of its columns, or a role with a negative number.
 Vector = tuple[str, int]
@@ -47,6 +49,13 @@ class Rows:
     def weights(self) -> Array | None:
         return self[WEIGHT] if WEIGHT in self.values else None
 
+    def weighted(self, values: Array) -> Array:
+        return values * self[WEIGHT] if WEIGHT in self.values else values
+
+    def root_weighted(self, values: Array) -> Array:
+        """The values on the scale on which every row's error has the same variance."""
+        return values * np.sqrt(self[WEIGHT]) if WEIGHT in self.values else values
+
     @property
     def positions(self) -> Array:
         """Where the rows are in the table."""
@@ -68,12 +77,12 @@ class Rows:
 
     def chunks(self, step: int) -> Iterator[tuple[slice, "Rows"]]:
         """Consecutive runs of at most `step` rows, each with its place among these rows."""
-        count, at = len(self), self.at
-        if 0 < count <= step:
-            yield slice(0, count), self
+        length, at = len(self), self.at
+        if 0 < length <= step:
+            yield slice(0, length), self
             return
-        for start in range(0, count, step):
-            span = slice(start, min(start + step, count))
+        for start in range(0, length, step):
+            span = slice(start, min(start + step, length))
             if isinstance(at, slice):
                 yield span, self._at(slice(at.start + span.start, at.start + span.stop))
             else:
@@ -161,9 +170,6 @@ class Source(Protocol):
     def per_row(self, compute: Callable[[Rows], Array], names: str | tuple[str, ...]) -> Any:
         """A Series, or a frame for several names, on the whole index and NaN at unused rows."""
 
-    def beside(self, columns: Any) -> Any:
-        """The frame with the columns of a `per_row` result added."""
-
 
 def with_positions(rows: Rows) -> Rows:
     """The rows of a numbered source, each with its position among all of them."""
@@ -174,12 +180,23 @@ def without_label(label: Vector, value: int, rows: Rows) -> Rows:
     return rows.take(rows[label] != value)
 
 
-def require_in_memory(source: Source, what: str) -> None:
+def in_memory(source: Source, what: str = "This") -> Rows:
+    """All the rows at once, for work that cannot be done in partitions."""
     if source.partitioned:
         raise PdregError(
             f"{what} is not available on a Dask frame. Fit a sample that fits in memory, "
             "as in ddf.sample(frac=0.01).compute().reg.fit(...)."
         )
+    return source.first(lambda rows: rows)
+
+
+def held_name(role: str, taken: Collection[str]) -> str:
+    """A new name under which a source can hold a per-row argument that was given as values."""
+    return next(name for number in count(1) if (name := f"<{role} given {number}>") not in taken)
+
+
+def is_held(name: str) -> bool:
+    return bool(re.fullmatch(r"<\w+ given \d+>", name))
 
 
 def is_large(source: Source) -> bool:

@@ -171,10 +171,11 @@ def test_parquet_on_a_cluster(on_cluster, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "formula", ["y ~ log(z)", "y ~ C(g, Treatment('no'))", "y ~ cr(x, knots=[99])", "y ~ I(z + 'a')"]
+    "formula",
+    ["y ~ log(z)", "y ~ C(g, Treatment('no'))", "y ~ cr(x, knots=[99])", "y ~ I(z + 'a')"],
 )
 def test_a_workers_error_is_pandas_error(on_cluster, formula):
-    frame = FRAME.assign(z=FRAME.z.mask(FRAME.index == 350, 0))
+    frame = FRAME.assign(z=FRAME.z.mask(FRAME.index % 70 == 20, 0))
     with refuses(".") as expected:
         frame.reg.fit(formula)
     with refuses(".") as ours:
@@ -196,3 +197,12 @@ def test_a_worker_dies(on_cluster, tmp_path):
         ddf.reg.fit("y ~ x").tidy(), FRAME.reg.fit("y ~ x").tidy(), rtol=1e-9
     )
     assert marker.exists()
+
+
+@pytest.mark.parametrize("where", ["threads", "cluster"])
+def test_many_partitions(where, client):
+    with dask.config.set(scheduler=client if where == "cluster" else where):
+        close(
+            dd.from_pandas(FRAME, npartitions=70).reg.fit("y ~ x + g").coef,
+            FRAME.reg.fit("y ~ x + g").coef,
+        )

@@ -14,18 +14,17 @@ from pdreg.linalg.layout import Basis
 from pdreg.linalg.summary import Summary
 from pdreg.options import RandomState, seed_from
 from pdreg.progress import Progress
-from pdreg.rows import CLUSTER, Array, Rows, require_in_memory
+from pdreg.rows import CLUSTER, Array, Rows, in_memory
 
 _COUNTS_AT_ONCE = 8_000_000
 _NARROW = 32  # up to here, the products of pairs of columns are worth sharing among draws
 
 
 def bootstrap(subject: Subject, draws: int, random_state: RandomState) -> pd.DataFrame:
-    require_in_memory(subject.source, "bootstrap()")
+    rows = in_memory(subject.source, "bootstrap()")
     # Transforms stay as they were learned, so that a coefficient means the same in every draw.
     procedure = subject.procedure._replace(relearn=None)
     rng, coef = np.random.default_rng(seed_from(random_state)), []
-    rows = subject.source.first(lambda rows: rows)
     with Progress("Bootstrapping", draws) as progress:
         for counts in _counts(rows, subject.models[0].clusters, draws, rng):
             shared = procedure.benign and procedure.basis.layout.width <= _NARROW
@@ -70,8 +69,7 @@ def _summaries(rows: Rows, basis: Basis, counts: Array) -> list[Summary]:
     down, across = np.triu_indices(width)
     sums = np.zeros((len(counts), len(down)))
     for block in walk(rows, basis, plan, spare=len(down)):
-        weights = block.rows.weights
-        weighted = block.dense if weights is None else block.dense * weights
+        weighted = block.rows.weighted(block.dense)
         sums += counts[:, block.span] @ (weighted[down] * block.dense[across]).T
     grams, down, across = (
         np.empty((len(counts), width, width)),

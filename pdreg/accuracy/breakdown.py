@@ -12,10 +12,11 @@ from pdreg.accuracy.heldout import ByFold, HeldOut
 from pdreg.accuracy.training import Training
 from pdreg.accuracy.validation import Validation, fit_folds
 from pdreg.inference.deletion import is_delicate
+from pdreg.inference.spread import Spread, merge_pairs
 from pdreg.inference.statistics import positive
 from pdreg.linalg.evaluate import response_of, with_leverage
 from pdreg.linalg.solve import Solution
-from pdreg.rows import POSITION, Array, Rows, require_in_memory, with_positions, without_label
+from pdreg.rows import POSITION, Array, Rows, in_memory, with_positions, without_label
 
 
 def _column(folds: Folds, compute: Callable[[Rows], Array], name: str) -> "pd.Series[Any]":
@@ -58,12 +59,12 @@ def _fold_index(folds: Folds) -> "pd.Index[Any]":
 
 def fold_table(validation: Validation) -> pd.DataFrame:
     if validation.folds.leaves_one_row:
-        require_in_memory(validation.folds.source, "A table with a fold for every row")
+        in_memory(validation.folds.source, "A table with a fold for every row")
     folds, solution = _labelled(validation.folds), validation.subject.models[0].solution
     columns = []
     for split, held_out in zip(folds.splits, validation.held_out, strict=True):
         step = partial(_fold_sums, split, held_out, solution)
-        count, weight, press, _, squares = folds.source.reduce(step, _merge_fold_sums)
+        (count, press), (weight, _, squares) = folds.source.reduce(step, merge_pairs)
         train = solution.nobs - count if split.train is None else [len(one) for one in split.train]
         mse = press / positive(weight) * solution.unit * solution.unit
         columns.append([train, count, mse, 1 - press / positive(squares)])
@@ -71,39 +72,25 @@ def fold_table(validation: Validation) -> pd.DataFrame:
     return pd.DataFrame(table, index=_fold_index(folds)).astype({"n_train": int, "n_test": int})
 
 
-def _fold_sums(split: Split, held_out: HeldOut, solution: Solution, rows: Rows) -> Array:
-    """By fold: the rows; and of those scored, the weight, press, mean, and squares about it."""
+def _fold_sums(
+    split: Split, held_out: HeldOut, solution: Solution, rows: Rows
+) -> tuple[Array, Spread]:
+    """By fold: the rows and their press, and the spread of the scored rows' response."""
     rows = rows.take(rows[split.label] >= 0)
-    errors, count = (
-        held_out.errors(rows)[0] / solution.unit,
-        np.bincount(rows[split.label], None, split.size),
-    )
+    count = np.bincount(rows[split.label], minlength=split.size)
+    errors = held_out.errors(rows)[0] / solution.unit
     rows, errors = rows.take(~np.isnan(errors)), errors[~np.isnan(errors)]
-    labels, weights = (
-        rows[split.label],
-        np.ones(len(rows)) if rows.weights is None else rows.weights,
+    press = np.bincount(rows[split.label], rows.weighted(errors * errors), split.size)
+    actual = response_of(rows, solution.basis) / solution.unit
+    return np.array([count, press]), Spread.by_label(
+        actual, rows.weights, rows[split.label], split.size
     )
-    by_fold = partial(np.bincount, labels, minlength=split.size)
-    actual, origin = response_of(rows, solution.basis) / solution.unit, np.zeros(split.size)
-    origin[labels] = actual  # one of its own values, so that a fold of equal values has no spread
-    weight, offsets = by_fold(weights), actual - origin[labels]
-    mean = np.nan_to_num(by_fold(weights * offsets) / weight)
-    squares = by_fold(weights * np.square(offsets - mean[labels]))
-    return np.array([count, weight, by_fold(weights * errors * errors), mean + origin, squares])
-
-
-def _merge_fold_sums(first: Array, second: Array) -> Array:
-    total, gap = first + second, second[3] - first[3]
-    share = np.nan_to_num(second[1] / total[1])
-    total[3] = first[3] + gap * share
-    total[4] += gap * gap * first[1] * share
-    return total
 
 
 def fold_coefficients(validation: Validation) -> pd.DataFrame:
     subject, held_out = validation.subject, validation.held_out
     if validation.folds.leaves_one_row:
-        require_in_memory(validation.folds.source, "A table with a fold for every row")
+        in_memory(validation.folds.source, "A table with a fold for every row")
     folds, procedure = _labelled(validation.folds), subject.procedure
     if procedure.relearn is None and subject.designs[0].learns:
         # Predictions did not depend on where a transform put its centre, but coefficients do.
@@ -125,7 +112,7 @@ def _without_each_row(validation: Validation, folds: Folds, rows: Rows) -> Array
     coef, root = np.empty((len(rows), len(subject.names))), solution.real_root
     for block, resid, leverage in with_leverage(rows, solution):
         weights = block.rows.weights
-        pull = resid / (1 - leverage) * (1.0 if weights is None else weights)
+        pull = block.rows.weighted(resid / (1 - leverage))
         coef[block.span] = solution.coef - (root @ (block.dot(solution.parts.root.T) * pull)).T
         delicate = is_delicate(solution, resid, leverage, weights)
         for position in () if delicate is None else block.rows[POSITION][delicate]:

@@ -1,5 +1,6 @@
 """The columns that a search chooses among."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from pdreg.accuracy.subsets import Candidates
 from pdreg.errors import PdregError, suggestion
 from pdreg.formula.design import Design
-from pdreg.linalg.layout import Basis, union
+from pdreg.linalg.layout import Basis, Layout, union
 from pdreg.linalg.summary import Summary
+from pdreg.rows import Array
 
 
 class Pool(NamedTuple):
@@ -45,32 +47,34 @@ def make_pool(design: Design, keep: Any) -> Pool:
     if all(term - {key} in known for term in sets for key in term if design.is_categorical(key)):
         basis, names, columns = design.basis, coding.names, list(coding.term_columns)
     else:
-        alone = [
-            Design.of(
-                formula.with_terms([formula.terms[t] for t in sorted({term, *needs})]),
-                design.encoder,
-                design.typical,
-            )
-            for term, needs in enumerate(margins)
-        ]
-        basis, places = union(
-            [one.basis if formula.intercept else one.basis.without_shifts() for one in alone]
-        )
-        named = {
-            at: name
-            for one, place in zip(alone, places, strict=True)
-            for at, name in zip(place, one.coding.names, strict=False)
-        }
-        names = tuple(named.get(at, "Intercept") for at in range(basis.layout.response))
-        columns = [
-            place[one.coding.term_columns[-1]] for one, place in zip(alone, places, strict=True)
-        ]
+        basis, names, columns = _coded_alone(design, margins)
     base = np.arange(int(formula.intercept))
     learns = {key for key, factor in design.encoder.factors.items() if factor.learns}
     leans = any(term - {key} not in known for term in sets for key in term & learns)
     return Pool(
         basis, names, Candidates(columns, margins, kept, base), leans or design.span_depends_on_rows
     )
+
+
+def _coded_alone(
+    design: Design, margins: list[frozenset[int]]
+) -> tuple[Basis, tuple[str, ...], list[Array]]:
+    """Each term's columns as they are coded beside only its margins, side by side."""
+    formula, pieces, shifts, names, columns = design.formula, [], [], list[str](), []
+    for term, needs in enumerate(margins):
+        terms = [formula.terms[one] for one in sorted({term, *needs})]
+        alone = Design.of(formula.with_terms(terms), design.encoder, design.typical)
+        basis = alone.basis if formula.intercept else alone.basis.without_shifts()
+        own = alone.coding.term_columns[-1]
+        wanted = np.append(0, own) if formula.intercept and not term else own
+        for piece, shift in zip(basis.layout.pieces, basis.shifts, strict=True):
+            if piece.at[0] in wanted:
+                pieces.append(replace(piece, at=len(names) + wanted.searchsorted(piece.at)))
+                shifts.append(shift)
+        names += [alone.coding.names[at] for at in wanted]
+        columns.append(np.arange(len(names) - len(own), len(names)))
+    layout = Layout(pieces, basis.layout.response_piece)
+    return Basis.of_design(layout, shifts, basis.response_shift), tuple(names), columns
 
 
 def _kept_terms(design: Design, keep: Any) -> frozenset[int]:

@@ -40,8 +40,9 @@ class Compared(NamedTuple):
             for caution in cautions(model, covariance)
             if caution != NO_PREDICTORS  # a baseline is meant to have none
         ]
-        rest = [f"And {counted(len(said) - 3, 'more note')} of this kind."] * (len(said) > 3)
-        return [*said[:3], *rest, *self.validation.cautions]
+        if len(said) > 3:
+            said[3:] = [f"And {counted(len(said) - 3, 'more note')} of this kind."]
+        return [*said, *self.validation.cautions]
 
 
 def labelled(formulas: Any) -> dict[Hashable, Any]:
@@ -86,9 +87,7 @@ def compare(
     encoder = replace(setting.designs[0].encoder, factors=factors, kinds=kinds)
     benign = sum(model.solution.benign for model in models) == len(models)
     procedure = Procedure(basis, Fixed(columns), len(models), benign, encoder if relearns else None)
-    validation = cross_validate(
-        Subject(procedure, models, setting.source, setting.designs, (), np.empty(0)), folds
-    )
+    validation = cross_validate(Subject(procedure, models, setting.source, setting.designs), folds)
     covariances = [covariance_of(model) for model in models]
     shared = [
         at if m.solution.benign and m.solution.basis.shifts == b.shifts else None

@@ -10,7 +10,7 @@ from itertools import chain
 
 import numpy as np
 
-from pdreg.accuracy.subsets import Candidates, Models, Problem, Subset, backward, forward
+from pdreg.accuracy.subsets import Candidates, Nodes, Problem, Subset, backward, forward
 from pdreg.progress import Progress
 from pdreg.rows import Array
 
@@ -87,14 +87,14 @@ class _Tree:
                         stack.append((depth, children[part], costs[part], dropped[part]))
                 progress.advance((2 * before - count) / 2**depth)
 
-    def _promising(self, depth: int, models: Models, costs: Array) -> Array:
+    def _promising(self, depth: int, models: Nodes, costs: Array) -> Array:
         reach = self._reach[depth]
         bounds = np.sort(costs, axis=1)[:, reach - 1] + models.rss[:, None]
         return np.asarray(
             (bounds < self._bar[(self._offset + models.rank)[:, None] - reach]).any(axis=1)
         )
 
-    def _record(self, depth: int, models: Models, dropped: Array) -> None:
+    def _record(self, depth: int, models: Nodes, dropped: Array) -> None:
         better = np.flatnonzero(models.rss < self._bar[self._offset + models.rank])
         for needs in set(self._needs[depth + 1 :]) - {0} if len(better) else ():
             better = better[(dropped[better] & needs) == 0]
@@ -112,6 +112,6 @@ class _Tree:
         self._bar[self._offset + subset.rank] = -np.inf if is_perfect else subset.rss * _BETTER
 
 
-def _joined(first: Models, from_first: Array, second: Models, from_second: Array) -> Models:
-    parts = ((getattr(first, name), getattr(second, name)) for name in Models.__slots__)
-    return Models(*(np.concatenate([a[from_first], b[from_second]]) for a, b in parts))
+def _joined(first: Nodes, from_first: Array, second: Nodes, from_second: Array) -> Nodes:
+    parts = ((getattr(first, name), getattr(second, name)) for name in Nodes.__slots__)
+    return Nodes(*(np.concatenate([a[from_first], b[from_second]]) for a, b in parts))

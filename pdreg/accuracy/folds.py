@@ -4,6 +4,7 @@ A row's fold depends only on the seed and on its position among the rows in use 
 group), so it is the same however the rows are partitioned.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ from pdreg.rows import (
     Rows,
     Source,
     Vector,
-    require_in_memory,
+    in_memory,
     stable_order,
     with_positions,
 )
@@ -48,6 +49,10 @@ class FoldOptions:
         return (self.k, self.repeats, self.random_state) == (5, 1, 0) and all(
             a is None for a in arguments
         )
+
+    @property
+    def leaves_one_row(self) -> bool:
+        return self.k == "loo" and self.groups is None and self.folds is None
 
     @property
     def splitter(self) -> Any:
@@ -105,7 +110,7 @@ def make_folds(source: Source, options: FoldOptions, response: Vector) -> Folds:
         source, names = keyed(source, options.groups, GROUP)
     groups = 0 if names is None else len(names)
     if options.stratify is not None:
-        require_in_memory(source, "stratify=")
+        in_memory(source, "stratify=")
         source = _with_strata(source, options.stratify)
     if options.folds is not None:
         return _given_folds(source, options, groups, response)
@@ -115,20 +120,22 @@ def make_folds(source: Source, options: FoldOptions, response: Vector) -> Folds:
         fix = f"Use k={count} or fewer" if count > 1 else "Use more"
         raise PdregError(
             f"{k} folds need at least {k} {noun}s, and there are {count}. "
-            f"{fix}{', or split rows with groups=False' * bool(groups)}."
+            f"{fix}{', or split rows with groups=False' if groups else ''}."
         )
     if options.k == "loo":
         if groups:
             return Folds(source, [Split(GROUP, count, names)], groups, "leave-one-group-out")
+        in_memory(source, "Leave-one-out that refits for every row")
         return Folds(source.derive(with_positions), [Split(POSITION, count)], 0, "leave-one-out")
     splits = [Split(("fold", -1 - repeat), k) for repeat in range(options.repeats)]
     source = source.derive(partial(_with_labels, options, splits, count, groups))
-    words = [
-        f"{k}-fold",
-        *["stratified"] * (options.stratify is not None),
-        *[f"{counted(groups, 'group')} kept whole"] * bool(groups),
-        *[f"repeated {options.repeats} times"] * (options.repeats > 1),
-    ]
+    words = [f"{k}-fold"]
+    if options.stratify is not None:
+        words.append("stratified")
+    if groups:
+        words.append(f"{counted(groups, 'group')} kept whole")
+    if options.repeats > 1:
+        words.append(f"repeated {options.repeats} times")
     return Folds(source, splits, groups, ", ".join(words))
 
 
@@ -201,7 +208,7 @@ def _given_folds(source: Source, options: FoldOptions, groups: int, response: Ve
             raise PdregError("folds= puts every row in one fold. Give at least two labels.")
         split = Split(_GIVEN, len(names), names)
     else:
-        require_in_memory(source, "A splitter in folds=")
+        in_memory(source, "A splitter in folds=")
         labels, train = source.first(partial(_run_splitter, options, response))
         source = source.derive(lambda rows: rows.adding({_GIVEN: labels}))
         split = Split(_GIVEN, len(train), train=train)
@@ -221,16 +228,20 @@ def _straddles(source: Source, split: Split, groups: int) -> bool:
     return len(source.reduce(pairs, np.union1d)) > groups
 
 
+def _splits(options: FoldOptions, arguments: list[Array], rows: Rows) -> list[tuple[Any, Any]]:
+    if options.groups is None:
+        return list(options.splitter.split(*arguments, None))
+    if options.implied_groups:  # a splitter that has no use for groups warns if it is given them
+        with suppress(TypeError, ValueError):
+            return list(options.splitter.split(*arguments, None))
+    return list(options.splitter.split(*arguments, rows[GROUP]))
+
+
 def _run_splitter(options: FoldOptions, response: Vector, rows: Rows) -> tuple[Array, list[Array]]:
     count = len(rows)
     arguments = [np.zeros((count, 1)), rows[response if options.stratify is None else _STRATUM]]
     try:
-        try:  # a splitter that has no use for groups warns if it is given them
-            pairs = list(options.splitter.split(*arguments))
-        except (TypeError, ValueError):
-            pairs = list(
-                options.splitter.split(*arguments, None if options.groups is None else rows[GROUP])
-            )
+        pairs = _splits(options, arguments, rows)
         everyone = np.arange(count)
         pairs = [(everyone[train], everyone[test]) for train, test in pairs]
     except (TypeError, ValueError, IndexError) as error:

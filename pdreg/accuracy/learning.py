@@ -12,12 +12,13 @@ from pdreg.accuracy.training import Predictor, Training, merged, summaries_by
 from pdreg.accuracy.validation import Subject
 from pdreg.errors import PdregError, warn
 from pdreg.fitting import explaining_pickles
-from pdreg.inference.statistics import Spread, positive
+from pdreg.inference.spread import Spread
+from pdreg.inference.statistics import positive
 from pdreg.linalg.evaluate import response_of
 from pdreg.linalg.summary import Summary
 from pdreg.options import RandomState
 from pdreg.progress import Progress
-from pdreg.rows import Array, Rows, Source, Vector, require_in_memory
+from pdreg.rows import Array, Rows, Source, Vector, in_memory
 from pdreg.sources.keys import keyed
 
 _STAGE: Vector = ("stage", -1)  # the first size at which a row is trained on
@@ -26,7 +27,7 @@ _STAGE: Vector = ("stage", -1)  # the first size at which a row is trained on
 def learning_curve(
     subject: Subject, sizes: Any, repeats: int, random_state: RandomState, groups: Any
 ) -> pd.DataFrame:
-    require_in_memory(subject.source, "learning_curve()")
+    in_memory(subject.source, "learning_curve()")
     subject.require_rowwise("in a learning curve")
     model, procedure = subject.models[0], subject.procedure
     with explaining_pickles(subject.source):
@@ -120,5 +121,5 @@ def _r2_by_row(predictor: Predictor, unit: float, rows: Rows) -> tuple[float, in
     known = ~np.isnan(errors)
     rows, squares = rows.take(known), np.square(errors[known])
     spread = Spread.of(response_of(rows, predictor.basis) / unit, rows.weights)
-    press = (squares if rows.weights is None else squares * rows.weights).sum()
+    press = rows.weighted(squares).sum()
     return float(1 - press / positive(spread.squares)), int((~known).sum())

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,8 +10,9 @@ import numpy as np
 
 from pdreg.accuracy.folds import GROUP, Folds, Split
 from pdreg.accuracy.heldout import ClosedForm, HeldOut
-from pdreg.inference.statistics import Spread, positive
-from pdreg.linalg.blocks import BLOCK_ROWS, products
+from pdreg.inference.spread import Spread, merge_pairs
+from pdreg.inference.statistics import positive
+from pdreg.linalg.blocks import BLOCK_ROWS, NARROW, products
 from pdreg.linalg.evaluate import residuals, response_of
 from pdreg.linalg.layout import Basis
 from pdreg.linalg.solve import Solution
@@ -32,9 +33,7 @@ class Tally:
     products: Array
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(
-            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        return Tally(*(getattr(self, one.name) + getattr(other, one.name) for one in fields(self)))
 
 
 class Scores(NamedTuple):
@@ -101,9 +100,9 @@ def _tally(
 ) -> Tally:
     shape = (models + 1, groups or models + 1)
     total = Tally(0, 0, np.zeros(models + 1), np.zeros(models), np.zeros(shape))
-    is_rowwise = isinstance(held_out[0], ClosedForm) and basis.layout.width <= 64
+    is_rowwise = isinstance(held_out[0], ClosedForm) and basis.layout.width <= NARROW
     step = 2 * BLOCK_ROWS if is_rowwise else window_rows(basis, split.size, len(rows))
-    with one_thread if len(rows) > 2_000 and basis.layout.width <= 64 else nullcontext():
+    with one_thread if len(rows) > 2_000 and basis.layout.width <= NARROW else nullcontext():
         for _, part in rows.chunks(step):
             summands, sizes = _summands(held_out, unit, models, part)
             sums, lost = summands.sum(axis=1), 0
@@ -147,9 +146,8 @@ def scores(folds: Folds, held_out: Sequence[HeldOut], solution: Solution, found:
     unit = solution.unit
     total, train = (solution.spread_norm / unit) ** 2, (solution.resid_norm / unit) ** 2
     if found.scored < solution.nobs:
-        spread, train = folds.source.reduce(
-            partial(_of_scored_rows, held_out, solution),
-            lambda first, second: (first[0].merged(second[0]), first[1] + second[1]),
+        train, spread = folds.source.reduce(
+            partial(_of_scored_rows, held_out, solution), merge_pairs
         )
         total = spread.squares * bool(solution.spread_norm)
     return Scores(found, unit, bool(folds.groups), total, train)
@@ -157,9 +155,9 @@ def scores(folds: Folds, held_out: Sequence[HeldOut], solution: Solution, found:
 
 def _of_scored_rows(
     held_out: Sequence[HeldOut], solution: Solution, rows: Rows
-) -> tuple[Spread, float]:
+) -> tuple[float, Spread]:
     lost = np.any([np.isnan(repeat.errors(rows)).any(axis=0) for repeat in held_out], axis=0)
     rows = rows.take(~lost)
-    squares, weights = np.square(residuals(rows, solution) / solution.unit), rows.weights
-    spread = Spread.of(response_of(rows, solution.basis) / solution.unit, weights)
-    return spread, float((squares if weights is None else squares * weights).sum())
+    squares = rows.weighted(np.square(residuals(rows, solution) / solution.unit))
+    spread = Spread.of(response_of(rows, solution.basis) / solution.unit, rows.weights)
+    return float(squares.sum()), spread

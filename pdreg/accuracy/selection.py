@@ -11,21 +11,20 @@ import pandas as pd
 from pdreg.accuracy.candidates import make_pool
 from pdreg.accuracy.exhaustive import MOST_TERMS, best_subsets
 from pdreg.accuracy.folds import FoldOptions, make_folds
-from pdreg.accuracy.heldout import ByFold
 from pdreg.accuracy.scoring import tally
 from pdreg.accuracy.subsets import Candidates, Problem, Subset, backward, forward
-from pdreg.accuracy.training import Procedure, Training, trainings
-from pdreg.accuracy.validation import Subject
+from pdreg.accuracy.training import Predictor, Procedure, Training
+from pdreg.accuracy.validation import Subject, fit_folds
 from pdreg.errors import PdregError, counted
 from pdreg.fitting import Request, set_up
 from pdreg.formula.design import Design
 from pdreg.formula.encoder import Encoder
 from pdreg.inference.statistics import Sums
-from pdreg.linalg.decompose import noise_of, norms
+from pdreg.linalg.decompose import perfect_floor
 from pdreg.linalg.solve import Solution
+from pdreg.linalg.summary import Summary
 from pdreg.model import Model, Options
-from pdreg.progress import Progress
-from pdreg.rows import Array, Source, Vector, require_in_memory
+from pdreg.rows import Array, Source, Vector
 
 _EXACT_UP_TO = 30
 _EXACT_IF_SATURATED = 16  # with more columns than rows, bounds prune nothing
@@ -54,12 +53,7 @@ class Search:
 
     def path(self, training: Training) -> Path:
         basis, summary, parts = training.basis, training.summary, training.decomposed()
-        noise = noise_of(basis, norms(parts.factor.T), summary.weight)
-        floor = (
-            2
-            * (noise[basis.layout.response] + noise @ np.abs(parts.coef))
-            * (parts.rank < summary.nobs)
-        )
+        floor = perfect_floor(basis, parts, summary.weight) if parts.rank < summary.nobs else 0.0
         problem = Problem(parts, basis.layout.response, summary.nobs, summary.weight, floor)
         most = min(self.most_rank, summary.nobs - 1)
         if self.method == "best":
@@ -86,7 +80,7 @@ class Search:
             losses = self._cross_validated(training, ranks.tolist(), self.folds)
             cv_mse, slack = losses * self.unit * self.unit, 1e-12 * np.nanmin(losses) + 1e-24
         else:
-            sums = Sums(summary.nobs, ranks, 0, path.resid_norms, 1.0, 0.0, 1.0, 0.0)
+            sums = Sums(summary.nobs, ranks, path.resid_norms)
             losses = (
                 np.log(sums.sigma) if self.criterion == "adj_r2" else getattr(sums, self.criterion)
             )
@@ -102,23 +96,17 @@ class Search:
             self.benign,
             self.relearn,
         )
-        held_out, press, weight = [], np.zeros(len(ranks)), 0.0
-        with Progress(
-            "Searching in each fold", sum(split.size for split in folds.splits)
-        ) as progress:
-            for split in folds.splits:
-                held_out.append(ByFold(split, []))
-                for inner, test in trainings(folds.source, by_size, split):
-                    held_out[-1].predictors.append(predictor := by_size.fit(inner))
-                    press += predictor.squares(test, self.unit)
-                    weight += test.weight if test else 0.0
-                    progress.advance()
-        if np.isnan(press).any():  # some rows cannot be predicted, and only a walk tells which
-            losses = tally(folds, held_out, training.basis, self.unit, len(ranks)).losses
-            press, weight = losses[:-1], losses[-1]
-        if not weight:
+        sums = np.zeros(len(ranks) + 1)
+
+        def score(predictor: Predictor, test: Summary | None) -> None:
+            sums[:] += [*predictor.squares(test, self.unit), test.weight if test else 0.0]
+
+        held_out = fit_folds(folds, by_size, score)
+        if np.isnan(sums).any():  # some rows cannot be predicted, and only a walk tells which
+            sums = tally(folds, held_out, training.basis, self.unit, len(ranks)).losses
+        if not sums[-1]:
             raise PdregError("No row can be predicted from the other folds. Use criterion='bic'.")
-        return press / weight
+        return np.asarray(sums[:-1] / sums[-1])
 
     def _of_each_size(self, ranks: Sequence[int], training: Training) -> list[Array]:
         """For each rank, the largest model on these rows' own path that does not exceed it."""
@@ -159,8 +147,6 @@ def select(
     if folds is not None:
         design.require_rowwise(source, "in cross-validation")
         source, folds = folds.settled(source, options.needs.cluster)
-        if folds.k == "loo" and folds.groups is None and folds.folds is None:
-            require_in_memory(source, "Leave-one-out that refits for every row")
     training = Training(lambda: source, pool.basis)
     summary, full = training.summary, training.decomposed()
     if method == "auto":
@@ -169,7 +155,7 @@ def select(
             if count <= (_EXACT_UP_TO if full.rank < summary.nobs else _EXACT_IF_SATURATED)
             else "forward"
         )
-    sizes = norms(full.factor.T) / summary.weight**0.5
+    sizes = full.lengths / summary.weight**0.5
     search = Search(
         pool.candidates,
         method,
@@ -228,7 +214,9 @@ def _lost_rows(raw: Source, wanted: Request, model: Model) -> list[str]:
         return []
     alone = Request(formula, {key: wanted.factors[key] for key in formula.expressions})
     lost = set_up(raw, [alone], model.options).source.numbered()[1] - solution.nobs
+    if not lost:
+        return []
     return [
         f"{counted(lost, 'row')} that the chosen model could use {'was' if lost == 1 else 'were'} "
         "dropped for values missing in other candidates. Call .update() to refit with them."
-    ] * bool(lost)
+    ]

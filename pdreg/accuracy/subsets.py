@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from pdreg.linalg.decompose import Decomposition, norms
+from pdreg.linalg.decompose import Decomposition, as_scales, norms
 from pdreg.linalg.relations import relations
 from pdreg.progress import Progress
 from pdreg.rows import Array
@@ -33,7 +33,7 @@ class Subset(NamedTuple):
 
 
 @dataclass(slots=True)
-class Models:
+class Nodes:
     """A batch of models, with what is needed to drop each of their remaining columns.
 
     Dropping a column projects its row out of the root, which is stable however collinear the
@@ -46,11 +46,11 @@ class Models:
     rss: Array
     rank: Array
 
-    def __getitem__(self, chosen: Array | slice) -> "Models":
-        return Models(*(getattr(self, name)[chosen] for name in self.__slots__))
+    def __getitem__(self, chosen: Array | slice) -> "Nodes":
+        return Nodes(*(getattr(self, name)[chosen] for name in self.__slots__))
 
-    def columns(self, chosen: Array | slice) -> "Models":
-        return Models(
+    def columns(self, chosen: Array | slice) -> "Nodes":
+        return Nodes(
             self.root[:, chosen], self.coef[:, chosen], self.null[:, chosen], self.rss, self.rank
         )
 
@@ -61,7 +61,7 @@ class Models:
             costs[np.abs(self.null).max(axis=2) > DEPENDENT] = 0.0
         return np.asarray(costs)
 
-    def without_first(self, count: int) -> "Models":
+    def without_first(self, count: int) -> "Nodes":
         models = self
         for _ in range(count):
             root, coef, null = models.root, models.coef, models.null
@@ -79,7 +79,7 @@ class Models:
             rest = shares[:, :, None] * root[:, :1]
             np.subtract(root[:, 1:], rest, out=rest)
             coef = coef[:, 1:] - shares * coef[:, :1]
-            models = Models(rest, coef, null, models.rss + cost, models.rank - lost)
+            models = Nodes(rest, coef, null, models.rss + cost, models.rank - lost)
         return models
 
 
@@ -89,15 +89,15 @@ class Problem:
     def __init__(
         self, parts: Decomposition, response: int, nobs: int, weight: float, floor: float
     ) -> None:
-        lengths = norms(parts.factor.T)
-        scales = np.where(lengths > 0, lengths, 1.0)
+        lengths = parts.lengths
+        scales = as_scales(lengths)
         self.nobs, self.scale = nobs, float(scales[response])
         self.floor = max(floor / self.scale, 1e-13) ** 2  # an RSS under this is a perfect fit's
         null = relations(parts, weight)[:, :response]
         self.factor = (parts.factor / scales)[:, :response] * parts.kept[:response]
         self.factor[:, ~parts.kept[:response]] = -self.factor @ null.T
         self.response = parts.factor[:, response] / self.scale
-        self.full = Models(
+        self.full = Nodes(
             (parts.root * scales[:, None])[None, :response],
             (parts.coef * scales / self.scale)[None, :response],
             (null / norms(null)[:, None]).T[None],

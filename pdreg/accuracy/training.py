@@ -37,6 +37,7 @@ class Training:
         self, rows: Callable[[], Source], basis: Basis, summary: Summary | None = None
     ) -> None:
         self._rows, self.basis, self._summary = rows, basis, summary
+        self.needed_qr = False
 
     @cached_property
     def source(self) -> Source:
@@ -48,13 +49,10 @@ class Training:
 
     @cached_property
     def _factor(self) -> Summary:
+        self.needed_qr = True
         if self.summary.is_factor:
             return self.summary
         return careful_summary(self.source, self.basis, self.summary)
-
-    @property
-    def needed_qr(self) -> bool:
-        return "_factor" in vars(self)
 
     def decomposed(self, columns: Array | None = None) -> Decomposition:
         return decompose(self.summary, self.basis, columns) or by_qr(

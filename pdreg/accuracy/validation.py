@@ -1,6 +1,6 @@
 """Cross-validation of a procedure: of one model, of several at once, or of a search."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +19,10 @@ from pdreg.errors import counted
 from pdreg.fitting import explaining_pickles
 from pdreg.formula.design import Design
 from pdreg.inference.deletion import exact_deletions
-from pdreg.linalg.decompose import norms
+from pdreg.linalg.summary import Summary
 from pdreg.model import Model
 from pdreg.progress import Progress
-from pdreg.rows import POSITION, Array, Source, require_in_memory
+from pdreg.rows import POSITION, Array, Source
 
 
 class Subject(NamedTuple):
@@ -32,13 +32,13 @@ class Subject(NamedTuple):
     models: list[Model]
     source: Source
     designs: list[Design]  # all that the procedure may use
-    names: tuple[str, ...]  # of the procedure's columns
-    sizes: Array  # their typical sizes; 0 for one that is aliased on all the rows
+    names: tuple[str, ...] = ()  # of the procedure's columns, where it has one model
+    sizes: Array = np.empty(0)  # their typical sizes; 0 for one that is aliased on all the rows
 
     @classmethod
     def of(cls, model: Model) -> "Subject":
         parts, design = model.solution.parts, model.design
-        sizes = norms(parts.factor.T) * parts.kept / model.solution.weight**0.5
+        sizes = parts.lengths * parts.kept / model.solution.weight**0.5
         return cls(Procedure.of(model), [model], model.source, [design], design.coding.names, sizes)
 
     def require_rowwise(self, task: str) -> None:
@@ -61,11 +61,13 @@ class Validation(NamedTuple):
     @property
     def cautions(self) -> list[str]:
         found = self.scores.tally
+        if not found.unscored:
+            return []
         return [
             f"{counted(found.unscored, 'row')} could not be predicted from the other folds (a "
             "level is absent there, or the row alone decides a coefficient). The scores cover "
             f"the other {found.scored:,}."
-        ] * bool(found.unscored)
+        ]
 
 
 def cross_validate(subject: Subject, options: FoldOptions) -> Validation:
@@ -73,29 +75,28 @@ def cross_validate(subject: Subject, options: FoldOptions) -> Validation:
     first, procedure = subject.models[0], subject.procedure
     with explaining_pickles(subject.source):
         source, options = options.settled(subject.source, first.options.needs.cluster)
-    by_row = options.k == "loo" and options.groups is None and options.folds is None
-    if (
-        by_row
-        and isinstance(procedure.choose, Fixed)
-        and procedure.relearn is None
-        and first.solution.nobs > 1
-    ):
+    is_fixed = isinstance(procedure.choose, Fixed) and procedure.relearn is None
+    if options.leaves_one_row and is_fixed and first.solution.nobs > 1:
         return _leave_one_out(subject)
-    if by_row:
-        require_in_memory(source, "Leave-one-out that refits for every row")
     folds = make_folds(source, options, (first.design.formula.response, 0))
     held_out = fit_folds(folds, procedure)
     found = tally(folds, held_out, procedure.basis, first.solution.unit, procedure.models)
     return Validation(subject, folds, held_out, scores(folds, held_out, first.solution, found))
 
 
-def fit_folds(folds: Folds, procedure: Procedure) -> list[ByFold]:
-    held_out = []
+def fit_folds(
+    folds: Folds,
+    procedure: Procedure,
+    also: Callable[[Predictor, Summary | None], None] | None = None,
+) -> list[ByFold]:
+    """The procedure fitted without each fold. `also` gets each fit and its fold's summary."""
+    held_out = [ByFold(split, []) for split in folds.splits]
     with Progress("Cross-validating", sum(split.size for split in folds.splits)) as progress:
-        for split in folds.splits:
-            held_out.append(ByFold(split, []))
-            for training, _ in trainings(folds.source, procedure, split):
-                held_out[-1].predictors.append(procedure.fit(training))
+        for split, predictors in held_out:
+            for training, test in trainings(folds.source, procedure, split):
+                predictors.append(procedure.fit(training))
+                if also is not None:
+                    also(predictors[-1], test)
                 progress.advance()
     return held_out
 

@@ -11,9 +11,9 @@ from pdreg.accuracy.comparison import Compared, best_row
 from pdreg.accuracy.selection import Selected
 from pdreg.accuracy.validation import Validation
 from pdreg.display.report import (
-    Column,
     Report,
-    Table,
+    TextColumn,
+    TextTable,
     count,
     fixed,
     fraction,
@@ -26,8 +26,9 @@ from pdreg.errors import counted, listing
 from pdreg.formula.design import Design
 from pdreg.groups.fitting import Groups
 from pdreg.model import Model, Options
+from pdreg.rows import is_held
 
-CRITERIA = {"bic": "BIC", "aic": "AIC", "adj_r2": "adjusted R²", "cv": "cross-validation"}
+_CRITERIA = {"bic": "BIC", "aic": "AIC", "adj_r2": "adjusted R²", "cv": "cross-validation"}
 _METHODS = {
     "best": "exact best subsets",
     "forward": "forward search",
@@ -47,7 +48,6 @@ _COLUMNS: dict[str, tuple[str, Any]] = {
     "rmse": ("RMSE", number),
     "aic": ("AIC", fixed(1)),
     "bic": ("BIC", fixed(1)),
-    "f_value": ("F", number),
     "f_pvalue": ("p of F", p_value),
     "cv_r2": ("CV R²", fraction),
     "cv_mse": ("CV MSE", number),
@@ -60,7 +60,7 @@ _COLUMNS: dict[str, tuple[str, Any]] = {
 }
 
 
-def _columns(heading: str, labels: Any, values: Any, names: Sequence[str]) -> list[Column]:
+def _columns(heading: str, labels: Any, values: Any, names: Sequence[str]) -> list[TextColumn]:
     known = [
         (_COLUMNS[name][0], getattr(values[name], "values", values[name]), _COLUMNS[name][1])
         for name in names
@@ -68,15 +68,21 @@ def _columns(heading: str, labels: Any, values: Any, names: Sequence[str]) -> li
     return [(heading, labels, printable), *known]
 
 
+def _argument(name: str) -> str:
+    return "the values given" if is_held(name) else name
+
+
 def _scale_notes(design: Design, options: Options, dropped: int) -> list[str]:
     notes = []
     if dropped:
-        cause = "a missing value" + " or a weight of 0" * (options.needs.weights is not None)
+        cause = (
+            "a missing value"
+            if options.needs.weights is None
+            else "a missing value or a weight of 0"
+        )
         notes.append(f"{counted(dropped, 'row')} dropped for {cause}.")
     if options.needs.weights is not None:
-        notes.append(
-            f"Weighted by {options.needs.weights.replace('<weights>', 'the values given')}."
-        )
+        notes.append(f"Weighted by {_argument(options.needs.weights)}.")
     if design.formula.expressions[design.formula.response].code is not None:
         notes.append(f"Predictions and scores are on the scale of {design.formula.response_name}.")
     for key, kind in design.encoder.kinds.items():
@@ -91,11 +97,11 @@ def _notes(model: Model) -> list[str]:
 
 def _covariance_notes(options: Options, clusters: int = 0) -> list[str]:
     if options.cov_type == "CR1":
-        name = str(options.needs.cluster).replace("<cluster>", "the labels given")
+        name = _argument(str(options.needs.cluster))
         how_many = f", {clusters:,} clusters" if clusters else ""
         return [f"Errors and tests are clustered by {name} (CR1{how_many})."]
     robust = f"Errors and tests are robust to unequal variances ({options.cov_type})."
-    return [robust] * (options.cov_type != "classical")
+    return [] if options.cov_type == "classical" else [robust]
 
 
 def fit_report(
@@ -131,7 +137,7 @@ def fit_report(
         "Residual (RSS)",
         "Total (TSS)" if centred else "Total (uncentred)",
     ]
-    sums: list[Column] = [
+    sums: list[TextColumn] = [
         ("source", sources, str),
         ("df", dfs, count),
         ("sum of squares", squares, number),
@@ -142,7 +148,7 @@ def fit_report(
         ),
         (
             "share",
-            [s["r2"], 1 - s["r2"], s["r2"] * 0 + 1],
+            [s["r2"], 1 - s["r2"], 1.0],
             lambda v: "NaN" if math.isnan(v) else f"{v:.1%}",
         ),
     ]
@@ -152,13 +158,13 @@ def fit_report(
         details,
         [*_notes(model), *_covariance_notes(model.options, model.clusters), *cautions],
         [
-            Table.of(
+            TextTable.of(
                 "Coefficients",
                 _columns("term", model.design.coding.names, tidy, list(tidy)),
                 "tidy()",
                 optional=2,
             ),
-            Table.of("Sums of squares", sums),
+            TextTable.of("Sums of squares", sums),
         ],
     )
 
@@ -167,7 +173,7 @@ def selection_report(fit: Report, selected: Selected) -> Report:
     path, offered = selected.path, len(selected.subject.designs[0].formula.terms)
     chosen = selected.model.design.formula.term_names
     how = (
-        f"Chosen by {CRITERIA[selected.criterion]} with {_METHODS[selected.method]}: "
+        f"Chosen by {_CRITERIA[selected.criterion]} with {_METHODS[selected.method]}: "
         f"{len(chosen)} of {counted(offered, 'term')}"
     )
     caution = (
@@ -180,7 +186,7 @@ def selection_report(fit: Report, selected: Selected) -> Report:
         " ".join(
             [*(f"+{t}" for t in now if t not in before), *(f"-{t}" for t in before if t not in now)]
         )
-        + "  (chosen)" * (now == chosen)
+        + ("  (chosen)" if now == chosen else "")
         for before, now in zip([(), *terms], terms, strict=False)
     ]
     columns = [
@@ -191,7 +197,7 @@ def selection_report(fit: Report, selected: Selected) -> Report:
         fit,
         details=[how, *fit.details],
         notes=[caution, *fit.notes, *selected.cautions],
-        tables=[*fit.tables, Table.of("Best model of each size", columns, ".path", wraps=3)],
+        tables=[*fit.tables, TextTable.of("Best model of each size", columns, ".path", wraps=3)],
     )
 
 
@@ -200,6 +206,7 @@ def validation_report(validation: Validation, s: Mapping[str, Any], searched: bo
     notes = [*_notes(model), *validation.cautions]
     if s["r2"] < 0:
         notes.append("An R² below 0 means that the model predicts worse than the mean does.")
+    subject = "the search in " if searched else ""
     shown = {
         "RMSE": "rmse",
         "MAE": "mae",
@@ -208,12 +215,12 @@ def validation_report(validation: Validation, s: Mapping[str, Any], searched: bo
         "PRESS": "press",
     }
     return Report(
-        f"Cross-validation of {'the search in ' * searched}{' '.join(design.formula.text.split())}",
+        f"Cross-validation of {subject}{' '.join(design.formula.text.split())}",
         f"R² on held-out rows {fraction(s['r2'])}, against {fraction(s['train_r2'])} in the sample",
         [f"{validation.folds.description.capitalize()}; {counted(s['nobs'], 'row')} scored"],
         notes,
         [
-            Table.of(
+            TextTable.of(
                 "Held-out errors",
                 [("score", list(shown), str), ("value", [s[k] for k in shown.values()], number)],
             )
@@ -244,8 +251,8 @@ def comparison_report(compared: Compared) -> Report:
         details,
         [*_notes(model), *_covariance_notes(model.options, model.clusters), *compared.cautions],
         [
-            Table.of("On held-out rows", held_out, ".table"),
-            Table.of(
+            TextTable.of("On held-out rows", held_out, ".table"),
+            TextTable.of(
                 "In the sample (p is of the F test against the row above, if nested)",
                 in_sample,
                 ".table",
@@ -254,19 +261,20 @@ def comparison_report(compared: Compared) -> Report:
     )
 
 
-def groups_report(groups: Groups, glance: pd.DataFrame, coef: pd.DataFrame, dropped: int) -> Report:
+def groups_report(groups: Groups, glance: pd.DataFrame, coef: pd.DataFrame) -> Report:
     r2, by = glance["r2"].dropna(), ", ".join(groups.grouping.by)
     spread = (
         f": R² from {fraction(r2.min())} to {fraction(r2.max())}, median {fraction(r2.median())}"
     )
+    dropped = int(glance["n_dropped"].sum() + (groups.grouping.codes < 0).sum())
     summary = coef.quantile([0, 0.5, 1])
-    across: list[Column] = [
+    across: list[TextColumn] = [
         (h, row, number)
         for h, row in zip(("lowest", "median", "highest"), summary.to_numpy(), strict=True)
     ]
     return Report(
         f"Linear regression by {by}: {' '.join(groups.design.formula.text.split())}",
-        counted(len(glance), "fit") + spread * bool(len(r2)),
+        counted(len(glance), "fit") + (spread if len(r2) else ""),
         [counted(int(glance["nobs"].sum()), "row")],
         [
             *_scale_notes(groups.design, groups.options, dropped),
@@ -274,10 +282,10 @@ def groups_report(groups: Groups, glance: pd.DataFrame, coef: pd.DataFrame, drop
             *groups.cautions,
         ],
         [
-            Table.of(
+            TextTable.of(
                 "Coefficients across groups", [("term", coef.columns, printable), *across], ".coef"
             ),
-            Table.of(
+            TextTable.of(
                 "Groups",
                 _columns(
                     "group", glance.index, glance, ["nobs", "r2", "adj_r2", "rmse", "f_pvalue"]
@@ -296,7 +304,7 @@ def learning_report(formula: str, table: pd.DataFrame, repeats: int) -> Report:
         f"on the other rows, {fraction(last['train_r2'])} on its own",
         [f"Means and standard deviations over {counted(repeats, 'random split')}"],
         tables=[
-            Table.of(
+            TextTable.of(
                 "By training size",
                 _columns("rows", table.index, table, list(table.columns)),
                 ".table",
@@ -312,7 +320,7 @@ def bootstrap_report(formula: str, draws: int, noun: str, table: pd.DataFrame) -
         f"95% intervals that exclude 0: {listing(clear, 6, str) or 'none'}",
         [f"{counted(draws, 'draw')} of {noun}, with replacement; percentile intervals"],
         tables=[
-            Table.of(
+            TextTable.of(
                 "Coefficients",
                 _columns("term", table.index, table, list(table.columns)),
                 "conf_int()",

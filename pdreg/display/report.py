@@ -66,11 +66,11 @@ def printable(value: Any) -> str:
     )
 
 
-Column = tuple[str, Any, Callable[[Any], str]]  # heading, values, format
+TextColumn = tuple[str, Any, Callable[[Any], str]]  # heading, values, format
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     caption: str
     headings: list[str]
     rows: list[list[str]]
@@ -79,7 +79,9 @@ class Table:
     wraps: int = 0
 
     @classmethod
-    def of(cls, caption: str, columns: Sequence[Column], rest: str = "", **layout: int) -> "Table":
+    def of(
+        cls, caption: str, columns: Sequence[TextColumn], rest: str = "", **layout: int
+    ) -> "TextTable":
         """A table of at most `MOST_ROWS` rows. `rest` says where to find those left out."""
         total = len(columns[0][1])
         shown: Iterable[int] = range(total)
@@ -91,7 +93,7 @@ class Table:
             rows.insert(MOST_ROWS - 11, ["..."] * len(columns))
         return cls(caption, [heading for heading, _, _ in columns], rows, **layout)
 
-    def narrowed(self) -> "Table":
+    def narrowed(self) -> "TextTable":
         """The table within `WIDTH`. tabulate pads headings by 2, and columns by 2 more."""
         columns = zip(self.headings, zip(*self.rows, strict=True), strict=True)
         sizes = [max(len(heading) + 2, *map(len, cells)) for heading, cells in columns]
@@ -100,7 +102,7 @@ class Table:
             return self
         if self.optional:
             rows = [row[: -self.optional] for row in self.rows]
-            return Table(self.caption, self.headings[: -self.optional], rows).narrowed()
+            return TextTable(self.caption, self.headings[: -self.optional], rows).narrowed()
         rows = [list(row) for row in self.rows]
         for row in rows:
             row[self.wraps] = textwrap.fill(row[self.wraps], max(sizes[self.wraps] - excess, 6))
@@ -119,7 +121,7 @@ class Report:
     answer: str
     details: Sequence[str] = ()
     notes: Sequence[str] = ()  # what a reader must know before trusting the numbers
-    tables: Sequence[Table] = field(default_factory=tuple)
+    tables: Sequence[TextTable] = field(default_factory=tuple)
 
     def text(self) -> str:
         def filled(lines: Iterable[str], prefix: str = "") -> list[str]:

@@ -11,14 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import patsy
+from patsy.builtins import C
 
 from pdreg.errors import PdregError
 from pdreg.formula.encoder import Coded, Kind
-from pdreg.formula.parse import Formula, Term
+from pdreg.formula.parse import Formula
+from pdreg.formula.terms import Term
 from pdreg.linalg.layout import Cells, Layout, Piece
 from pdreg.options import check_width
-from pdreg.rows import Array
-from pdreg.sources.columns import EPS, Numeric
+from pdreg.rows import EPS, Array
+from pdreg.sources.columns import Numeric
 from pdreg.sources.levels import check_text
 
 _MOST_CROSSED = 10  # patsy's time to choose contrasts is exponential in this
@@ -162,12 +164,12 @@ def _ask_patsy(
         name = formula.expressions[key].name
         stand_ins[key], keys[name] = patsy.LookupFactor(name), key
         if isinstance(kind, Coded):
-            data[name] = patsy.builtins.C([], kind.contrast, kind.levels)
+            data[name] = C([], kind.contrast, kind.levels)
         else:
             data[name] = np.empty((0, kind.width))
     listed = [patsy.Term([stand_ins[key] for key in term]) for term in terms]
     try:
-        (info,) = patsy.design_matrix_builders([listed], lambda: [data], patsy.EvalEnvironment([]))
+        (info,) = patsy.design_matrix_builders([listed], lambda: [data], eval_env=0)
     except Exception as error:  # contrasts are the user's objects, and may raise anything
         culprits = [k for k, v in kinds.items() if isinstance(v, Coded) and v.contrast is not None]
         message = (

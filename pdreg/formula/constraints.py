@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -42,6 +43,8 @@ def constraints(text: str, names: Sequence[str]) -> Constraints:
             )
         hint = suggestion("".join(leftover), names, "coefficients")
         raise PdregError(f"{leftover[0]!r} in {text!r} is not a coefficient. {hint}")
+    if not used:
+        raise PdregError(f"{text!r} names no coefficient. Write a hypothesis as 'x1 = 2 * x2'.")
     try:
         coefs, constants = _parsed(skeleton.replace("==", "="), tuple(used))
     except (patsy.PatsyError, ValueError, ZeroDivisionError, RecursionError) as error:
@@ -64,13 +67,18 @@ def _parsed(skeleton: str, used: tuple[int, ...]) -> tuple[Array, Array]:
 def _with_short_names(text: str, names: Sequence[str]) -> tuple[str, list[int]]:
     squeezed = _squeezed(text)
     present = [at for at, name in enumerate(names) if _squeezed(name) in squeezed]
-    used = []
-    for at in sorted(present, key=lambda at: (-len(_squeezed(names[at])), names[at] not in text)):
-        pieces = re.findall(r"\*\*|\w+|\S", names[at])
-        optional = {"**": r"(?:\*\*|\^)", "'": "['\"]", '"': "['\"]"}
-        loose = r"\s*".join(optional.get(piece, re.escape(piece)) for piece in pieces)
-        text, count = re.subn(rf"(?<![\w.`])(?:{loose}|`{loose}`)(?![\w\[(`])", f" _b{at}_ ", text)
-        used += [at] * bool(count)
+    spellings, used = Counter(_squeezed(names[at]) for at in present), []
+    for at in sorted(present, key=lambda at: -len(_squeezed(names[at]))):
+        pattern = re.escape(names[at])
+        if spellings[_squeezed(names[at])] == 1:  # otherwise only its spaces tell it from another
+            optional = {"**": r"(?:\*\*|\^)", "'": "['\"]", '"': "['\"]"}
+            pieces = re.findall(r"\*\*|\w+|\S", names[at])
+            pattern = r"\s*".join(optional.get(piece, re.escape(piece)) for piece in pieces)
+        text, count = re.subn(
+            rf"(?<![\w.`])(?:{pattern}|`{pattern}`)(?![\w\[(`])", f" _b{at}_ ", text
+        )
+        if count:
+            used.append(at)
     return text, used
 
 

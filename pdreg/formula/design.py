@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from pdreg.formula.coding import Coding, code
 from pdreg.formula.encoder import Coded, Encoder
-from pdreg.formula.parse import Formula, Term
+from pdreg.formula.parse import Formula
 from pdreg.formula.rowwise import looks_across, refusal
+from pdreg.formula.terms import Term
 from pdreg.linalg.layout import Basis
 from pdreg.rows import Source, Vector
 

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdreg.errors import PdregError, listing
-from pdreg.formula.factor import Factor, evaluate, having_learned, invalid_rows, observe
+from pdreg.errors import PdregError, RowsError, listing
+from pdreg.formula.evaluation import evaluate, invalid_rows, observe
+from pdreg.formula.factor import Factor, having_learned
 from pdreg.pickling import portable
 from pdreg.rows import WEIGHT, Array, Rows, Source, Vector
 from pdreg.sources import columns
@@ -177,10 +178,8 @@ def weights_column(name: str | None, rows: Rows) -> dict[str, Column]:
     gaps = column.missing
     if column.invalid is not None or not weights.min(initial=1.0) > 0:
         if (bad := (weights < 0) | np.isinf(weights)).any():
-            raise PdregError(
-                f"weights= is negative or infinite in {rows.table.describe_rows(bad)}. "
-                "Weights are precisions: make each finite and at least 0."
-            )
+            fix = "Weights are precisions: make each finite and at least 0."
+            raise RowsError("weights= is negative or infinite", rows.table.marked(bad), fix)
         gaps = ~(weights > 0)
     return {_WEIGHTS: Column(weights, columns.FLOATS, gaps)}
 

@@ -16,18 +16,33 @@ from pdreg.errors import PdregError
 from pdreg.formula.tokens import Token, fault, is_plain, spelled
 
 NOTE_GAPS, AS_NUMBER = "_pdreg_gaps", "_pdreg_number"
+TIMES, POWER, AS_STORED = "_pdreg_times", "_pdreg_power", "_pdreg_stored"
 _QUOTED = re.compile(r"_pdreg_column_(\d+)_")
 
-# Calls that say what a missing value should become, so that its row is kept.
-_FILLS = {
-    *("fillna", "isna", "isnull", "notna", "notnull", "isnan", "isfinite", "nan_to_num"),
-    *("combine_first", "ffill", "bfill", "interpolate"),
+# Calls that ask whether a value is missing, or say what it should become, so that its row is kept.
+_ASKS = {"isna", "isnull", "notna", "notnull", "isnan", "isfinite"}
+_FILLS = {"fillna", "nan_to_num", "combine_first", "ffill", "bfill", "interpolate"}
+# Calls that compare their data with values that the user typed.
+_COMPARES = {
+    "C",
+    "isin",
+    "between",
+    "map",
+    "replace",
+    "cut",
+    "digitize",
+    "eq",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
 }
 # Calls whose result for a row is made of other rows, whether or not that row has a value.
 _LAGS = {"shift", "diff", "pct_change"}
 _WINDOWS = {"rolling", "expanding", "ewm"}
-# Calls for which NaN in the result means "missing", and not that the arithmetic failed.
-_MAKES_GAPS = {*_LAGS, "where", "mask", "map", "replace", "to_numeric", "astype", "select"}
+# Methods for which NaN in the result means "missing", and not that the arithmetic failed.
+_MAKES_GAPS = {*_LAGS, "where", "mask", "map", "replace"}
 _ACROSS_ROWS = {
     *_LAGS,
     *_WINDOWS,
@@ -54,7 +69,7 @@ class Expression:
     operands: frozenset[str] = frozenset()  # variables that stand where data would
     across_rows: bool = False  # it visibly looks at other rows
     arithmetic: bool = True  # only operators, numpy's ufuncs and calls by name
-    makes_levels: bool = False  # its values may name levels, so integers should stay integers
+    naming: frozenset[str] = frozenset()  # columns that may name levels, so integers stay integers
 
 
 def bare(column: str, name: str | None = None) -> Expression:
@@ -118,19 +133,23 @@ def analyse(formula: str, tokens: Sequence[Token], columns: Collection[str]) -> 
         key=respelled(keep_q=False),
         columns=tuple(reader.columns.items()),
         code=code,
-        required=frozenset(reader.required - reader.filled),
+        required=frozenset(reader.required - reader.asked),
         calls=tuple(reader.calls),
-        is_call=by_name and rewritten.func.id != NOTE_GAPS,
+        is_call=by_name and rewritten.func.id == call_site(len(reader.calls) - 1),
         variables=tuple(reader.variables),
         operands=frozenset(reader.operands),
         across_rows=reader.across_rows,
         arithmetic=reader.arithmetic,
-        makes_levels=reader.makes_levels,
+        naming=frozenset(reader.naming),
     )
 
 
-def _wrapped(function: str, node: ast.expr) -> ast.Call:
-    return ast.Call(ast.Name(function, ast.Load()), [node], [])
+def _wrapped(function: str, *nodes: ast.expr) -> ast.Call:
+    return ast.Call(ast.Name(function, ast.Load()), list(nodes), [])
+
+
+def _is_nan(node: ast.AST) -> bool:
+    return getattr(node, "attr", "") in ("nan", "NA") or getattr(node, "value", "") in (None, "nan")
 
 
 class _Reader(ast.NodeTransformer):
@@ -138,14 +157,14 @@ class _Reader(ast.NodeTransformer):
 
     def __init__(self, known: Collection[str], quoted: Sequence[str]) -> None:
         self._known, self._quoted = known, quoted
-        self._within: tuple[str, ...] = ()  # "fill", "lag" and "parameter", as they enclose us
+        self._within: tuple[str, ...] = ()  # the roles of the enclosing calls
         self._bound: frozenset[str] = frozenset()
         self._reads = 0
         self.columns: dict[str, str] = {}
-        self.required, self.filled, self.operands = set[str](), set[str](), set[str]()
+        self.required, self.asked, self.operands = set[str](), set[str](), set[str]()
         self.calls: list[str] = []
         self.variables: dict[str, None] = {}
-        self.across_rows, self.arithmetic, self.makes_levels = False, True, False
+        self.across_rows, self.arithmetic, self.naming = False, True, set[str]()
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         quoted = _QUOTED.fullmatch(node.id)
@@ -155,9 +174,11 @@ class _Reader(ast.NodeTransformer):
             column = self._quoted[int(quoted[1])] if quoted else node.id
             self.columns[node.id] = column
             self._reads += 1
-            if "fill" in self._within:
-                self.filled.add(column)
-            elif "lag" not in self._within:
+            if "level" in self._within:
+                self.naming.add(column)
+            if "ask" in self._within:
+                self.asked.add(column)
+            elif "lag" not in self._within and "fill" not in self._within:
                 self.required.add(column)
         else:
             self.variables[node.id] = None
@@ -172,11 +193,26 @@ class _Reader(ast.NodeTransformer):
             self.arithmetic &= isinstance(member, float) or getattr(member, "signature", 1) is None
             return node
         self.arithmetic = False
+        self.across_rows |= node.attr == "codes"  # they depend on the other rows' categories
         return self.generic_visit(node)
+
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        self.generic_visit(node)
+        node.left, *node.comparators = map(self._as_stored, [node.left, *node.comparators])
+        return node
+
+    def _as_stored(self, node: ast.expr) -> ast.expr:
+        if isinstance(node, ast.Name) and node.id in self.columns and node.id not in self._bound:
+            return _wrapped(AS_STORED, node, ast.Constant(self.columns[node.id]))
+        return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         self.generic_visit(node)
         self.arithmetic &= not isinstance(node.op, ast.MatMult)
+        if isinstance(node.op, ast.Mult | ast.Pow):
+            return _wrapped(
+                TIMES if isinstance(node.op, ast.Mult) else POWER, node.left, node.right
+            )
         is_sum = isinstance(node.left, ast.BinOp) and isinstance(node.left.op, ast.Add | ast.Sub)
         if isinstance(node.op, ast.Add | ast.Sub) and not is_sum:
             node.left = _wrapped(AS_NUMBER, node.left)  # numpy would take True + True for True
@@ -188,7 +224,13 @@ class _Reader(ast.NodeTransformer):
         receiver = getattr(function, "value", None)
         windowed = isinstance(receiver, ast.Call) and getattr(receiver.func, "attr", "") in _WINDOWS
         lags = receiver is not None and (name in _LAGS or windowed)
-        around = ("fill",) * (name in _FILLS) + ("lag",) * lags
+        roles = {
+            "ask": name in _ASKS,
+            "fill": name in _FILLS,
+            "lag": lags,
+            "level": name in ("C", "astype", "Categorical"),
+        }
+        around = tuple(role for role, applies in roles.items() if applies)
         by_name = isinstance(function, ast.Name) and name not in self._bound
         reads_before = self._reads
         if not by_name:
@@ -196,16 +238,25 @@ class _Reader(ast.NodeTransformer):
         is_method = self._reads > reads_before
         for place, argument in enumerate(node.args):
             is_parameter = name in _TAKES_PARAMETERS and (place > 0 or is_method)
-            node.args[place] = self._inside(around + ("parameter",) * is_parameter, argument)
+            node.args[place] = self._inside(
+                (*around, "parameter") if is_parameter else around, argument
+            )
         for keyword in node.keywords:
             keyword.value = self._inside((*around, "parameter"), keyword.value)
+        if name in _COMPARES and is_method and isinstance(node.func, ast.Attribute):
+            node.func.value = self._as_stored(node.func.value)
+        elif name in _COMPARES and node.args:
+            node.args[0] = self._as_stored(node.args[0])
         along_row = any(keyword.arg == "axis" for keyword in node.keywords)
         self.across_rows |= name in _ACROSS_ROWS and self._reads > reads_before and not along_row
-        self.makes_levels |= name in ("C", "astype", "Categorical")
+        makes_gaps = (
+            windowed or name in (*_FILLS, "to_numeric") or (is_method and name in _MAKES_GAPS)
+        )
+        makes_gaps |= name in ("where", "select") and any(map(_is_nan, ast.walk(node)))
         if by_name:
             node.func = ast.Name(call_site(len(self.calls)), ast.Load())
             self.calls.append(name)
-        elif (name in _MAKES_GAPS or windowed) and "fill" not in self._within:
+        elif makes_gaps and not {"ask", "fill"} & set(self._within):
             return _wrapped(NOTE_GAPS, node)
         return node
 

@@ -10,7 +10,8 @@ import patsy
 
 from pdreg.errors import PdregError, suggestion
 from pdreg.formula import scope
-from pdreg.formula.splines import CC, CR, TE, BSpline, PatsyLearner
+from pdreg.formula.splines import BSpline, Cubic, Tensor
+from pdreg.formula.stateful import Stateful, is_stateful
 from pdreg.formula.transforms import Center, Learner, Poly, Standardize, as_floats, like
 
 
@@ -53,9 +54,9 @@ BUILT_IN: dict[str, Any] = {
     "scale": Standardize,
     "poly": Poly,
     "bs": BSpline,
-    "cr": partial(PatsyLearner, CR),
-    "cc": partial(PatsyLearner, CC),
-    "te": partial(PatsyLearner, TE),
+    "cr": partial(Cubic, "cr"),
+    "cc": partial(Cubic, "cc"),
+    "te": Tensor,
     **{
         name: partial(_of_numbers, getattr(np, name))
         for name in ("log", "log2", "log10", "log1p", "exp", "sqrt")
@@ -86,9 +87,7 @@ def function_named(name: str) -> Any:
             f"There is no function {name!r} where the formula is used. Define it, or use one of "
             f"numpy's as np.{name}. {suggestion(name, BUILT_IN, 'built-in names')}"
         )
-    if hasattr(found, "__patsy_stateful_transform__"):
-        return partial(PatsyLearner, found.__patsy_stateful_transform__)
-    return found
+    return partial(Stateful, found) if is_stateful(found) else found
 
 
 def variable_named(name: str) -> Any:

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdreg.errors import PdregError
+from pdreg.errors import PdregError, RowsError
 from pdreg.formula.encoder import Coded, Encoder, Kind, weights_column
-from pdreg.formula.factor import Factor, gaps_before_learning
+from pdreg.formula.evaluation import gaps_before_learning
+from pdreg.formula.factor import Factor
 from pdreg.formula.rowwise import looks_across, refusal
 from pdreg.rows import Array, Rows, Source, Vector
 from pdreg.sources.columns import Categorical, Numeric, either
@@ -54,7 +55,7 @@ def prepare(
     # Only levels, and code that we cannot see through, make it worth reading every partition.
     survey = source.first(partial(_survey, encoder, False))
     if survey is None:
-        raise raw.first(partial(_why_no_rows, encoder, needs))
+        raise raw.first(partial(_why_no_rows, encoder, needs, source.partitioned))
     has_levels = any(isinstance(kind, Levels) for kind in survey.kinds.values())
     if source.partitioned and (has_levels or not all(f.is_transparent for f in factors.values())):
         survey = source.reduce(partial(_survey, encoder, True), _merge_surveys) or survey
@@ -77,10 +78,8 @@ def _read(encoder: Encoder, learners: list[str], needs: Needs, rows: Rows) -> Ro
     if learners or needs.cluster is not None or needs.missing == "raise":
         for name, mask in _gaps(encoder, found, needs, rows).items():
             if needs.missing == "raise":
-                raise PdregError(
-                    f"{name} is missing in {rows.table.describe_rows(mask)}. "
-                    "Fill in the values, or use missing='drop' to leave those rows out."
-                )
+                fix = "Fill in the values, or use missing='drop' to leave those rows out."
+                raise RowsError(f"{name} is missing", rows.table.marked(mask), fix)
             gaps = either(gaps, mask)
     return encoder.with_columns(found | weights_column(needs.weights, rows), rows, gaps)
 
@@ -152,7 +151,7 @@ def _merge_surveys(first: _Survey | None, second: _Survey | None) -> _Survey | N
     return _Survey(kinds, first.typical)
 
 
-def _why_no_rows(encoder: Encoder, needs: Needs, rows: Rows) -> PdregError:
+def _why_no_rows(encoder: Encoder, needs: Needs, partitioned: bool, rows: Rows) -> PdregError:
     if not len(rows):
         return PdregError("The frame has no rows. Check the filters that come before the fit.")
     plain = [key for key, factor in encoder.factors.items() if not factor.learns]
@@ -160,7 +159,8 @@ def _why_no_rows(encoder: Encoder, needs: Needs, rows: Rows) -> PdregError:
     faults = [f"{name} is missing in {mask[rows.at].sum():,}" for name, mask in gaps.items()]
     if needs.weights is not None and (zeros := (rows.table[needs.weights] == 0).sum()):
         faults.append(f"weights= is 0 in {zeros:,}")
+    whose = "the first partition's " if partitioned else ""
     return PdregError(
-        f"No row can be used: of {len(rows):,} rows, {'; '.join(faults[:8])}. "
+        f"No row can be used: of {whose}{len(rows):,} rows, {'; '.join(faults[:8])}. "
         "Fill in the values, or leave those columns out of the model."
     )

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from pdreg.errors import PdregError
-from pdreg.formula.factor import Factor, evaluate
+from pdreg.formula.evaluation import evaluate
+from pdreg.formula.factor import Factor
 from pdreg.rows import Array, Rows
 from pdreg.sources.columns import Categorical, Column
 from pdreg.sources.levels import as_list

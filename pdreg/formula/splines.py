@@ -1,4 +1,4 @@
-"""Spline bases, and any other transform that follows patsy's stateful protocol."""
+"""Spline bases, with knots learned from the rows in use."""
 
 import copy
 import math
@@ -12,8 +12,6 @@ from pdreg.formula.transforms import Learner, Seen, as_floats
 from pdreg.options import check_count, check_width
 from pdreg.rows import Array
 
-CR, CC, TE = (one.__patsy_stateful_transform__ for one in (patsy.cr, patsy.cc, patsy.te))
-
 
 def _refuse_partitioned(seen: Seen, what: str) -> None:
     if seen.partitioned:
@@ -23,7 +21,17 @@ def _refuse_partitioned(seen: Seen, what: str) -> None:
         )
 
 
-class BSpline(Learner):
+class _Bounded(Learner):
+    _low: float
+    _high: float
+
+    def __add__(self, other: Self) -> Self:
+        both = copy.copy(self)
+        both._low, both._high = min(self._low, other._low), max(self._high, other._high)
+        return both
+
+
+class BSpline(_Bounded):
     """patsy's `bs`, but beyond the bounds the end polynomials continue, as in R."""
 
     def __init__(
@@ -59,11 +67,6 @@ class BSpline(Learner):
         self._low = values.min() if lower_bound is None else lower_bound
         self._high = values.max() if upper_bound is None else upper_bound
 
-    def __add__(self, other: Self) -> Self:
-        both = copy.copy(self)
-        both._low, both._high = min(self._low, other._low), max(self._high, other._high)
-        return both
-
     def finish(self) -> None:
         outside = self._inner[(self._inner < self._low) | (self._inner > self._high)]
         if len(outside) or not self._low < self._high:
@@ -85,43 +88,68 @@ class BSpline(Learner):
         )
 
 
-class PatsyLearner(Learner):
-    """One of patsy's stateful transforms, or a user's, shown only the rows in use."""
+class Cubic(_Bounded):
+    """patsy's `cr` or `cc`, which we call with the knots and constraints all given."""
 
-    def __init__(self, transform: type, seen: Seen, /, *args: Any, **kwargs: Any) -> None:
-        self._transform, self._kwargs = transform(), kwargs
-        self._is_spline = transform in (CR, CC, TE)
-        data = [seen.used(arg) for arg in (args if transform is TE else args[:1])]
-        constrained = isinstance(kwargs.get("constraints"), str)
-        name = transform.__name__.lower()
-        if transform is TE:
-            width = math.prod(1 if one.ndim == 1 else one.shape[1] for one in data)
-        else:
-            width = kwargs.get("df") or (args[1] if len(args) > 1 and self._is_spline else 0) or 0
-        check_width(width, f"{name}() with {width:,} columns")
-        if transform is TE and not constrained:
-            data = [one[:1] * 0 for one in data]
-        elif self._is_spline and kwargs.get("knots") is not None and not constrained:
-            data = [np.array([data[0].min(), data[0].max()])]
-        else:
-            _refuse_partitioned(seen, f"{name}()")
-        if not self._is_spline:
-            data += [
-                seen.used(arg) if np.shape(arg)[:1] == np.shape(args[0])[:1] else arg
-                for arg in args[1:]
-            ]
-        self._chunks = [(*data, *args[len(data) :])]
-
-    def __add__(self, other: Self) -> Self:
-        both = copy.copy(self)
-        both._chunks = self._chunks + other._chunks
-        return both
+    def __init__(
+        self,
+        name: str,
+        seen: Seen,
+        /,
+        x: Any,
+        df: int | None = None,
+        knots: Any = None,
+        lower_bound: float | None = None,
+        upper_bound: float | None = None,
+        constraints: Any = None,
+    ) -> None:
+        if (df is None) == (knots is None):
+            raise PdregError(f"{name}() needs either df= or knots=, as in {name}(x, df=5).")
+        self._name, self._knots, self._constraints = name, knots, constraints
+        values = seen.used(x).ravel()
+        self._low = values.min() if lower_bound is None else lower_bound
+        self._high = values.max() if upper_bound is None else upper_bound
+        if df is not None:
+            check_width(check_count(f"df of {name}()", df, 1), f"{name}() with {df:,} columns")
+            _refuse_partitioned(seen, "Placing knots by df=")
+            lost = 0 if constraints is None else len(np.atleast_2d(constraints))
+            inner = check_count(
+                f"The number of inner knots of {name}()", df - 2 + lost + (name == "cc"), 0
+            )
+            distinct = np.unique(values[(values >= self._low) & (values <= self._high)])
+            self._knots = np.quantile(distinct, np.linspace(0, 1, inner + 2)[1:-1])
+        if _centres(constraints):
+            _refuse_partitioned(seen, "constraints='center'")
+            self._constraints = None
+            self._constraints = self(values).mean(axis=0)
 
     def finish(self) -> None:
-        for chunk in self._chunks:
-            self._transform.memorize_chunk(*chunk, **self._kwargs)
-        self._transform.memorize_finish()
-        self._chunks = []
+        self(np.array([self._low]))  # patsy checks the knots
 
-    def __call__(self, x: Any, /, *args: Any, **kwargs: Any) -> Any:
-        return self._transform.transform(as_floats(x) if self._is_spline else x, *args, **kwargs)
+    def __call__(self, x: Any, *args: Any, **kwargs: Any) -> Array:
+        spline, bounds = getattr(patsy, self._name), (self._low, self._high)
+        return np.asarray(
+            spline(as_floats(x).ravel(), None, self._knots, *bounds, self._constraints)
+        )
+
+
+class Tensor(Learner):
+    """patsy's `te`."""
+
+    def __init__(self, seen: Seen, /, *bases: Any, constraints: Any = None) -> None:
+        width = math.prod(np.shape(basis)[1] if np.ndim(basis) > 1 else 1 for basis in bases)
+        check_width(width, f"te() with {width:,} columns")
+        self._constraints = constraints
+        if _centres(constraints):
+            _refuse_partitioned(seen, "constraints='center'")
+            self._constraints = patsy.te(*map(seen.used, bases)).mean(axis=0)
+
+    def __add__(self, other: Self) -> Self:
+        return self
+
+    def __call__(self, *bases: Any, **kwargs: Any) -> Array:
+        return np.asarray(patsy.te(*map(as_floats, bases), constraints=self._constraints))
+
+
+def _centres(constraints: Any) -> bool:
+    return isinstance(constraints, str) and constraints == "center"

@@ -14,8 +14,8 @@ import pandas as pd
 
 from pdreg.errors import PdregError
 from pdreg.options import check_count, check_width
-from pdreg.rows import Array
-from pdreg.sources.columns import EPS, numbers, read
+from pdreg.rows import EPS, Array
+from pdreg.sources.columns import numbers, read
 
 
 def as_floats(values: Any) -> Array:

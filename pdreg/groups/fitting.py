@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pdreg.errors import InvalidRowsError, PdregError, counted, listing
+from pdreg.errors import InvalidRowsError, PdregError, RowsError, counted, listing
 from pdreg.fitting import Request, fit_model, set_up
 from pdreg.formula.design import Design
 from pdreg.formula.encoder import Coded
@@ -22,7 +22,7 @@ from pdreg.linalg.layout import Basis
 from pdreg.linalg.stack import LARGEST_GROUP, Solved, Stack, solve_stack, stacks, within_groups
 from pdreg.model import Model, Options
 from pdreg.progress import Progress
-from pdreg.rows import Array, Rows, Source
+from pdreg.rows import Array, Rows, Source, in_memory
 
 _WIDEST_STACK = 40
 
@@ -50,7 +50,7 @@ class Groups:
 
     @property
     def rows(self) -> Rows:
-        return self.source.first(lambda rows: rows)
+        return in_memory(self.source)
 
     @property
     def fitted(self) -> Array:
@@ -82,11 +82,11 @@ class Groups:
 
 def fit_groups(raw: Source, wanted: Request, options: Options, by: tuple[str, ...]) -> Groups:
     raw = raw.reading((*by, *wanted.formula.columns))
-    table = raw.first(lambda rows: rows.table)
+    table = in_memory(raw).table
     grouping = Grouping(table, by)
     if options.needs.missing == "raise" and (grouping.codes < 0).any():
-        rows = table.describe_rows(grouping.codes < 0)
-        raise PdregError(f"by= is missing in {rows}. Fill in the keys, or use missing='drop'.")
+        fix = "Fill in the keys, or use missing='drop'."
+        raise RowsError("by= is missing", table.marked(grouping.codes < 0), fix)
     if len(table) and not len(grouping.keys):
         raise PdregError("by= is missing in every row. Group by another column.")
     design, source = _together(raw, wanted, options, grouping)
@@ -110,7 +110,9 @@ def _together(
         try:
             setting = set_up(source, [wanted], options)
         except InvalidRowsError as error:
-            usable &= ~np.isin(grouping.codes, grouping.codes[error.rows])
+            # A lag may be undefined only where two groups meet, and is never solved in a stack.
+            lags = any(one.across_rows for one in wanted.formula.expressions.values())
+            usable &= ~(error.mask if lags else np.isin(grouping.codes, grouping.codes[error.mask]))
             if not usable.any():
                 raise
         else:
@@ -153,7 +155,8 @@ def _fit_singly(groups: Groups) -> None:
             cautions(model, covariance),
             _changed_meaning(groups.design, model.design),
         )
-        recoded += [group] * bool(changed.any())
+        if changed.any():
+            recoded.append(group)
         groups.estimates.store(group, _estimates_of(groups.design, model, covariance, changed))
     if groups.failed:
         reason = next(iter(groups.failed.values()))

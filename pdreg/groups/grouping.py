@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pdreg.errors import PdregError
-from pdreg.rows import Array, Source, stable_order
+from pdreg.rows import Array, Source, in_memory, stable_order
 from pdreg.sources.frame import FrameSource, column_named, whole
 from pdreg.sources.keys import codes_and_labels
 from pdreg.sources.table import Table
@@ -59,5 +59,5 @@ class Grouping:
 
     def source(self, everything: Source, group: int) -> Source:
         """The group's rows as a frame of their own."""
-        table = everything.first(lambda rows: rows.table)
+        table = in_memory(everything).table
         return FrameSource(whole(table.take(self.positions(group))), (), everything.is_narrowed)

@@ -8,14 +8,13 @@ import numpy as np
 from pdreg.accuracy.folds import shuffled_labels
 from pdreg.accuracy.scoring import Scores, Tally
 from pdreg.inference.covariance import robust_weights
+from pdreg.inference.deletion import NEAR_ONE, cancels
 from pdreg.inference.influence import influence_measures
 from pdreg.inference.statistics import Sums, positive
 from pdreg.linalg.decompose import norms
 from pdreg.linalg.layout import Basis
 from pdreg.linalg.stack import Solved, Stack, solve_stack, stack_errors, unshift_stack, whitened
 from pdreg.rows import Array
-
-_NEAR_ONE = 1 - 1e-5
 
 
 class Estimates(NamedTuple):
@@ -56,8 +55,8 @@ def sums_of(stack: Stack, solved: Solved, basis: Basis) -> Sums:
     return Sums(
         stack.counts,
         np.full(count, rank),
-        np.full(count, centred),
         resid,
+        np.full(count, centred),
         np.hypot(resid, explained),
         explained,
         stack.weights.sum(axis=1),
@@ -86,7 +85,7 @@ def estimates(stack: Stack, solved: Solved, basis: Basis, cov_type: str) -> tupl
     meat = (
         rows * robust_weights(cov_type, resid, leverage, _by_row(sums))[:, None]
     ) @ rows.transpose(0, 2, 1)
-    sound = sound & (leverage.max(axis=1) < _NEAR_ONE)
+    sound = sound & (leverage.max(axis=1) < 1 - NEAR_ONE)
     meat[~sound] = np.eye(layout.response)
     se = np.sqrt(np.einsum("gij,gij->gi", root @ meat, root))
     effects = solved.factor[:, : layout.response, layout.response]
@@ -108,11 +107,9 @@ def estimates(stack: Stack, solved: Solved, basis: Basis, cov_type: str) -> tupl
 def _closed_form(stack: Stack, solved: Solved, basis: Basis) -> tuple[Array, Array, Array]:
     """Residuals, leverages, and the groups in which no row needs a refit to be left out."""
     resid, leverage = stack_errors(stack, solved, basis), whitened(stack, solved)[1]
-    rss = np.square(solved.factor[:, basis.layout.response, basis.layout.response, None])
-    easy = (leverage < _NEAR_ONE) & (
-        resid * resid * stack.weights < _NEAR_ONE * (1 - leverage) * rss
-    )
-    return resid, leverage, easy.all(axis=1)
+    length = solved.factor[:, basis.layout.response, basis.layout.response, None]
+    delicate = cancels(resid * np.sqrt(stack.weights) / length, leverage)
+    return resid, leverage, np.asarray(~delicate.any(axis=1))
 
 
 def influence_of(stack: Stack, solved: Solved, basis: Basis) -> tuple[Array, Array]:

@@ -19,7 +19,7 @@ from pdreg.inference.statistics import Sums, glance_columns, t_table
 from pdreg.linalg.blocks import BLOCK_ROWS
 from pdreg.linalg.stack import columns_of
 from pdreg.options import check_choice
-from pdreg.rows import Array, Rows, Source, require_in_memory
+from pdreg.rows import Array, Rows, Source, in_memory
 
 
 def group_tidy(groups: Groups, level: float) -> pd.DataFrame:
@@ -100,16 +100,17 @@ def group_scores(groups: Groups, options: FoldOptions) -> pd.DataFrame:
             refused[group] = str(error)
         else:
             store(group, validation.scores.of_first_model())
-            partly += [group] * bool(validation.cautions)
+            if validation.cautions:
+                partly.append(group)
     reason = next(iter(refused.values()), "")
     if len(refused) == len(groups.fitted):
         raise PdregError(f"No group can be cross-validated. The first: {reason}")
-    warn(
-        *[f"{groups.describe(refused)} could not be cross-validated. The first: {reason}"]
-        * bool(refused),
-        *[f"In {groups.describe(partly)} some rows could not be predicted: see n_unscored."]
-        * bool(partly),
-    )
+    said = []
+    if refused:
+        said.append(f"{groups.describe(refused)} could not be cross-validated. First: {reason}")
+    if partly:
+        said.append(f"In {groups.describe(partly)} some rows are not scored: see n_unscored.")
+    warn(*said)
     table = pd.DataFrame(columns, index=groups.grouping.keys).iloc[groups.fitted]
     unscored = table["n_unscored"].fillna(
         pd.Series(groups.estimates.sums.nobs[groups.fitted], table.index)
@@ -119,9 +120,8 @@ def group_scores(groups: Groups, options: FoldOptions) -> pd.DataFrame:
 
 def group_predictions(groups: Groups, new: Source, unseen: str) -> Any:
     check_choice("unseen", unseen, ("raise", "nan"))
-    require_in_memory(new, "A per-group prediction")
+    rows = in_memory(new, "A per-group prediction")
     groups.design.require_rowwise(groups.source, "to predict")
-    rows = new.first(lambda rows: rows)
     theirs, fitted = Grouping(rows.table, groups.grouping.by), groups.fitted
     places = groups.grouping.keys[fitted].get_indexer(theirs.keys)
     if unseen == "raise" and (places < 0).any():

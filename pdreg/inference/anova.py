@@ -12,7 +12,7 @@ from pdreg.formula.design import Design
 from pdreg.inference.covariance import Covariance, covariance_of
 from pdreg.inference.hypotheses import SINGULAR
 from pdreg.inference.statistics import Sums, f_pvalue, positive
-from pdreg.linalg.decompose import norms
+from pdreg.linalg.decompose import as_scales, norms
 from pdreg.linalg.relations import relations
 from pdreg.linalg.solve import least_squares
 from pdreg.model import Model
@@ -34,13 +34,17 @@ def anova(model: Model, covariance: Covariance, kind: int) -> pd.DataFrame:
         count, both = own.shape[1], np.hstack([given, own])
         t_values = covariance.standardised(both, effects @ both)[given.shape[1] :]
         f = np.square(t_values).sum() / positive(count)
-        singular += [name] * bool(count and np.isnan(f) and covariance.sigma > 0)
+        if count and np.isnan(f) and covariance.sigma > 0:
+            singular.append(name)
         rows.append((count, np.square(effects @ own).sum(), f, f_pvalue(f, count, covariance.df)))
     if singular:
         warn(f"The test of {listing(singular, show=str)} is NaN because {SINGULAR}")
     return pd.DataFrame(
         [*rows, (sums.df_resid, sums.rss, np.nan, np.nan)],
-        index=pd.Index([*names, "Residual"], name="term"),
+        index=pd.Index(
+            [*(f"`{name}`" if name == "Residual" else name for name in names), "Residual"],
+            name="term",
+        ),
         columns=["df", "ss", "f_value", "p_value"],
     )
 
@@ -73,12 +77,12 @@ def _subspaces(model: Model, kind: int) -> list[tuple[Array, Array]]:
         factor = solution.basis.real_columns(solution.parts.factor)[: solution.rank, kept]
         directions, place = np.linalg.qr(factor / norms(factor.T))[0], kept.cumsum() - 1
         return [(nothing, directions[:, place[at[kept[at]]]]) for at in columns]
-    root, lengths = solution.real_root, norms(solution.parts.factor.T)
+    root, lengths = solution.real_root, solution.parts.lengths
     null = relations(solution.parts, solution.weight, solution.basis)
 
     def beyond_the_rest(at: Array) -> Array:
         """What these columns add to all the others."""
-        vectors = root[at] * np.where(lengths[at] > 0, lengths[at], 1.0)[:, None]
+        vectors = root[at] * as_scales(lengths[at, None])
         if (involved := null[:, at]).any():
             vectors = linalg.null_space(involved, rcond=1e-9).T @ vectors
         return np.linalg.qr(vectors.T)[0] if len(vectors) else nothing

@@ -38,7 +38,7 @@ def cautions(model: Model, covariance: Covariance) -> list[str]:
     elif not solution.resid_norm:
         said.append("The fit is perfect but for rounding, so the tests and the likelihood are NaN.")
     elif solution.rank == solution.centred:
-        said += [NO_PREDICTORS] * (not said)
+        said = said or [NO_PREDICTORS]
     elif covariance.meat is not None:
         said += _robust_cautions(model, covariance, covariance.meat)
 

@@ -4,28 +4,24 @@ It is held in the coordinates of the solution's root, in which the classical cov
 sigma squared times the identity. A linear combination of coefficients is a vector there.
 """
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from pdreg.inference.clusters import across_clusters, beyond_cluster_effects
 from pdreg.inference.statistics import Sums, positive
 from pdreg.linalg.blocks import Block, walk
 from pdreg.linalg.decompose import norms
-from pdreg.linalg.evaluate import Leverage
+from pdreg.linalg.evaluate import Leverage, whitened_products
 from pdreg.linalg.factors import cholesky
-from pdreg.linalg.layout import Cells, cell_codes
 from pdreg.linalg.scores import cluster_scores
 from pdreg.linalg.solve import Solution
-from pdreg.linalg.summary import weighted_products
 from pdreg.model import Model
-from pdreg.rows import CLUSTER, Array, Rows
+from pdreg.rows import Array, Rows
 
 BLIND_SHARE = 1e-10  # of a vector's squared length: under this, it lies within the visible
-_MANY_LEVELS = 50
 
 
 @dataclass(slots=True)
@@ -86,22 +82,20 @@ def inverse_root(meat: Array) -> Array | None:
 def covariance_of(model: Model) -> Covariance:
     solution, kind = model.solution, model.options.cov_type
     nobs, rank = solution.nobs, solution.rank
-    sigma = solution.resid_norm / positive(nobs - rank) ** 0.5
+    sigma = Sums(nobs, rank, solution.resid_norm).sigma
     df = float(model.clusters - 1 if kind == "CR1" else positive(nobs - rank))
     if kind == "classical" or not sigma > 0 or not rank:
         return Covariance(sigma, df)
     if kind == "CR1":
-        visible = _beyond_cluster_effects(model)
+        visible = beyond_cluster_effects(model)
         root = solution.parts.root if visible is None else solution.parts.root @ visible
         scores = model.source.reduce(partial(cluster_scores, solution, root, sigma, model.clusters))
         meat = scores.products(solution, root) * (model.clusters / df * (nobs - 1) / (nobs - rank))
-        rest = _across_clusters(model, root) if meat.size and inverse_root(meat) is None else None
+        rest = across_clusters(model, root) if meat.size and inverse_root(meat) is None else None
     else:
         meat, alone = model.source.reduce(partial(_row_meat, solution, sigma, kind), _merge_meats)
-        visible, rest = (
-            None,
-            np.linalg.qr(alone.T, "complete")[0][:, len(alone) :] if len(alone) else None,
-        )
+        visible = None
+        rest = np.linalg.qr(alone.T, "complete")[0][:, len(alone) :] if len(alone) else None
     if rest is None:
         return Covariance(sigma, df, meat, visible)
     return Covariance(sigma, df, rest.T @ meat @ rest, rest if visible is None else visible @ rest)
@@ -120,97 +114,19 @@ def _row_meat(solution: Solution, sigma: float, kind: str, rows: Rows) -> tuple[
     measure, alone = Leverage(solution, len(rows)), [np.empty((0, solution.rank))]
 
     def weigh(block: Block) -> Array:
-        (resid, leverage), weights = measure(block), block.rows.weights
-        resid *= (1.0 if weights is None else weights) / sigma
-        counts = robust_weights(kind, resid, leverage, sums)
+        resid, leverage = measure(block)
+        counts = robust_weights(kind, block.rows.weighted(resid / sigma), leverage, sums)
         if leverage.max() > 1 - slack:
             chosen = leverage > 1 - slack
             counts[chosen] = 0.0
             alone.extend(one.dot(root.T).T for one in walk(block.rows.take(chosen), solution.basis))
         return np.asarray(counts)
 
-    return _whitened_products(solution, root, weigh, rows), np.concatenate(alone)
+    return whitened_products(solution, root, weigh, rows), np.concatenate(alone)
 
 
 def _merge_meats(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
     return first[0] + second[0], np.vstack([first[1], second[1]])
-
-
-def _whitened_products(
-    solution: Solution, root: Array, weigh: Callable[[Block], Array], rows: Rows
-) -> Array:
-    if solution.benign:
-        return np.asarray(root.T @ weighted_products(rows, solution.basis, weigh) @ root)
-    total = np.zeros((root.shape[1],) * 2)
-    for block in walk(rows, solution.basis, spare=len(total)):
-        whitened = block.dot(root.T) * np.sqrt(weigh(block))
-        total += whitened @ whitened.T
-    return total
-
-
-def _beyond_cluster_effects(model: Model) -> Array | None:
-    """The directions orthogonal to a large factor whose levels each lie in one cluster.
-
-    `_across_clusters` would find the same, at a cost that grows with the cube of the levels.
-    """
-    solution, layout = model.solution, model.solution.basis.layout
-    piece = max((p for p in layout.pieces if p.is_counts), key=lambda p: len(p.at), default=None)
-    if (
-        piece is None
-        or piece.cells is None
-        or len(piece.at) < max(_MANY_LEVELS, piece.cells.count - 1)
-    ):
-        return None
-    ranges = partial(_cluster_ranges, piece.cells)
-    lowest, highest = model.source.reduce(ranges, lambda a, b: np.maximum(a, b))
-    if (
-        (-lowest < highest).any()
-        or not layout.spans_constant
-        or layout.constant.sum() not in (1, len(piece.at))
-    ):
-        return None
-    others = solution.parts.kept & (layout.constant == 0)
-    others[piece.at] = False
-    vectors = solution.parts.root[others]
-    return np.asarray(np.linalg.qr((vectors / norms(vectors)[:, None]).T)[0])
-
-
-def _cluster_ranges(cells: Cells, rows: Rows) -> Array:
-    """For each cell, minus its lowest cluster, and its highest."""
-    ranges, codes = (
-        np.full((2, cells.count), -(2**62)),
-        cell_codes(rows, cells.vectors, cells.sizes),
-    )
-    np.maximum.at(ranges[0], codes, -rows[CLUSTER])
-    np.maximum.at(ranges[1], codes, rows[CLUSTER])
-    return ranges
-
-
-def _across_clusters(model: Model, root: Array) -> Array | None:
-    """What is orthogonal to the directions whose fitted values lie within single clusters.
-
-    Scaling each cluster by a number of its own keeps exactly those in the design's span.
-    """
-    solution, rng = model.solution, np.random.default_rng(0)
-    escaped = np.zeros((root.shape[1],) * 2)
-    for _ in range(1 + min(math.ceil(solution.rank / (solution.nobs - solution.rank)), 50)):
-        once, twice = model.source.reduce(
-            partial(_scaled_products, solution, root, rng.random(model.clusters))
-        )
-        escaped += twice - once @ once
-    sizes, directions = np.linalg.eigh(escaped)
-    leaving = sizes > solution.leverage_slack / 10
-    return None if leaving.all() else directions[:, leaving]
-
-
-def _scaled_products(solution: Solution, root: Array, scales: Array, rows: Rows) -> Array:
-    def weigh(power: int, block: Block) -> Array:
-        scale, weights = scales[block.rows[CLUSTER]] ** power, block.rows.weights
-        return np.asarray(scale if weights is None else scale * weights)
-
-    return np.array(
-        [_whitened_products(solution, root, partial(weigh, power), rows) for power in (1, 2)]
-    )
 
 
 def coefficient_errors(solution: Solution, covariance: Covariance) -> Array:

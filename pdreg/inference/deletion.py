@@ -17,6 +17,8 @@ from pdreg.model import Model
 from pdreg.progress import Progress
 from pdreg.rows import POSITION, Array, Rows, Source, with_positions, without_label
 
+NEAR_ONE = 1e-5
+
 
 class Deleted(NamedTuple):
     """One row as the fit without it sees it. All NaN if that fit cannot predict it."""
@@ -31,16 +33,20 @@ def is_delicate(
     solution: Solution, resid: Array, leverage: Array, weights: Array | None
 ) -> Array | None:
     """The rows for which the closed form will not do; None if there is none."""
-    nearest = max(1e-5, 1e3 * solution.leverage_slack * (not solution.benign))
-    most = float(leverage.max())
+    nearest = min(
+        NEAR_ONE if solution.benign else max(NEAR_ONE, 1e3 * solution.leverage_slack), 0.5
+    )
     largest = max(resid.max(), -resid.min()) * (1.0 if weights is None else weights.max() ** 0.5)
-    if most < min(0.5, 1 - nearest) and largest <= 0.7 * solution.resid_norm:
+    if leverage.max() < 0.5 and largest <= 0.7 * solution.resid_norm:
         return None
-    delicate = leverage > 1 - min(nearest, 0.5)
-    if solution.resid_norm:
-        share = np.square(resid / solution.resid_norm) * (1.0 if weights is None else weights)
-        delicate |= share > (1 - 1e-5) * (1 - leverage)
+    scaled = resid if weights is None else resid * np.sqrt(weights)
+    delicate = cancels(scaled / (solution.resid_norm or np.inf), leverage, nearest)
     return delicate if delicate.any() else None
+
+
+def cancels(share: Array, leverage: Array, nearest: float = NEAR_ONE) -> Array:
+    """The rule for a row, given its weighted residual over the length of all the residuals."""
+    return np.asarray((leverage > 1 - nearest) | (share * share > (1 - NEAR_ONE) * (1 - leverage)))
 
 
 def exact_deletions(model: Model) -> tuple[Source, dict[int, Deleted]]:

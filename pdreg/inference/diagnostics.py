@@ -14,7 +14,7 @@ from pdreg.linalg.blocks import walk
 from pdreg.linalg.evaluate import block_residuals
 from pdreg.linalg.solve import Solution, least_squares
 from pdreg.model import Model
-from pdreg.rows import WEIGHT, Array, Rows, Source, require_in_memory
+from pdreg.rows import WEIGHT, Array, Rows, Source, in_memory
 
 _TESTS = ("reset", "breusch_pagan", "jarque_bera", "durbin_watson")
 _FITTED, _RESID = ("fitted", -1), ("resid", -1)
@@ -22,7 +22,7 @@ _Result = tuple[float, float]
 
 
 def diagnostics(model: Model) -> pd.DataFrame:
-    require_in_memory(model.source, "diagnostics()")
+    in_memory(model.source, "diagnostics()")
     results: list[_Result] = [(np.nan, np.nan)] * len(_TESTS)
     if model.solution.resid_norm:
         source = model.source.derive(lambda rows: rows.adding(_scaled_parts(model.solution, rows)))
@@ -41,9 +41,8 @@ def _scaled_parts(solution: Solution, rows: Rows) -> dict[tuple[str, int], Array
     centre = solution.shifted_mean * solution.centred
     scale = solution.explained_norm / solution.weight**0.5 or np.inf
     for block in walk(rows, solution.basis):
-        errors, weights = block_residuals(block, solution), block.rows.weights
+        errors = block.rows.root_weighted(block_residuals(block, solution))
         np.divide(block.dot(solution.parts.coef) - centre, scale, out=fitted[block.span])
-        errors = errors if weights is None else errors * np.sqrt(weights)
         np.divide(errors, solution.resid_norm / solution.nobs**0.5, out=resid[block.span])
     return {_FITTED: fitted, _RESID: resid}
 

@@ -4,13 +4,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pdreg.errors import PdregError, listing
 from pdreg.inference.deletion import deletions_among, exact_deletions, is_delicate
 from pdreg.inference.statistics import Sums, positive
 from pdreg.linalg.evaluate import response_of, with_leverage
 from pdreg.model import Model
-from pdreg.rows import Array, Rows, Source, require_in_memory
+from pdreg.rows import Array, Rows, Source, in_memory
+from pdreg.sources.frame import snapshot
 
 COLUMNS = ("fitted", "resid", "std_resid", "student_resid", "leverage", "cooks_d")
 
@@ -26,7 +28,7 @@ def influence_measures(scaled: Array, leverage: Array, sums: Sums) -> tuple[Arra
 
 def influence(model: Model) -> Any:
     """A frame of `COLUMNS` on the whole index."""
-    require_in_memory(model.source, "augment()")
+    in_memory(model.source, "augment()")
     return model.source.per_row(partial(influence_table, model), COLUMNS)
 
 
@@ -37,7 +39,7 @@ def influence_table(model: Model, rows: Rows) -> Array:
         weights, out = block.rows.weights, table[:, block.span]
         np.subtract(response_of(block.rows, solution.basis), resid, out=out[0])
         out[1], out[4] = resid, leverage
-        scaled = resid if weights is None else resid * np.sqrt(weights)
+        scaled = block.rows.root_weighted(resid)
         out[2], out[3], out[5] = influence_measures(scaled, leverage, sums)
         any_delicate |= is_delicate(solution, resid, leverage, weights) is not None
     if any_delicate and sums.sigma > 0:
@@ -65,4 +67,4 @@ def augmented(source: Source, measures: Any, prefix: str) -> Any:
             f"The frame already has {listing(taken, 6)}, which augment() would overwrite. "
             "Pass a prefix, as in augment(prefix='fit_')."
         )
-    return source.beside(measures)
+    return pd.concat([snapshot(in_memory(source).table.to_frame()), measures], axis=1)

@@ -10,7 +10,7 @@ from pdreg.inference.covariance import Covariance
 from pdreg.inference.prediction import predict_interval
 from pdreg.linalg.evaluate import response_of
 from pdreg.model import Model
-from pdreg.rows import Array
+from pdreg.rows import Array, in_memory
 from pdreg.sources import columns
 from pdreg.sources.frame import source_of
 from pdreg.sources.keys import codes_and_labels
@@ -30,7 +30,7 @@ class Profile(NamedTuple):
 
 
 def profile(model: Model, covariance: Covariance, x: Any) -> Profile:
-    design, solution, rows = model.design, model.solution, model.source.first(lambda rows: rows)
+    design, solution, rows = model.design, model.solution, in_memory(model.source)
     uses: dict[str, list[bool]] = {}
     for key, expression in design.formula.expressions.items():
         for _, used in expression.columns if key != design.formula.response else ():

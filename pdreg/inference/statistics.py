@@ -26,18 +26,19 @@ class Sums(NamedTuple):
 
     nobs: Any
     rank: Any
-    centred: Any
     resid_norm: Any
-    total_norm: Any
-    explained_norm: Any
-    weight: Any
-    log_weight: Any
+    # The criteria of one response's models can be ranked without the rest.
+    centred: Any = math.nan
+    total_norm: Any = math.nan
+    explained_norm: Any = math.nan
+    weight: Any = math.nan
+    log_weight: Any = 0.0
 
     @classmethod
     def of(cls, s: Solution) -> "Sums":
         total = math.hypot(s.resid_norm, s.explained_norm)
         return cls(
-            s.nobs, s.rank, s.centred, s.resid_norm, total, s.explained_norm, s.weight, s.log_weight
+            s.nobs, s.rank, s.resid_norm, s.centred, total, s.explained_norm, s.weight, s.log_weight
         )
 
     @property
@@ -141,29 +142,6 @@ def t_table(
         "conf_low": estimate - below,
         "conf_high": estimate + above,
     }
-
-
-class Spread(NamedTuple):
-    """The weighted mean of some values and their squares about it. Adding merges two."""
-
-    weight: float = 0.0
-    mean: float = 0.0
-    squares: float = 0.0
-
-    @classmethod
-    def of(cls, values: Array, weights: Array | None) -> "Spread":
-        if not len(values):
-            return cls()
-        weights = np.ones(len(values)) if weights is None else weights
-        offsets, weight = values - values[0], float(weights.sum())
-        mean = float(offsets @ weights) / weight
-        return cls(weight, mean + float(values[0]), float(np.square(offsets - mean) @ weights))
-
-    def merged(self, other: "Spread") -> "Spread":
-        weight, gap = self.weight + other.weight, other.mean - self.mean
-        share = other.weight / weight if weight else 0.0
-        squares = self.squares + other.squares + gap * gap * self.weight * share
-        return Spread(weight, self.mean + gap * share, squares)
 
 
 def glance_columns(sums: Sums, seen: Any, f_value: Any, df: Any) -> dict[str, Any]:

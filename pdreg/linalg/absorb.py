@@ -85,12 +85,10 @@ def _products(combinations: Array, basis: Basis, plan: Plan, rows: Rows) -> Arra
     count, width = combinations.shape
     total = np.zeros((count, width + count))
     for block in walk(rows, basis, plan, spare=count):
-        values, weights = block.dot(combinations), block.rows.weights
+        values = block.dot(combinations)
         for part in block.coded:
-            total[:, part.at] += part.sums(values if weights is None else values * weights)
-        total[:, width:] += blocks.products(
-            values if weights is None else values * np.sqrt(weights)
-        )
+            total[:, part.at] += part.sums(block.rows.weighted(values))
+        total[:, width:] += blocks.products(block.rows.root_weighted(values))
     return total
 
 

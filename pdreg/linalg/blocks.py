@@ -20,10 +20,10 @@ from pdreg.rows import Array, Rows
 BLOCK_ROWS = 16_000
 _BLOCK_NUMBERS = 400_000
 _FEWEST_ROWS = 2_000
-_NARROW = 64
+NARROW = 64  # columns
 
 
-class Coded(NamedTuple):
+class CodedPiece(NamedTuple):
     """A piece in one block: each row's cell, and the number that multiplies its coding."""
 
     at: Array
@@ -53,7 +53,7 @@ class Block:
     plan: Plan
     width: int
     dense: Array
-    coded: list[Coded]
+    coded: list[CodedPiece]
 
     def dot(self, coef: Array) -> Array:
         """Each row times the coefficients, which lie along the last axis."""
@@ -108,7 +108,7 @@ def walk(rows: Rows, basis: Basis, plan: Plan | None = None, spare: int = 0) -> 
     buffer = np.empty(height * min(step, count))
     with (
         Progress("Reading rows", count) as progress,
-        one_thread if height <= _NARROW else nullcontext(),
+        one_thread if height <= NARROW else nullcontext(),
     ):
         for span, part in rows.chunks(step):
             block = build(part, basis, plan, buffer[: height * len(part)].reshape(height, -1))
@@ -134,7 +134,7 @@ def build(rows: Rows, basis: Basis, plan: Plan, dense: Array | None = None) -> B
         else:
             dense[row] = 1.0
     coded = [
-        Coded(
+        CodedPiece(
             piece.at,
             piece.cells,
             cell_codes(rows, piece.cells.vectors, piece.cells.sizes),

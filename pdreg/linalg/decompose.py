@@ -9,10 +9,11 @@ import numpy as np
 from pdreg.linalg.factors import cholesky, triangle, upper_inverse
 from pdreg.linalg.layout import Basis
 from pdreg.linalg.summary import Summary
-from pdreg.rows import Array
+from pdreg.rows import EPS, Array
 
-EPS = float(np.finfo(float).eps)
 FEW_ROWS = 1_000  # below this, care costs a millisecond and is taken sooner
+SAFE_INFLATION = 2e4  # up to this variance inflation, cross-products lose under about 1e-11
+_PERFECT_ROUNDINGS = 2.0
 _NOISE_ROUNDINGS = 8.0  # a remainder this small is left by arithmetic on the data, not by the data
 _WIDE = 100
 _PANEL = 64
@@ -35,6 +36,11 @@ class Decomposition:
     def rank(self) -> int:
         return int(self.root.shape[1])
 
+    @property
+    def lengths(self) -> Array:
+        """Of the columns solved for."""
+        return norms(self.factor.T)
+
 
 def row_squares(matrix: Array) -> Array:
     if matrix.size < 2_000:  # einsum makes no copy, but takes longer to call
@@ -51,11 +57,6 @@ def norms(matrix: Array) -> Array:
     return lengths
 
 
-def inflation_limit(nobs: Any) -> Any:
-    """The variance inflation up to which cross-products lose under about 1e-11."""
-    return 1e3 + 19e3 * (nobs >= FEW_ROWS)
-
-
 def inflation_of(lengths: Array, spreads: Array, noise: Array, strictness: Array) -> Any:
     """The worst variance inflation; infinite where a column may be noise, or has underflowed.
 
@@ -63,13 +64,30 @@ def inflation_of(lengths: Array, spreads: Array, noise: Array, strictness: Array
     """
     worst = np.maximum.reduce(np.square(lengths * spreads) * strictness, -1)
     clear = np.add.reduce(spreads * (noise + 1e-141), -1) < 1 / _NOISE_ROUNDINGS
-    return worst / clear
+    return np.where(clear, worst, np.inf)
 
 
-def noise_of(basis: Basis, lengths: Array, weight: float, at: Array | slice = slice(None)) -> Array:
+def noise_of(rounding: Array, lengths: Array, shifts: Array, weight: Any) -> Array:
     """One rounding of each column at its size before the shift."""
-    sizes = lengths + np.abs(basis.column_shifts[at]) * math.sqrt(weight)
-    return np.asarray(basis.layout.rounding[at] * sizes)
+    return np.asarray(rounding * (lengths + np.abs(shifts) * weight**0.5))
+
+
+def perfect_floor(basis: Basis, parts: Decomposition, weight: float) -> float:
+    """The length of residuals that the data's own rounding would leave."""
+    lengths = parts.lengths
+    noise = _PERFECT_ROUNDINGS * noise_of(
+        basis.layout.rounding, lengths, basis.column_shifts, weight
+    )
+    return float((noise + 1e-26 * lengths) @ np.abs(basis.layout.for_residuals(parts.coef)))
+
+
+def condition_of(lengths: Array, root: Array) -> float:
+    """About the condition number of the kept columns, scaled to length 1."""
+    return float(norms(lengths * norms(root)))
+
+
+def as_scales(lengths: Array) -> Array:
+    return np.where(lengths > 0, lengths, 1.0)
 
 
 def decompose(summary: Summary, basis: Basis, columns: Array | None = None) -> Decomposition | None:
@@ -109,9 +127,9 @@ def _by_cholesky(summary: Summary, basis: Basis, at: Array | None = None) -> Dec
     factor, inverse = factors
     lengths = np.sqrt(gram.diagonal())
     spreads = np.sqrt(row_squares(inverse))
-    noise = noise_of(basis, lengths, summary.weight, where)
+    noise = noise_of(layout.rounding[where], lengths, basis.column_shifts[where], summary.weight)
     inflation = float(inflation_of(lengths, spreads, noise, layout.strictness[where]))
-    if not inflation <= inflation_limit(summary.nobs):
+    if not inflation <= (SAFE_INFLATION if summary.nobs >= FEW_ROWS else 1e3):
         return None
     resid_norm = float(factor[rank, rank])
     coef, root = inverse[:, rank] * -resid_norm, inverse[:, :rank]
@@ -149,7 +167,7 @@ def by_qr(summary: Summary, basis: Basis, columns: Array | None = None) -> Decom
     layout, at = basis.layout, _with_response(basis, columns)
     count = int((at < layout.response).sum())
     lengths = norms(summary.matrix[:, at].T)
-    scales = np.where(lengths > 0, lengths, 1.0)
+    scales = as_scales(lengths)
     unit = np.zeros((max(len(summary.matrix), len(at)), len(at)))
     unit[: len(summary.matrix)] = summary.matrix[:, at] / scales
     noise = tolerance(summary, basis, lengths, at) / scales
@@ -186,7 +204,8 @@ def by_qr(summary: Summary, basis: Basis, columns: Array | None = None) -> Decom
 def tolerance(summary: Summary, basis: Basis, lengths: Array, at: Array) -> Array:
     """How much of each column may be error: the data's rounding and that of our own QR."""
     ours = EPS * max(32.0, math.sqrt(summary.nobs), len(at)) * lengths
-    return np.asarray(_NOISE_ROUNDINGS * noise_of(basis, lengths, summary.weight, at) + ours)
+    noise = noise_of(basis.layout.rounding[at], lengths, basis.column_shifts[at], summary.weight)
+    return np.asarray(_NOISE_ROUNDINGS * noise + ours)
 
 
 def _triangle_and_inverse(unit: Array, order: Array, rank: int) -> tuple[Array, Array]:

@@ -1,6 +1,6 @@
 """The second walk: what a solution gives for each row."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -9,12 +9,12 @@ from pdreg.linalg.blocks import Block, usual_plan, walk
 from pdreg.linalg.layout import Basis
 from pdreg.linalg.refine import precise_residuals
 from pdreg.linalg.solve import Solution
+from pdreg.linalg.summary import weighted_products
 from pdreg.rows import Array, Rows
 
 
 def response_of(rows: Rows, basis: Basis) -> Array:
-    layout = basis.layout
-    return np.asarray(rows[layout.pieces[layout.piece_of[layout.response]].numbers[0]], float)
+    return np.asarray(rows[basis.layout.response_piece.numbers[0]], float)
 
 
 def shifted_predictions(block: Block, coef: Array, null: Array) -> Array:
@@ -128,8 +128,7 @@ class Leverage:
             resid, leverage = both[-1], np.einsum("ij,ij->j", both[:-1], both[:-1])
         else:
             resid, leverage = block_residuals(block, self._solution), self._form(block)
-        weights = block.rows.weights
-        return resid, leverage if weights is None else leverage * weights
+        return resid, block.rows.weighted(leverage)
 
 
 def with_leverage(rows: Rows, solution: Solution) -> Iterator[tuple[Block, Array, Array]]:
@@ -137,3 +136,16 @@ def with_leverage(rows: Rows, solution: Solution) -> Iterator[tuple[Block, Array
     measure = Leverage(solution, len(rows))
     for block in walk(rows, solution.basis, spare=measure.spare):
         yield block, *measure(block)
+
+
+def whitened_products(
+    solution: Solution, root: Array, weigh: Callable[[Block], Array], rows: Rows
+) -> Array:
+    """The products of the rows in the root's coordinates, with the weights that `weigh` gives."""
+    if solution.benign:
+        return np.asarray(root.T @ weighted_products(rows, solution.basis, weigh) @ root)
+    total = np.zeros((root.shape[1],) * 2)
+    for block in walk(rows, solution.basis, spare=len(total)):
+        whitened = block.dot(root.T) * np.sqrt(weigh(block))
+        total += whitened @ whitened.T
+    return total

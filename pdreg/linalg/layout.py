@@ -91,7 +91,8 @@ class Layout:
 
     def __init__(self, design: Sequence[Piece], response: Piece) -> None:
         self.response = sum(len(piece.at) for piece in design)
-        self.pieces = [*design, replace(response, at=np.array([self.response]))]
+        self.response_piece = replace(response, at=np.array([self.response]))
+        self.pieces = [*design, self.response_piece]
         self.constant = _constant_in(design, self.response + 1)
         self.spans_constant = bool(self.constant.any())
         if not self.spans_constant:
@@ -193,6 +194,11 @@ class Basis:
         self.offsets: Array = layout.anchoring * self.column_shifts
 
     @classmethod
+    def of_design(cls, layout: Layout, shifts: list[float], response_shift: float) -> "Basis":
+        """From the shifts of the design's pieces. A constant added by the layout has none."""
+        return cls(layout, [*shifts, response_shift, 0.0][: len(layout.pieces)])
+
+    @classmethod
     def around(cls, layout: Layout, typical: Mapping[Vector, float]) -> "Basis":
         shifts = []
         for piece, shiftable in zip(layout.pieces, layout.shiftable, strict=True):
@@ -219,8 +225,8 @@ class Basis:
         added = [Piece(one, None, np.array([layout.response + i])) for i, one in enumerate(extra)]
         target = layout.pieces[count] if response is None else Piece((response,), None, np.empty(0))
         extended = Layout([*layout.pieces[:count], *added], target)
-        shifts = [*self.shifts[:count], *[0.0] * len(added), self.shifts[count] * (not response)]
-        return Basis(extended, shifts + [0.0] * (not extended.spans_constant))
+        shifts = [*self.shifts[:count], *[0.0] * len(added)]
+        return Basis.of_design(extended, shifts, self.response_shift if response is None else 0.0)
 
     def unshift(self, coef: Array) -> Array:
         """Coefficients of the shifted columns (along the first axis) as those of the real ones."""
@@ -262,8 +268,8 @@ def union(bases: Sequence[Basis]) -> tuple[Basis, list[Array]]:
         places.append(place)
     for basis, place in zip(bases, places, strict=True):
         place[basis.layout.response] = width
-    first = bases[0].layout
-    layout = Layout(pieces, first.pieces[first.piece_of[first.response]])
-    response_shifts = {basis.response_shift for basis in bases}
-    shifts.append(response_shifts.pop() if len(response_shifts) == 1 else 0.0)
-    return Basis(layout, shifts + [0.0] * (not layout.spans_constant)), places
+    layout, own = (
+        Layout(pieces, bases[0].layout.response_piece),
+        {one.response_shift for one in bases},
+    )
+    return Basis.of_design(layout, shifts, own.pop() if len(own) == 1 else 0.0), places

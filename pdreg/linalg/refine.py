@@ -13,10 +13,10 @@ from functools import partial
 import numpy as np
 
 from pdreg.linalg.blocks import Block, walk
-from pdreg.linalg.decompose import EPS, FEW_ROWS, Decomposition, norms
+from pdreg.linalg.decompose import FEW_ROWS, Decomposition, condition_of, norms
 from pdreg.linalg.layout import Basis, Plan
 from pdreg.linalg.summary import Summary
-from pdreg.rows import Array, Rows, Source
+from pdreg.rows import EPS, Array, Rows, Source
 
 _BITS = 19
 _SLICES = 4
@@ -54,8 +54,7 @@ def polish(source: Source, basis: Basis, start: Decomposition) -> Decomposition:
 def _plain_gradient(basis: Basis, coef: Array, rows: Rows) -> Array:
     total = np.zeros(len(coef))
     for block in walk(rows, basis):
-        resid, weights = block.dot(coef), block.rows.weights
-        total += block.sums((resid if weights is None else resid * weights)[None])[0]
+        total += block.sums(block.rows.weighted(block.dot(coef))[None])[0]
     return total
 
 
@@ -83,7 +82,7 @@ def refine(
     precise = unshifted(coef)
     unit = 2.0 ** math.frexp(lengths[response])[1]  # keeps squares in range
     spreads = norms(basis.unshift(start.root))
-    condition = float(norms(lengths * norms(start.root)))
+    condition = condition_of(lengths, start.root)
     contraction = min(0.5, 16 * EPS * condition * (1.0 if summary.is_factor else condition))
     target = EPS / 4 if summary.nobs < FEW_ROWS else 1e-12
     for _ in range(_MOST_STEPS):

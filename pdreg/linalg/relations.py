@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pdreg.linalg.decompose import Decomposition, norms
+from pdreg.linalg.decompose import Decomposition, as_scales
 from pdreg.linalg.layout import Basis
 from pdreg.rows import Array
 
@@ -15,11 +15,11 @@ def relations(parts: Decomposition, weight: float, basis: Basis | None = None) -
     Amounts within the relation's own tolerance are exactly 0. With a basis, the relations are
     those of the real columns, still scaled by the lengths of the shifted ones.
     """
-    null, lengths = parts.null, norms(parts.factor.T)
+    null, lengths = parts.null, parts.lengths
     if not len(null):
         return null[:, : len(lengths)]
     rows, own = np.arange(len(null)), np.flatnonzero(~parts.kept)[: len(null)]
-    scales = np.where(lengths > 0, lengths, 1.0)
+    scales = as_scales(lengths)
     matters = np.abs(null) * lengths > 0.1 * math.sqrt(weight)
     found = np.where(matters & matters[rows, own, None], null / null[rows, own, None], 0.0)
     found[rows, own] = 1.0

@@ -5,22 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from pdreg.linalg.blocks import Coded, usual_plan, walk
+from pdreg.linalg.blocks import CodedPiece, usual_plan, walk
 from pdreg.linalg.evaluate import block_residuals
 from pdreg.linalg.solve import Solution
 from pdreg.rows import CLUSTER, Array, Rows
 
 
 @dataclass
-class Scores:
+class ClusterScores:
     dense: (
         Array  # a row per dense column (per root coordinate, if not benign), a column per cluster
     )
     sparse: Any  # a row per cluster, a column per layout column; None if no piece is coded
 
-    def __add__(self, other: "Scores") -> "Scores":
+    def __add__(self, other: "ClusterScores") -> "ClusterScores":
         both = [scores.sparse for scores in (self, other) if scores.sparse is not None]
-        return Scores(self.dense + other.dense, sum(both[1:], both[0]) if both else None)
+        return ClusterScores(self.dense + other.dense, sum(both[1:], both[0]) if both else None)
 
     def products(self, solution: Solution, root: Array) -> Array:
         """The sum over clusters of each score times itself, in the root's coordinates."""
@@ -37,14 +37,14 @@ class Scores:
 
 def cluster_scores(
     solution: Solution, root: Array, scale: float, clusters: int, rows: Rows
-) -> Scores:
+) -> ClusterScores:
     """The scores over `scale`. Ill-conditioned columns are whitened before they are summed."""
     plan, benign = usual_plan(solution.basis.layout, solution.nobs), solution.benign
     dense = np.zeros((len(plan.dense_at) if benign else root.shape[1], clusters))
-    entries: list[list[tuple[Coded, Array, Array]]] = [[] for _ in plan.coded]
+    entries: list[list[tuple[CodedPiece, Array, Array]]] = [[] for _ in plan.coded]
     for block in walk(rows, solution.basis, plan, spare=0 if benign else root.shape[1]):
-        resid, weights = block_residuals(block, solution) / scale, block.rows.weights
-        resid, codes = resid if weights is None else resid * weights, block.rows[CLUSTER]
+        resid = block.rows.weighted(block_residuals(block, solution) / scale)
+        codes = block.rows[CLUSTER]
         columns = block.dense if benign else block.dot(root.T)
         columns *= resid
         for total, column in zip(dense, columns, strict=True):
@@ -53,10 +53,10 @@ def cluster_scores(
             found.append((part, part.times(resid), codes))
     width = solution.basis.layout.width
     tables = [_table(found, clusters, width) for found in entries if found and benign]
-    return Scores(dense, sum(tables[1:], tables[0]) if tables else None)
+    return ClusterScores(dense, sum(tables[1:], tables[0]) if tables else None)
 
 
-def _table(found: list[tuple[Coded, Array, Array]], clusters: int, width: int) -> Any:
+def _table(found: list[tuple[CodedPiece, Array, Array]], clusters: int, width: int) -> Any:
     from scipy import sparse
 
     parts, values, codes = zip(*found, strict=True)

@@ -10,21 +10,22 @@ from scipy.linalg import blas
 from pdreg.errors import PdregError
 from pdreg.linalg.absorb import careful_summary
 from pdreg.linalg.decompose import (
-    EPS,
     FEW_ROWS,
+    SAFE_INFLATION,
     Decomposition,
     by_qr,
+    condition_of,
     decompose,
     noise_of,
     norms,
+    perfect_floor,
     tolerance,
 )
 from pdreg.linalg.layout import Basis
 from pdreg.linalg.refine import Precise, polish, refine
 from pdreg.linalg.summary import Summary, cross_products
-from pdreg.rows import Array, Source
+from pdreg.rows import EPS, Array, Source
 
-_PERFECT_ROUNDINGS = 2.0
 _ENOUGH = 2e-11
 _MANY_ROWS = 100_000  # from here on, a further pass is felt
 
@@ -54,7 +55,11 @@ class Solution:
     def benign(self) -> bool:
         """Whether cross-products of the kept columns are accurate enough."""
         scale = self.spread_norm
-        return self.precise is None and self.parts.inflation <= 2e4 and 1e-100 < scale < 1e100
+        return (
+            self.precise is None
+            and self.parts.inflation <= SAFE_INFLATION
+            and 1e-100 < scale < 1e100
+        )
 
     @property
     def coef(self) -> Array:
@@ -100,8 +105,7 @@ class Solution:
         """How near to 1 a computed leverage must be to pass for 1."""
         if self.benign:
             return 1e-8
-        lengths = norms(self.parts.factor.T)
-        return max(1e-8, 16 * EPS * float(norms(lengths * norms(self.parts.root))))
+        return max(1e-8, 16 * EPS * condition_of(self.parts.lengths, self.parts.root))
 
     @property
     def effects(self) -> Array:
@@ -125,7 +129,7 @@ def least_squares(source: Source, basis: Basis, gram: Summary | None = None) -> 
         return least_squares(source, basis.without_shifts(stranded))
     is_delicate = parts.inflation > (100 if summary.nobs < _MANY_ROWS else 1_000)
     if is_delicate and parts.factor[:, basis.layout.response].any():
-        as_it_is, polished = _relative_errors(summary, basis, parts)
+        as_it_is, polished = _relative_errors(summary, parts)
         if (summary.is_factor and summary.nobs < FEW_ROWS) or not polished < _ENOUGH:
             parts, precise = refine(source, basis, parts, summary)
         elif not as_it_is < _ENOUGH:
@@ -141,13 +145,13 @@ def _stranded(basis: Basis, parts: Decomposition) -> set[int]:
     return set(layout.piece_of[leaning].tolist())
 
 
-def _relative_errors(summary: Summary, basis: Basis, parts: Decomposition) -> tuple[float, float]:
+def _relative_errors(summary: Summary, parts: Decomposition) -> tuple[float, float]:
     """Estimates of the worst error from the factor alone, and after a step in plain float64.
 
     On many rows, a coefficient under a tenth of its standard error is measured against that.
     """
-    lengths, spreads = norms(parts.factor.T), norms(parts.root)
-    size, condition = norms(lengths * parts.coef), norms(lengths * spreads)
+    lengths, spreads = parts.lengths, norms(parts.root)
+    size, condition = norms(lengths * parts.coef), condition_of(lengths, parts.root)
     leak, averaging = condition * parts.resid_norm, math.sqrt(summary.nobs)
     floor = parts.resid_norm / averaging / 10 * (summary.nobs >= _MANY_ROWS)
     smallest = np.maximum(np.abs(parts.coef) / spreads, floor)[parts.kept].min(initial=np.inf)
@@ -166,11 +170,11 @@ def _solution(
     about_mean = response - constant * (constant @ response)
     centred, spread_norm = layout.spans_constant, float(blas.dnrm2(about_mean))
     if summary.is_factor:  # cross-products are only accepted far from any of these cases
-        lengths = norms(parts.factor.T)
-        noise = _PERFECT_ROUNDINGS * noise_of(basis, lengths, summary.weight) + 1e-26 * lengths
-        if resid_norm <= noise[layout.response] + noise @ np.abs(parts.coef):
+        lengths = parts.lengths
+        if resid_norm <= perfect_floor(basis, parts, summary.weight):
             resid_norm = 0.0
-        if spread_norm <= noise[layout.response] + 8 * EPS * lengths[layout.response]:
+        noise = noise_of(layout.rounding, lengths, basis.column_shifts, summary.weight)
+        if spread_norm <= (2 * noise + 8 * EPS * lengths)[layout.response]:
             spread_norm = 0.0
         if not centred:
             slack = tolerance(summary, basis, lengths, np.arange(layout.width))

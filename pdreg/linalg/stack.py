@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from pdreg.linalg.blocks import build, dense_plan
-from pdreg.linalg.decompose import FEW_ROWS, inflation_limit, inflation_of
+from pdreg.linalg.decompose import SAFE_INFLATION, inflation_of, noise_of
 from pdreg.linalg.layout import Basis
 from pdreg.rows import Array, Rows, stable_order
 
@@ -96,11 +96,9 @@ def solve_stack(stack: Stack, basis: Basis, weights: Array) -> Solved:
     gram = (stack.columns * weights[:, None]) @ stack.columns.transpose(0, 2, 1)
     factor, inverse = _cholesky(gram)
     lengths = np.sqrt(gram.diagonal(axis1=1, axis2=2))
-    noise = layout.rounding * (
-        lengths + np.abs(stack.shifts) * np.sqrt(weights.sum(axis=1))[:, None]
-    )
+    noise = noise_of(layout.rounding, lengths, stack.shifts, weights.sum(axis=1)[:, None])
     spreads = np.sqrt(np.einsum("gij,gij->gi", inverse, inverse))
-    sound = inflation_of(lengths, spreads, noise, layout.strictness) <= inflation_limit(FEW_ROWS)
+    sound = inflation_of(lengths, spreads, noise, layout.strictness) <= SAFE_INFLATION
     sound &= (lengths[:, response] > 1e-50) & (lengths[:, response] < 1e50)
     coef = inverse[:, :, response] * -factor[:, response, response, None]
     coef[:, response] = 0.0

@@ -7,7 +7,16 @@ from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 
-from pdreg.linalg.blocks import BLOCK_ROWS, Block, Coded, dense_plan, products, usual_plan, walk
+from pdreg.linalg.blocks import (
+    BLOCK_ROWS,
+    NARROW,
+    Block,
+    CodedPiece,
+    dense_plan,
+    products,
+    usual_plan,
+    walk,
+)
 from pdreg.linalg.factors import triangle
 from pdreg.linalg.layout import Basis, Plan, cell_codes
 from pdreg.rows import Array, Rows, Vector, stable_order
@@ -119,7 +128,7 @@ def merge_by_label(first: dict[int, Summary], second: dict[int, Summary]) -> dic
 
 def window_rows(basis: Basis, labels: int, count: int) -> int:
     """How many rows to sort by label at once: few stay in cache, but each label costs a call."""
-    return max(count, 1) if basis.layout.width > 64 else labels * BLOCK_ROWS // 2
+    return max(count, 1) if basis.layout.width > NARROW else labels * BLOCK_ROWS // 2
 
 
 def _own_weights(block: Block) -> Array | None:
@@ -152,7 +161,7 @@ def weighted_products(rows: Rows, basis: Basis, weigh: Callable[[Block], Array |
 class _CellTables:
     """Sums by cell, from which the cross-products of coded pieces follow."""
 
-    def __init__(self, parts: Sequence[Coded], height: int) -> None:
+    def __init__(self, parts: Sequence[CodedPiece], height: int) -> None:
         self._parts = parts
         self._with_dense: list[Array] = [np.zeros((height, part.cells.count)) for part in parts]
         self._pairs: list[tuple[int, int, dict[Vector, int], Array]] = []
@@ -201,7 +210,7 @@ class _CellTables:
                 _mirror(matrix, down[coded], across[coded], table[filled][coded])
 
 
-def _column_of(part: Coded) -> Array:
+def _column_of(part: CodedPiece) -> Array:
     """The column that marks each cell, or -1."""
     return part.cells.to_cells(part.at + 1.0).astype(np.intp) - 1
 
@@ -216,13 +225,8 @@ def stacked_factor(
     """A factor of the plan's dense columns, or of as many combinations of all the columns."""
     height, parts = len(plan.dense_at), []
     for block in walk(rows, basis, plan):
-        values, weights = (
-            block.dense if combinations is None else block.dot(combinations),
-            block.rows.weights,
-        )
-        if weights is not None:
-            values *= np.sqrt(weights)
-        parts.append(triangle(values.T))
+        values = block.dense if combinations is None else block.dot(combinations)
+        parts.append(triangle(block.rows.root_weighted(values).T))
         if len(parts) * height > 4_000:
             parts = [triangle(np.vstack(parts))]
     return parts[0] if len(parts) == 1 else triangle(np.vstack([np.zeros((1, height)), *parts]))

@@ -2,6 +2,7 @@
 
 import copy
 import difflib
+import re
 from typing import TYPE_CHECKING, Any, Self
 
 from pdreg.display.report import Report
@@ -59,7 +60,7 @@ class Result:
         def __getattr__(self, name):
             known = [one for one in dir(type(self)) if not one.startswith("_")]
             ours = _OURS.get(name, "")
-            if not any(ours.startswith(one) for one in known):
+            if re.split(r"\W", ours)[0] not in known:
                 ours = (
                     ""
                     if name.startswith("_")

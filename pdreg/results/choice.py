@@ -1,7 +1,7 @@
 """The results of choosing among models."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import pandas as pd
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Criterion = Literal["bic", "aic", "adj_r2", "cv"]
-CRITERIA = ("bic", "aic", "adj_r2", "cv")
+CRITERIA = get_args(Criterion)
 _AXIS_NAMES = {"bic": "BIC", "aic": "AIC", "adj_r2": "Adjusted R²", "cv_mse": "Cross-validated MSE"}
 
 

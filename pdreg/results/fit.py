@@ -13,7 +13,7 @@ from pdreg.accuracy.validation import Subject, cross_validate
 from pdreg.display.plots import estimates, residuals
 from pdreg.errors import PdregError, quiet, warn
 from pdreg.fitting import refit
-from pdreg.inference import hypotheses, prediction
+from pdreg.inference import holdout, hypotheses, prediction
 from pdreg.inference.anova import anova
 from pdreg.inference.cautions import cautions
 from pdreg.inference.collinearity import vif
@@ -27,7 +27,7 @@ from pdreg.options import PerRow, RandomState, Unseen, check_choice, check_count
 from pdreg.results.resampling import Bootstrap, LearningCurve
 from pdreg.results.statistics import FitStatistics
 from pdreg.results.validation import CrossValidation
-from pdreg.rows import require_in_memory
+from pdreg.rows import in_memory
 from pdreg.sources.frame import labels, new_source, source_of
 
 NewData = pd.DataFrame | Mapping[str, Any]
@@ -180,7 +180,7 @@ class Fit(FitStatistics):
         new, weights, unseen
             As for `predict_interval`. `new` needs the response too. Weights weigh the scores.
         """
-        return prediction.evaluate(self._model, self._covariance, new_source(new), weights, unseen)
+        return holdout.evaluate(self._model, self._covariance, new_source(new), weights, unseen)
 
     @quiet
     def augment(self, prefix: str = "") -> pd.DataFrame:
@@ -317,7 +317,7 @@ class Fit(FitStatistics):
         model, response = self._model, self._model.design.formula.response_name
         if kind == "coef":
             return estimates.intervals(estimates.slopes_of(self.tidy()), "Coefficient", "Term", ax)
-        require_in_memory(model.source, f"plot({kind!r})")
+        in_memory(model.source, f"plot({kind!r})")
         if kind == "fit":
             return estimates.fitted_curve(profile(model, self._covariance, x), response, ax)
         if kind == "diagnostics":

@@ -56,6 +56,9 @@ class GroupedFit(Result, Mapping[Any, Fit]):
         model = self._groups.alone(self._numbers[key])
         return Fit(model, covariance_of(model))
 
+    # A mapping would compare its values, and those are made anew for each look-up.
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
     def __iter__(self) -> Iterator[Any]:
         return iter(self._numbers)
 
@@ -156,7 +159,11 @@ class GroupedFit(Result, Mapping[Any, Fit]):
         """
         check_choice("kind", kind, ("coef",))
         names = self._groups.design.coding.names
-        name = x or next((name for name in names if name != "Intercept"), names[0])
+        name = (
+            str(x)
+            if x is not None
+            else next((name for name in names if name != "Intercept"), names[0])
+        )
         if name not in names:
             raise PdregError(
                 f"x={x!r} is not a coefficient. {suggestion(name, names, 'coefficients')}"
@@ -173,4 +180,4 @@ class GroupedFit(Result, Mapping[Any, Fit]):
         return dict(zip(self._groups.grouping.keys[fitted].tolist(), fitted.tolist(), strict=True))
 
     def _report(self) -> Report:
-        return groups_report(self._groups, self.glance(), self.coef, self.n_dropped)
+        return groups_report(self._groups, self.glance(), self.coef)

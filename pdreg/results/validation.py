@@ -12,7 +12,7 @@ from pdreg.display.plots import accuracy
 from pdreg.display.report import Report
 from pdreg.errors import quiet
 from pdreg.results.base import Result
-from pdreg.rows import require_in_memory
+from pdreg.rows import in_memory
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -113,7 +113,7 @@ class CrossValidation(Result):
     @quiet
     def plot(self, *, ax: Any = None) -> "Axes":
         """Draw the actual values against their held-out predictions, on `ax` if it is given."""
-        require_in_memory(self._validation.folds.source, "plot()")
+        in_memory(self._validation.folds.source, "plot()")
         response = self._validation.subject.designs[0].formula.response_name
         return accuracy.held_out(
             self.predictions.to_numpy(), self.resid.to_numpy(), response, self.r2, ax

@@ -10,9 +10,8 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_string_dtype
 
 from pdreg.errors import PdregError
-from pdreg.rows import Array
+from pdreg.rows import EPS, Array
 
-EPS = float(np.finfo(float).eps)
 DATE = "days since 1970-01-01 UTC"
 DURATION = "days"
 _NUMERIC_OBJECTS = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}

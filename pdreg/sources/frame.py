@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from pdreg.errors import PdregError, listing
-from pdreg.rows import Array, Rows, Source
+from pdreg.rows import Array, Rows, Source, held_name
 from pdreg.sources.table import Table, names_of, unknown_column
 
 T = TypeVar("T")
@@ -107,7 +107,7 @@ class FrameSource:
         if name is None:
             if table.chosen is not None:
                 table = Table(table.to_frame(), {name: table[name] for name in table.extras})
-            name = f"<{role}>"
+            name = held_name(role, table.extras)
             extras = {**table.extras, name: _aligned(argument, role, table.index)}
             rows = replace(rows, table=replace(table, extras=extras))
         return FrameSource(rows, (*self.read, name), self.is_narrowed), name
@@ -133,10 +133,6 @@ class FrameSource:
 
     def per_row(self, compute: Callable[[Rows], Array], names: str | tuple[str, ...]) -> Any:
         return to_pandas(self.rows, compute(self.rows), names)
-
-    def beside(self, columns: Any) -> Any:
-        frame = snapshot(self.rows.table.to_frame())
-        return pd.concat([frame, columns], axis=1)
 
 
 def _place(values: Array) -> tuple[Any, ...]:
@@ -168,10 +164,11 @@ def _aligned(values: Any, role: str, index: "pd.Index[Any]") -> "pd.Series[Any]"
                 )
             values = values.iloc[places]
         values = values.array
-    if np.ndim(values) != 1 or len(values) != len(index):
+    shape = (len(values),) if isinstance(values, list | tuple) else np.shape(values)
+    if shape != (len(index),):
         raise PdregError(
             f"{role}= must be one column's name, a Series, or an array of {len(index):,} values, "
-            f"one for each row; it has shape {np.shape(values)}."
+            f"one for each row; it has shape {shape}."
         )
     return pd.Series(values, index=index, copy=True)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdreg.errors import PdregError
+from pdreg.errors import RowsError
 from pdreg.rows import Array, Rows, Source, Vector
 from pdreg.sources.columns import categories
 from pdreg.sources.levels import sorted_levels
@@ -67,10 +67,8 @@ def _union(first: "pd.Index[Any]", second: "pd.Index[Any]") -> "pd.Index[Any]":
 def _with_own_codes(name: str, vector: Vector, rows: Rows) -> Rows:
     codes, uniques = _factorized(rows.table[name], name)
     if codes[rows.at].min(initial=0) < 0:
-        raise PdregError(
-            f"{vector[0]}= is missing in {rows.table.describe_rows(rows.among(codes < 0))} that "
-            "the model uses. Fill in those labels, or drop the rows before fitting."
-        )
+        fix = "The model uses those rows: give them labels, or drop them before fitting."
+        raise RowsError(f"{vector[0]}= is missing", rows.table.marked(rows.among(codes < 0)), fix)
     return replace(rows, values={**rows.values, vector: codes}, kinds={vector[0]: uniques})
 
 

@@ -49,6 +49,8 @@ class Levels(NamedTuple):
 
 def as_list(uniques: Any) -> list[Any]:
     """Python scalars, so that names read `[T.2]` and not `[T.np.int64(2)]`."""
+    if not isinstance(uniques, list) and uniques.dtype.kind == "f" and uniques.dtype.itemsize < 8:
+        return [float(str(value)) for value in np.asarray(uniques, f"f{uniques.dtype.itemsize}")]
     listed = uniques if isinstance(uniques, list) else uniques.tolist()
     return [value.item() if isinstance(value, np.generic) else value for value in listed]
 

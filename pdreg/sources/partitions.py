@@ -1,5 +1,6 @@
 """A Dask frame as a source: steps are noted, and each pass runs them on the workers."""
 
+import copy
 import operator
 import pickle
 from collections.abc import Callable, Collection, Sequence
@@ -12,11 +13,13 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from dask.callbacks import Callback
+from distributed import as_completed, futures_of
 
-from pdreg.errors import PdregError, quiet
+from pdreg.errors import PdregError, RowsError, quiet
 from pdreg.pickling import portable
 from pdreg.progress import Progress
-from pdreg.rows import Array, Rows
+from pdreg.rows import Array, Rows, held_name, is_held
 from pdreg.sources.frame import column_named, to_pandas, whole
 from pdreg.sources.table import Table, names_of, repeated_column, unknown_column
 
@@ -46,7 +49,7 @@ class PartitionedSource:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(name for name in names_of(self.frame) if not _is_held(name))
+        return tuple(name for name in names_of(self.frame) if not is_held(name))
 
     def reading(self, names: Collection[str]) -> "PartitionedSource":
         known = names_of(self.frame)
@@ -63,7 +66,7 @@ class PartitionedSource:
         return PartitionedSource(self.frame, is_narrowed=self.is_narrowed)
 
     def holding(self, argument: Any, role: str) -> tuple["PartitionedSource", str]:
-        source, name = self, f"<{role}>"
+        source, name = self, held_name(role, names_of(self.frame))
         if isinstance(argument, dd.Series):
             source = replace(self, frame=self.frame.assign(**{name: argument}), _partitions=[])
         elif (named := column_named(argument, role, names_of(self.frame))) is not None:
@@ -89,14 +92,20 @@ class PartitionedSource:
         tasks = self._tasks(
             partial(_on_rows, self.steps, lambda rows: (len(rows), summarise(rows)))
         )
-        start = 0
-        while True:  # twice as many each time, in case many lead with no rows
-            count, summary = _merged_tree(
-                tasks[start : 2 * start + 1], lambda a, b: a if a[0] else b
-            )
-            start = 2 * start + 1
-            if count or start >= len(tasks):
-                return summary  # type: ignore[no-any-return]
+        for start in (
+            2**power - 1 for power in range(len(tasks).bit_length())
+        ):  # ever more at once
+            try:
+                count, summary = _merged_tree(
+                    tasks[start : 2 * start + 1], lambda a, b: a if a[0] else b
+                )
+            except RowsError:
+                self.reduce(len)  # raises it for the rows of all the partitions
+                raise
+            if count:
+                break
+        result: T = summary
+        return result
 
     def paired(self, other: Any, summarise: Callable[[Rows, Rows], T]) -> T:
         if not other.partitioned or dask.base.tokenize(self.frame) != dask.base.tokenize(
@@ -125,9 +134,6 @@ class PartitionedSource:
             self._tasks(job, lazy=True), meta=meta, divisions=frame.optimize().divisions
         )
 
-    def beside(self, columns: Any) -> Any:
-        return self.frame.assign(**{name: columns[name] for name in columns.columns})
-
     def _projected(self) -> Any:
         return self.frame[[label for label in self.frame.columns if str(label) in self.read]]
 
@@ -137,10 +143,6 @@ class PartitionedSource:
         # As bytes, the job is stored once, and Dask does not search it for collections.
         payload, run = dask.delayed(portable(job)), dask.delayed(_run)
         return [run(payload, part, number, lazy) for number, part in enumerate(self._partitions)]
-
-
-def _is_held(name: str) -> bool:
-    return name in ("<weights>", "<cluster>", "<groups>", "<stratify>", "<folds>")
 
 
 def _restored(frame: Any, read: tuple[str, ...], steps: bytes, narrowed: bool) -> PartitionedSource:
@@ -171,7 +173,7 @@ def _run(job: bytes, partition: pd.DataFrame, number: int = 0, lazy: bool = Fals
     try:
         result = pickle.loads(job)(partition, number)
     except PdregError as error:
-        result = type(error)(str(error))
+        result = copy.copy(error)
     if lazy and isinstance(result, PdregError):
         raise result
     return result if lazy else portable(result)
@@ -180,38 +182,39 @@ def _run(job: bytes, partition: pd.DataFrame, number: int = 0, lazy: bool = Fals
 @quiet
 def _merge(merge: bytes, *pickles: bytes) -> bytes:
     summaries = [pickle.loads(one) for one in pickles]
-    errors = [summary for summary in summaries if isinstance(summary, PdregError)]
+    if errors := [summary for summary in summaries if isinstance(summary, PdregError)]:
+        first = errors[0]
+        return portable(
+            reduce(RowsError.merged, errors[1:], first) if isinstance(first, RowsError) else first
+        )
     try:
-        return portable(errors[0] if errors else reduce(pickle.loads(merge), summaries))
+        return portable(reduce(pickle.loads(merge), summaries))
     except PdregError as error:
         return portable(error)
 
 
 def _merged_tree(tasks: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
-    node, count = partial(dask.delayed(_merge), portable(merge)), len(tasks)
-    while len(tasks) > 1:
-        tasks = [node(*tasks[start : start + _FAN_IN]) for start in range(0, len(tasks), _FAN_IN)]
-    result = pickle.loads(_compute(tasks[0], count))
+    node = partial(dask.delayed(_merge), portable(merge))
+
+    def merged(level: Sequence[Any]) -> list[Any]:
+        return [node(*level[start : start + _FAN_IN]) for start in range(0, len(level), _FAN_IN)]
+
+    level = _with_progress(merged(tasks)) if len(tasks) > _FAN_IN else merged(tasks)
+    while len(level) > 1:
+        level = merged(level)
+    result = pickle.loads(level[0].compute())
     if isinstance(result, PdregError):
         raise result
     return result
 
 
-def _compute(task: Any, partitions: int) -> Any:
-    """The task's result on the user's scheduler, with progress in partitions summarised."""
-    client: Any = getattr(dask.base.get_scheduler(collections=[task]), "__self__", None)
-    with Progress("Reading partitions", partitions) as progress:
-        if not hasattr(client, "who_has"):
-
-            def count(key: Any, *_: Any) -> None:
-                progress.advance(str(key).startswith("_run"))
-
-            return task.compute(callbacks=[(None, None, None, count, None)])
-        future = client.compute(task)
-        while True:
-            try:
-                return future.result(timeout=1)
-            except TimeoutError:
-                if future.done():
-                    return future.result()
-                progress.advance(0)
+def _with_progress(tasks: list[Any]) -> list[Any]:
+    """The tasks, computed. A local scheduler calls back as it goes; a cluster gives futures."""
+    keys = {task.key for task in tasks}
+    with Progress("Reading partitions", len(tasks)) as progress:
+        with Callback(posttask=lambda key, *_: progress.advance(key in keys)):
+            done = list(dask.persist(*tasks))
+        futures = futures_of(done)
+        for _ in as_completed(futures, loop=futures[0].client.loop) if futures else ():
+            progress.advance()
+    return done

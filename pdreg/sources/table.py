@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdreg.errors import PdregError, UnknownColumnError, counted, listing, suggestion
+from pdreg.errors import PdregError, UnknownColumnError, suggestion
 from pdreg.rows import Array
 from pdreg.sources.columns import PLAIN_KINDS, Column
 
@@ -92,8 +92,7 @@ class Table:
     def to_frame(self) -> pd.DataFrame:
         return self.frame if self.chosen is None else self.frame.iloc[self.chosen]
 
-    def describe_rows(self, mask: Array) -> str:
-        """Which rows a mask marks, for a message."""
+    def marked(self, mask: Array) -> tuple[int, list[Any]]:
+        """How many rows a mask marks, and the first few of their labels, for a `RowsError`."""
         positions = np.flatnonzero(mask)
-        labels = listing(self.index[positions[:5]].tolist())
-        return f"{counted(len(positions), 'row')} (index {labels}{', ...' * (len(positions) > 5)})"
+        return len(positions), self.index[positions[:5]].tolist()

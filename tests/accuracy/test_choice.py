@@ -131,6 +131,26 @@ def test_best_subsets_against_brute_force(seed, right, rows, keeps):
             assert set(keep) <= set(row.terms)
 
 
+@pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
+@pytest.mark.parametrize("method", ["best", "forward", "backward"])
+@pytest.mark.parametrize(
+    "right", ["0 + x + g", "0 + g * h + x", "0 + g:x + z", "0 + x + z + v", "g:b + h:b + x"]
+)
+def test_a_path_is_true_whatever_the_coding(data, right, method):
+    chosen = data.reg.select(f"y ~ {right}", method=method)
+    close(chosen.bic, chosen.path.bic.min())
+    for size, row in chosen.path.iterrows():
+        fit = data.reg.fit(f"y ~ {' + '.join(['0' if right[0] == '0' else '1', *row.terms])}")
+        close([size, row.rss, row.r2], [fit.df_model, fit.rss, fit.r2], atol=1e-12)
+
+
+def test_a_search_keeps_its_own_folds(data):
+    inner, outer = data.index % 3, data.c % 4
+    by_name = data.assign(a=inner, b=outer).reg.select("y ~ x + v + w", criterion="cv", folds="a")
+    by_value = data.reg.select("y ~ x + v + w", criterion="cv", folds=inner.to_numpy())
+    close(by_value.cv(folds=outer).predictions, by_name.cv(folds="b").predictions)
+
+
 @pytest.mark.parametrize("method", ["best", "forward", "backward"])
 def test_ties_go_to_the_smaller_model_and_the_earlier_term(data, method):
     frame = data.assign(copy=data.x, exact=1 + data.x / 3 - data.z)

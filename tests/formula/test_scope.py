@@ -1,5 +1,7 @@
 """The caller's names: found wherever the call is made, and fixed when it is."""
 
+import pickle
+
 import numpy as np
 import patsy
 import pytest
@@ -84,7 +86,7 @@ def test_a_stateful_transform_of_the_users(df):
 
     lifted = patsy.stateful_transform(FromLowest)  # noqa: F841
     fit = df.reg.fit("y ~ lifted(x)")
-    close(fit.predict(df[5:]), df.reg.fit("y ~ log(x)").fitted[5:])
+    close(pickle.loads(pickle.dumps(fit)).predict(df[5:]), df.reg.fit("y ~ log(x)").fitted[5:])
 
 
 @pytest.mark.parametrize(
@@ -92,6 +94,7 @@ def test_a_stateful_transform_of_the_users(df):
     [
         "I(x - x.mean())",
         "x.rank()",
+        "g.astype('category').cat.codes",
         "x.shift(1)",
         "I(z > np.median(z))",
         "demean(z)",

@@ -92,3 +92,10 @@ def test_a_column_means_one_thing(data):
 def test_fold_options_apply_within_groups(data):
     scores = data.reg.fit("y ~ x", by="h").cv(groups=data.c)
     close(scores.r2["b"], data.query("h == 'b'").reg.fit("y ~ x").cv(groups="c").r2)
+
+
+def test_a_lag_is_taken_within_each_group(data):
+    frame = data.assign(total=data.w.groupby(data.h).cumsum())
+    fits = frame.reg.fit("y ~ log(total.diff())", by="h")
+    close(fits.coef.loc["b"], data.query("h == 'b'")[1:].reg.fit("y ~ log(w)").coef)
+    assert fits == fits

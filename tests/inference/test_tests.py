@@ -266,3 +266,10 @@ def test_intervals_cover_and_tests_hold_their_size(kind):
             ]
         )
     close(np.mean(outcomes, axis=0), 0.95, atol=0.025)
+
+
+def test_names_that_differ_only_in_spaces(df):
+    fit = df.assign(g=df.g.map({"a": "a", "b": "a b", "c": "ab"})).reg.fit("y ~ g")
+    close(fit.t_test("g[T.a b] + g[T.ab] = 0").estimate, fit.coef.iloc[1:].sum())
+    with refuses("names no coefficient"):
+        fit.f_test("")

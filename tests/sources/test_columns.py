@@ -238,3 +238,49 @@ def test_a_csv_with_spaces_after_commas(df):
     frame = pd.read_csv(io.StringIO(df.to_csv(index=False).replace(",", ", ")))
     with refuses("column ' x'"):
         frame.reg.fit("y ~ x")
+
+
+def test_integers_stay_exact_and_never_overflow(df):
+    frame = df.assign(
+        n=df.x * 10**5, t0=1_700_000_000 * 10**9 + df.x * 10**9, t1=lambda d: d.t0 + 50 * d.x
+    )
+    for term, same in [
+        ("I(n**4 * w.astype(float))", "I(1e20 * x**4 * w)"),
+        ("I(n.astype(int)**4)", "I(1e20 * x**4)"),
+        ("C(n * n * n * n > 1e23)", "I(x > 5)"),
+        ("I(t1 - t0)", "I(50 * x)"),
+        ("I(t0 * t1)", "I(t0 * 1.0 * t1)"),
+    ]:
+        close(frame.reg.fit(f"y ~ {term}").coef, frame.reg.fit(f"y ~ {same}").coef)
+    assert df.reg.fit("y ~ C(x // 10 * 10)").coef.index[1] == "C(x // 10 * 10)[T.10]"
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "float[pyarrow]"])
+def test_float32_in_expressions(df, dtype):
+    plain = df.assign(v=[0.1, 0.2, 0.3] * 4, p=df.x / (df.x + df.z), r=df.z / (df.x + df.z))
+    narrow = plain.astype(dict.fromkeys("vpr", dtype))
+    for term in ("I(v > 0.1)", "I(v == 0.2)", "v.between(0.1, 0.2)", "C(v)"):
+        fit = narrow.reg.fit(f"y ~ {term}")
+        pd.testing.assert_series_equal(fit.coef, plain.reg.fit(f"y ~ {term}").coef)
+        close(fit.predict(plain), fit.fitted)
+    with warns_once("Aliased"):
+        assert narrow.reg.fit("y ~ I(100 * p) + I(100 * r)").aliased == ["I(100 * r)"]
+
+
+def test_failed_arithmetic_is_not_a_gap_and_a_gap_is_not_false(df):
+    for term in ("np.log(e).astype(float)", "np.where(x > 1, np.log(e), 0)"):
+        with refuses("undefined"):
+            df.reg.fit(f"y ~ {term}")
+    holed = df.assign(z=df.z.mask(df.x < 4), e=df.e.mask(df.x < 3))
+    terms = ["np.where(x > 2, w, np.nan)", "I(z.fillna(e) > 2)", "I((z > 2) + z.fillna(0))"]
+    assert [holed.reg.fit(f"y ~ {term}").nobs for term in terms] == [10, 10, 9]
+
+
+def test_equal_texts_in_separate_objects_are_one_level(df):
+    frame = pd.concat([df] * 300, ignore_index=True)
+    copies = {level: [f"level {level}" for _ in range(2)] for level in "abc"}
+    mixed = pd.Series(
+        [copies[level][row % 7 % 2] for row, level in enumerate(frame.g)], dtype=object
+    )
+    fit = frame.assign(g=mixed.mask(frame.index < 12)).reg.fit("y ~ g")
+    assert (fit.n_dropped, fit.r2) == (12, printed(0.452408))

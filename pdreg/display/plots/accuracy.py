@@ -51,7 +51,8 @@ def comparison(table: pd.DataFrame, ax: Any) -> "Axes":
         if across:
             drawn.plot(at, values, **style)
         else:
-            drawn.plot(values, at, **style | {"linestyle": ""})
+            style["linestyle"] = ""
+            drawn.plot(values, at, **style)
 
     draw(places, table["r2"].to_numpy(), marker="o", color="C0", label="In the sample")
     draw(places, scores, marker="s", color="C1", label="Cross-validated")

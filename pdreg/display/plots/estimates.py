@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pdreg.display.plots.canvas import axes, height_for, ink, literal, name_rows, scatter
+from pdreg.display.plots.canvas import axes, height_for, ink, literal, name_rows, pyplot, scatter
 from pdreg.display.report import number, printable
 from pdreg.errors import listing
 from pdreg.inference.profile import Profile
@@ -45,9 +45,8 @@ def fitted_curve(profile: Profile, response: str, ax: Any) -> "Axes":
     drawn.axhline(profile.mean, label="Mean", **ink())
     drawn.set(xlabel=literal(profile.name), ylabel=literal(response))
     if profile.x.dtype.kind == "M":
-        from matplotlib.dates import ConciseDateFormatter
-
-        drawn.xaxis.set_major_formatter(ConciseDateFormatter(drawn.xaxis.get_major_locator()))
+        concise = pyplot().matplotlib.dates.ConciseDateFormatter
+        drawn.xaxis.set_major_formatter(concise(drawn.xaxis.get_major_locator()))
     if profile.held:
         held = [
             f"{name} = {number(v) if isinstance(v, float) else printable(v)}"
