@@ -42,6 +42,8 @@ class Progress:
         elif time.monotonic() >= self._due:
             from tqdm import tqdm
 
+            # A notebook is no terminal, but someone is watching; and it paints stderr as an error.
+            in_notebook = type(sys.stdout).__module__.startswith("ipykernel")
             self._bar = tqdm(
                 desc=self._label,
                 total=self._total,
@@ -49,6 +51,6 @@ class Progress:
                 leave=False,
                 miniters=0,
                 bar_format="{l_bar}{bar}| {remaining} left",
-                # A notebook's stream is no terminal, but someone is watching it.
-                disable=False if type(sys.stderr).__module__.startswith("ipykernel") else None,
+                file=sys.stdout if in_notebook else sys.stderr,
+                disable=False if in_notebook else None,
             )

@@ -228,14 +228,18 @@ def validation_report(validation: Validation, s: Mapping[str, Any], searched: bo
     )
 
 
+def _model_name(label: Any) -> str:
+    return printable(label) if isinstance(label, str) else f"model {printable(label)}"
+
+
 def comparison_report(compared: Compared) -> Report:
     table, labels, model = compared.table, compared.labels, compared.models[0]
     answer, details = "No model could be cross-validated", []
     if table["cv_mse"].notna().any():
         best, simple = (best_row(compared, "cv", one_se) for one_se in (False, True))
         r2 = fraction(table["cv_r2"].iloc[best])
-        answer = f"Best on held-out rows: {printable(labels[best])} (R² {r2})"
-        details.append(f"Smallest within one standard error of it: {printable(labels[simple])}")
+        answer = f"Best on held-out rows: {_model_name(labels[best])} (R² {r2})"
+        details.append(f"Smallest within one standard error of it: {_model_name(labels[simple])}")
     folds = compared.validation.folds.description.capitalize()
     details.append(f"{folds}; {counted(model.solution.nobs, 'row')} common to all")
     held_out = _columns(

@@ -1,5 +1,7 @@
 """A factor: an expression tied to the caller's values and to what its transforms have learned."""
 
+import ast
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -12,6 +14,7 @@ from pdreg.formula.expression import Expression
 from pdreg.formula.functions import BUILT_IN, function_named, learns, variable_named
 from pdreg.formula.parse import Formula, needs_backticks
 from pdreg.formula.transforms import Learner
+from pdreg.options import check_width
 from pdreg.sources.table import unknown_column
 
 
@@ -58,7 +61,39 @@ def bind(
             raise needs_backticks(formula.text, names) or error from None
         ours = all(BUILT_IN.get(n) is f for n, f in zip(expression.calls, functions, strict=True))
         factors[key] = Factor(expression, functions, variables, {}, ours and expression.arithmetic)
+    _check_asked_size(formula, factors)
     return factors
+
+
+def _check_asked_size(formula: Formula, factors: Mapping[str, Factor]) -> None:
+    """Refuse polynomials and splines that are too wide together, before any is computed."""
+    widths = {
+        key: _asked_width(one)
+        for key, one in factors.items()
+        if one.expression.is_call and one.learns
+    }
+    total = 0
+    for term in formula.terms if widths else ():
+        total += math.prod(widths.get(key, 1) for key in term)
+        check_width(total, f"The term {formula.term_name(term)[:100]}")
+
+
+def _asked_width(factor: Factor) -> int:
+    """The degree or `df` of the outermost call, if it is a plain number or a variable."""
+    call: Any = ast.parse(str(factor.expression.code), mode="eval").body
+    name = factor.expression.calls[-1]
+    if name not in ("poly", "bs", "cr", "cc") or not learns(factor.functions[-1]):
+        return 1
+    keyword = "degree" if name == "poly" else "df"
+    for node in [*call.args[1:2], *(one.value for one in call.keywords if one.arg == keyword)]:
+        value = (
+            factor.variables.get(node.id)
+            if isinstance(node, ast.Name)
+            else getattr(node, "value", 1)
+        )
+        if isinstance(value, int | np.integer):
+            return int(value)
+    return 1
 
 
 def _variable(name: str, expression: Expression, names: tuple[str, ...], size: int | None) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_string_dtype
 
-from pdreg.errors import PdregError
+from pdreg.errors import PdregError, listing
 from pdreg.rows import EPS, Array
 
 DATE = "days since 1970-01-01 UTC"
@@ -152,7 +152,9 @@ def numbers(column: Column, what: str) -> Column:
     if isinstance(column.kind, Categorical):
         if column.missing is not None and column.missing.all():
             return Column(np.full(len(column.data), np.nan), FLOATS, column.missing)
-        sample = ", ".join(map(repr, list(column.kind.uniques[:3])))
+        values = pd.Series(list(column.kind.uniques[:10_000]), dtype=object)
+        culprits = values[pd.to_numeric(values.astype(str), errors="coerce").isna()]
+        sample = listing((culprits if len(culprits) else values).tolist(), 3)
         raise PdregError(
             f"{what} must be numeric, but holds text or categories ({sample}). Convert it with "
             "pd.to_numeric or pd.to_datetime, or compare it with a value to get 0 and 1."

@@ -2,6 +2,7 @@
 
 import numbers
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -82,7 +83,7 @@ def levels_in(codes: Array, kind: Categorical, name: str, all_rows: bool) -> Lev
 
 
 def check_text(levels: Sequence[Any], name: str) -> None:
-    """Refuse text that is numbers or dates read wrongly, or levels that differ only in spaces."""
+    """Refuse text that is numbers or dates read wrongly, or levels typed in two ways."""
     texts = [str(level) for level in levels]
     as_categories = f"or write C({name}) if they really are categories."
     dates = [
@@ -104,10 +105,18 @@ def check_text(levels: Sequence[Any], name: str) -> None:
             "pd.to_numeric(..., errors='coerce') or read it with read_csv's decimal=, thousands= "
             f"and na_values=, {as_categories}"
         )
-    spellings = Counter(text.strip() for text in texts)
-    alike = [level for level in levels if spellings[str(level).strip()] > 1]
-    if alike:
+    plain = [_plainly(text) for text in texts]
+    spellings = Counter(plain)
+    if alike := [level for level, text in zip(levels, plain, strict=True) if spellings[text] > 1]:
         raise PdregError(
-            f"{name} has levels that differ only in spaces or type ({listing(alike)}). "
-            f"Clean it with .astype('string').str.strip(), {as_categories}"
+            f"{name} has levels that differ only in spaces, case, a full stop or encoding "
+            f"({listing(alike, show=ascii)}). Make them one, as with .str.strip().str.lower() or .replace(), "
+            f"{as_categories}"
         )
+
+
+def _plainly(text: str) -> str:
+    """A level without what typing varies. Codes of one letter, such as A and a or Aa, keep case."""
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
+    text = text.removesuffix(".") if text[-2:-1].isalpha() else text
+    return text.casefold() if len(set(text.casefold())) > 1 else text

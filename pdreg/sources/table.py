@@ -30,7 +30,10 @@ def names_of(frame: Any) -> tuple[str, ...]:
 
 
 def unknown_column(name: str, names: Iterable[str], where: str = "") -> UnknownColumnError:
+    names = list(names)
     hint = suggestion(name, names, "columns")
+    if len(names) == 1 and {";", "\t", "|"} & set(names[0]):
+        hint += " That looks like a whole header: give read_csv the file's separator as sep=."
     return UnknownColumnError(f"There is no column {name!r}{where}. {hint}")
 
 

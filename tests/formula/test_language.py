@@ -154,6 +154,8 @@ def test_names_shared_with_functions(df):
         ("y ~ x + C(a):C(b)", r"C\(a\):C\(b\)"),
         ("y ~ poly(x, 1000000)", "poly"),
         ("y ~ bs(x, df=1000000)", "bs"),
+        ("y ~ bs(x, df=6000) + bs(a, 6000)", r"bs\(a, 6000\) takes"),
+        ("y ~ poly(x, 9000):poly(a, degree=400)", "poly.* takes"),
         ("y ~ cr(x, df=1000000)", "cr"),
         ("y ~ (" + " + ".join(f"I(x + {i})" for i in range(40)) + ") ** 20", r"I\(x \+ 0\)"),
         ("y ~ " + " * ".join(f"I(x + {i})" for i in range(40)), r"I\(x \+ 0\)"),

@@ -88,12 +88,26 @@ def test_numbers_read_as_text(df, convert):
 def test_other_text_that_was_not_meant_as_levels(df):
     with refuses("pd.to_datetime"):
         df.assign(d=[f"2024-03-{day:02}" for day in df.x]).reg.fit("y ~ d")
-    with refuses("only in spaces"):
-        df.assign(g=df.g.mask(df.x == 1, "a ")).reg.fit("y ~ g")
+    for retyped in ("Süd ", "süd", "Süd.", "Su\N{COMBINING DIAERESIS}d"):
+        frame = df.assign(g=df.g.replace("a", "Süd").mask(df.x == 1, retyped))
+        with refuses("differ only in"):
+            frame.reg.fit("y ~ g")
+        assert frame.reg.fit("y ~ C(g)").df_model == 3
+    with refuses(r"\('#DIV/0!'\)"):
+        df.assign(y=df.y.astype(str).mask(df.x == 9, "#DIV/0!")).reg.fit("y ~ x")
+    with refuses("sep="):
+        pd.read_csv(io.StringIO(df.to_csv(sep=";"))).reg.fit("y ~ x")
 
 
 @pytest.mark.parametrize(
-    "levels", [["1", "2", "3+"], ["nan", "NA", "None"], [b"a", b"b", b"c"], ["a", 1, "b"]]
+    "levels",
+    [
+        ["1", "2", "3+"],
+        ["nan", "NA", "None"],
+        [b"a", b"b", b"c"],
+        ["a", 1, "b"],
+        ["AA", "Aa", "aa"],
+    ],
 )
 def test_ordinary_levels(df, levels):
     fit = df.assign(g=df.g.map(dict(zip("abc", levels, strict=True)))).reg.fit("y ~ g")
