@@ -1,17 +1,18 @@
 """The three entry points, as functions of a frame."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, Literal, overload
+import functools
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, Literal, ParamSpec, TypeVar, overload
 
 import pandas as pd
 
 from pdreg.accuracy import comparison, selection
 from pdreg.accuracy.folds import FoldOptions
-from pdreg.errors import PdregError, quiet, warn
+from pdreg.errors import PdregError, UnknownColumnError, quiet, warn
 from pdreg.fitting import fit_model, request, reserved_by, with_options
 from pdreg.groups.fitting import fit_groups
 from pdreg.groups.grouping import key_columns
-from pdreg.inference.cautions import NO_PREDICTORS, cautions
+from pdreg.inference.cautions import NO_PREDICTORS, cautions, warn_of
 from pdreg.inference.covariance import covariance_of
 from pdreg.options import By, CovType, Missing, PerRow, RandomState, check_choice, check_count
 from pdreg.results.choice import CRITERIA, Comparison, Criterion, Selection
@@ -19,6 +20,28 @@ from pdreg.results.fit import Fit, fitted
 from pdreg.results.grouped import GroupedFit
 from pdreg.rows import in_memory
 from pdreg.sources.frame import source_of
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _entry_point(function: Callable[P, T]) -> Callable[P, T]:
+    """A quiet call, which knows an index level when it is taken for a column."""
+
+    @functools.wraps(function)
+    def explained(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return function(*args, **kwargs)
+        except UnknownColumnError as error:
+            data: Any = args[0] if args else kwargs["data"]
+            if error.column is None or error.column not in getattr(data.index, "names", ()):
+                raise
+            message = (
+                f"{error.column!r} is in the index, and not a column. Call .reset_index() first."
+            )
+        raise UnknownColumnError(message)
+
+    return quiet(explained)
 
 
 @overload
@@ -43,7 +66,7 @@ def fit(
     cluster: PerRow = None,
     missing: Missing = "drop",
 ) -> GroupedFit: ...
-@quiet
+@_entry_point
 def fit(
     data: pd.DataFrame,
     formula: str,
@@ -97,7 +120,7 @@ def fit(
     return GroupedFit(groups)
 
 
-@quiet
+@_entry_point
 def compare(
     data: pd.DataFrame,
     formulas: Iterable[str] | Mapping[Any, str],
@@ -144,7 +167,7 @@ def compare(
     return Comparison(compared)
 
 
-@quiet
+@_entry_point
 def select(
     data: pd.DataFrame,
     formula: str,
@@ -211,8 +234,6 @@ def select(
         fold_options if criterion == "cv" else None,
     )
     covariance = covariance_of(selected.model)
-    warn(
-        *(said for said in cautions(selected.model, covariance) if said != NO_PREDICTORS),
-        *selected.cautions,
-    )
+    said = [one for one in cautions(selected.model, covariance) if one != NO_PREDICTORS]
+    warn_of(selected.model, [*said, *selected.cautions])
     return Selection(selected, covariance)

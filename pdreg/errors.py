@@ -21,6 +21,8 @@ class PdregError(ValueError):
 class UnknownColumnError(PdregError):
     """A formula or an option names a column that the data does not have."""
 
+    column: str | None = None
+
 
 class RowsError(PdregError):
     """Something is wrong in some rows. Those of two partitions merge."""

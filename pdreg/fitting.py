@@ -49,6 +49,10 @@ def with_options(
     missing = check_choice("missing", missing, ("drop", "raise"))
     if weights is None and cov_type is None and cluster is None and missing == "drop":
         return source, _PLAIN
+    if isinstance(cov_type, str) and cov_type.lower() in ("cluster", "cr1"):
+        raise PdregError(
+            "For clustered errors, name the clusters with cluster=, without cov_type=."
+        )
     if cov_type is not None:
         check_choice("cov_type", cov_type, get_args(CovType))
         if cluster is not None:

@@ -20,7 +20,10 @@ _COUNTS_AT_ONCE = 8_000_000
 _NARROW = 32  # up to here, the products of pairs of columns are worth sharing among draws
 
 
-def bootstrap(subject: Subject, draws: int, random_state: RandomState) -> pd.DataFrame:
+def bootstrap(
+    subject: Subject, draws: int, random_state: RandomState, blind: list[str]
+) -> pd.DataFrame:
+    """`blind` names coefficients that one row or cluster decides: no draw shows their spread."""
     rows = in_memory(subject.source, "bootstrap()")
     # Transforms stay as they were learned, so that a coefficient means the same in every draw.
     procedure = subject.procedure._replace(relearn=None)
@@ -39,12 +42,13 @@ def bootstrap(subject: Subject, draws: int, random_state: RandomState) -> pd.Dat
     table = pd.DataFrame(np.array(coef), columns=pd.Index(subject.names, name="term")).rename_axis(
         "draw"
     )
-    gaps = np.isnan(table.to_numpy()) & (subject.sizes[: table.shape[1]] > 0)
+    gaps = table.loc[:, subject.sizes[: table.shape[1]] > 0].drop(columns=blind).isna().sum()
+    table[blind] = np.nan
     if gaps.any():
         warn(
-            f"{counted(int(gaps.any(axis=1).sum()), 'draw')} lacked the rows to estimate "
-            f"{listing(table.columns[gaps.any(axis=0)].tolist(), show=str)}. They are NaN there, "
-            "and the errors and intervals use the other draws."
+            f"Up to {gaps.max():,} of {counted(draws, 'draw')} lacked the rows to estimate "
+            f"{listing(gaps.index[gaps > 0].tolist(), show=str)}. Each is NaN in those draws, "
+            "and its error and interval use the others."
         )
     return table
 

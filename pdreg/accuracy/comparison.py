@@ -165,7 +165,10 @@ def best_row(compared: Compared, criterion: str, one_se: bool) -> int:
         ]
         losses = np.where(perfect, -1e300, losses)
     if np.isnan(losses).all():
-        raise PdregError(f"No model has a {criterion} score. Use more rows, or smaller models.")
+        raise PdregError(
+            f"No model has a {criterion} score. Use more rows or smaller models; "
+            "or groups=False, if a term names the groups."
+        )
     lowest = np.nanmin(losses)
     near = losses <= lowest + 1e-12 * abs(lowest) + slack
     if one_se:

@@ -63,6 +63,12 @@ class FoldOptions:
 
     def settled(self, source: Source, cluster: str | None) -> tuple[Source, "FoldOptions"]:
         """The options checked, with one seed, and with per-row arguments held by the source."""
+        if hasattr(self.k, "split") and not isinstance(self.k, str):
+            raise PdregError("k is a number of folds. Pass a splitter as folds=.")
+        if isinstance(self.folds, int) and str(self.folds) not in source.names:
+            raise PdregError(
+                f"folds= takes each row's fold, or a splitter. Did you mean k={self.folds}?"
+            )
         if not (isinstance(self.k, str) and self.k == "loo"):
             check_count("k, unless it is 'loo',", self.k, 2)
         fixed = "folds=" if self.folds is not None else "k='loo'" if self.k == "loo" else None
@@ -129,7 +135,7 @@ def make_folds(source: Source, options: FoldOptions, response: Vector) -> Folds:
         return Folds(source.derive(with_positions), [Split(POSITION, count)], 0, "leave-one-out")
     splits = [Split(("fold", -1 - repeat), k) for repeat in range(options.repeats)]
     source = source.derive(partial(_with_labels, options, splits, count, groups))
-    words = [f"{k}-fold"]
+    words = [f"{k}-fold", "shuffled"]
     if options.stratify is not None:
         words.append("stratified")
     if groups:

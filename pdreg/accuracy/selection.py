@@ -105,7 +105,10 @@ class Search:
         if np.isnan(sums).any():  # some rows cannot be predicted, and only a walk tells which
             sums = tally(folds, held_out, training.basis, self.unit, len(ranks)).losses
         if not sums[-1]:
-            raise PdregError("No row can be predicted from the other folds. Use criterion='bic'.")
+            raise PdregError(
+                "No row can be predicted from the other folds. If a term names the groups, "
+                "pass groups=False; or use criterion='bic'."
+            )
         return np.asarray(sums[:-1] / sums[-1])
 
     def _of_each_size(self, ranks: Sequence[int], training: Training) -> list[Array]:
@@ -218,5 +221,5 @@ def _lost_rows(raw: Source, wanted: Request, model: Model) -> list[str]:
         return []
     return [
         f"{counted(lost, 'row')} that the chosen model could use {'was' if lost == 1 else 'were'} "
-        "dropped for values missing in other candidates. Call .update() to refit with them."
+        "dropped for values missing in other candidates. Drop those candidates, or call .update()."
     ]

@@ -63,10 +63,16 @@ class Validation(NamedTuple):
         found = self.scores.tally
         if not found.unscored:
             return []
+        hint = (
+            ["Groups are kept whole: groups=False splits rows instead."]
+            if self.folds.groups
+            else []
+        )
         return [
             f"{counted(found.unscored, 'row')} could not be predicted from the other folds (a "
             "level is absent there, or the row alone decides a coefficient). The scores cover "
-            f"the other {found.scored:,}."
+            f"the other {found.scored:,}.",
+            *hint,
         ]
 
 

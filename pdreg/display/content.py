@@ -25,8 +25,9 @@ from pdreg.display.report import (
 from pdreg.errors import counted, listing
 from pdreg.formula.design import Design
 from pdreg.groups.fitting import Groups
+from pdreg.inference.cautions import dropped_rows
 from pdreg.model import Model, Options
-from pdreg.rows import is_held
+from pdreg.rows import Source, is_held
 
 _CRITERIA = {"bic": "BIC", "aic": "AIC", "adj_r2": "adjusted R²", "cv": "cross-validation"}
 _METHODS = {
@@ -72,15 +73,10 @@ def _argument(name: str) -> str:
     return "the values given" if is_held(name) else name
 
 
-def _scale_notes(design: Design, options: Options, dropped: int) -> list[str]:
+def _scale_notes(design: Design, source: Source, options: Options, dropped: int) -> list[str]:
     notes = []
     if dropped:
-        cause = (
-            "a missing value"
-            if options.needs.weights is None
-            else "a missing value or a weight of 0"
-        )
-        notes.append(f"{counted(dropped, 'row')} dropped for {cause}.")
+        notes.append(dropped_rows(design, source, options, dropped))
     if options.needs.weights is not None:
         notes.append(f"Weighted by {_argument(options.needs.weights)}.")
     if design.formula.expressions[design.formula.response].code is not None:
@@ -92,7 +88,8 @@ def _scale_notes(design: Design, options: Options, dropped: int) -> list[str]:
 
 
 def _notes(model: Model) -> list[str]:
-    return _scale_notes(model.design, model.options, model.solution.seen - model.solution.nobs)
+    dropped = model.solution.seen - model.solution.nobs
+    return _scale_notes(model.design, model.source, model.options, dropped)
 
 
 def _covariance_notes(options: Options, clusters: int = 0) -> list[str]:
@@ -197,7 +194,10 @@ def selection_report(fit: Report, selected: Selected) -> Report:
         fit,
         details=[how, *fit.details],
         notes=[caution, *fit.notes, *selected.cautions],
-        tables=[*fit.tables, TextTable.of("Best model of each size", columns, ".path", wraps=3)],
+        tables=[
+            *fit.tables,
+            TextTable.of("Best model found of each size", columns, ".path", wraps=3),
+        ],
     )
 
 
@@ -281,7 +281,7 @@ def groups_report(groups: Groups, glance: pd.DataFrame, coef: pd.DataFrame) -> R
         counted(len(glance), "fit") + (spread if len(r2) else ""),
         [counted(int(glance["nobs"].sum()), "row")],
         [
-            *_scale_notes(groups.design, groups.options, dropped),
+            *_scale_notes(groups.design, groups.raw, groups.options, dropped),
             *_covariance_notes(groups.options),
             *groups.cautions,
         ],

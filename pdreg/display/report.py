@@ -30,7 +30,7 @@ def number(value: Any) -> str:
         return "NaN" if math.isnan(value) else str(float(value))
     if value == 0:
         return "0"
-    if not 1e-4 <= abs(value) < 1e9:
+    if not 1e-4 <= abs(value) < 1e12:
         return f"{value:.3e}"
     return f"{value:,.{max(3 - int(f'{value:.3e}'.partition('e')[2]), 0)}f}"
 
@@ -163,4 +163,4 @@ class Report:
 
     @property
     def _short_title(self) -> str:
-        return self.title if len(self.title) <= 3 * WIDTH else f"{self.title[: 3 * WIDTH - 20]} ..."
+        return self.title if len(self.title) <= 6 * WIDTH else f"{self.title[: 6 * WIDTH - 20]} ..."

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdreg.errors import PdregError, RowsError, listing
+from pdreg.errors import PdregError, RowsError, listing, suggestion
 from pdreg.formula.evaluation import evaluate, invalid_rows, observe
 from pdreg.formula.factor import Factor, having_learned
 from pdreg.pickling import portable
@@ -56,7 +56,14 @@ class Encoder:
             column = evaluate(factor, rows.table, isinstance(kind, Coded), self.hopeful)
             if key == self.response:
                 column = columns.numbers(column, f"The response {factor.expression.name}")
-            elif isinstance(kind, Numeric):
+            elif isinstance(kind, Numeric) and isinstance(column.kind, Categorical):
+                if kind.unit == columns.DATE and (
+                    column.missing is None or not column.missing.all()
+                ):
+                    name = factor.expression.name
+                    raise PdregError(
+                        f"{name} was dates in the fit. Convert it with pd.to_datetime."
+                    )
                 column = columns.numbers(column, f"{factor.expression.name}, as in the fit,")
             found[key] = column
         return found
@@ -115,8 +122,8 @@ class Encoder:
         kind: Any = self.kinds[key]
         return PdregError(
             f"{self.factors[key].expression.name} has {listing(strangers)}, which the fitted rows "
-            f"did not (their levels are {listing(kind.levels, 8)}). Leave those rows out, "
-            "or pass unseen='nan' to get NaN for them."
+            f"did not. {suggestion(str(strangers[0]), map(str, kind.levels), 'levels')} "
+            "Leave those rows out, or pass unseen='nan' to get NaN for them."
         )
 
     def read_new(self, keys: Collection[str], unseen: str, weights: str | None, rows: Rows) -> Rows:

@@ -203,13 +203,15 @@ class _Evaluation:
         return len(self._table if self._complete is None else self._complete)
 
     def _as_stored(self, values: Any, name: str) -> Any:
-        """A float32 column in its own precision, so that its 0.1 equals a typed 0.1."""
+        """A column as it is compared: float32's 0.1 equals a typed 0.1, and a date is no number."""
         dtype: Any = self._series[name].dtype
-        return (
-            values.astype(f"f{dtype.itemsize}")
-            if dtype.kind == "f" and dtype.itemsize < 8
-            else values
-        )
+        if (
+            getattr(self._inputs[name].kind, "unit", None) == columns.DATE
+            and values.dtype.kind == "f"
+        ):
+            raise TypeError("a date cannot be compared with a number")
+        is_narrow = dtype.kind == "f" and dtype.itemsize < 8
+        return values.astype(f"f{dtype.itemsize}") if is_narrow else values
 
     def _note_gaps(self, values: Any) -> Any:
         if np.shape(values) == (self._count(),):

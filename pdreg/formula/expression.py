@@ -110,6 +110,8 @@ def analyse(formula: str, tokens: Sequence[Token], columns: Collection[str]) -> 
                 "'|' has no meaning in a formula. Add a factor with '+ g', fit each group with "
                 "by='g', or write I(a | b) for a logical or."
             )
+        if isinstance(tree, ast.Tuple):
+            raise PdregError("Terms are joined by '+', not by commas.")
         rewritten = reader.visit(tree)
         code, tidy = ast.unparse(rewritten), patsy.EvalFactor(text).name()
         compiled(code)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import patsy
 
-from pdreg.errors import PdregError, suggestion
+from pdreg.errors import PdregError
 from pdreg.formula import scope
 from pdreg.formula.splines import BSpline, Cubic, Tensor
 from pdreg.formula.stateful import Stateful, is_stateful
@@ -68,6 +68,13 @@ BUILT_IN: dict[str, Any] = {
 }
 # These have look-alikes of our names, which arrive by import and are not meant for formulas.
 _LIBRARIES = {"patsy", "numpy", "math", "cmath", "sklearn", "sympy", "scipy", "bs4", "logging"}
+_ELSEWHERE = {
+    "ln": "log(x)",
+    "factor": "C(x)",
+    "ns": "cr(x, df=4, constraints='center')",
+    "lag": "x.shift(1)",
+    "offset": "the offset on the left, as in 'y - z ~ x'",
+}
 
 
 def learns(function: Any) -> bool:
@@ -83,10 +90,9 @@ def function_named(name: str) -> Any:
     if name in BUILT_IN and (not callable(found) or is_imported or name in ("C", "I", "Q")):
         return BUILT_IN[name]
     if not callable(found):
-        raise PdregError(
-            f"There is no function {name!r} where the formula is used. Define it, or use one of "
-            f"numpy's as np.{name}. {suggestion(name, BUILT_IN, 'built-in names')}"
-        )
+        known = _ELSEWHERE.get(name) or (f"np.{name}" if callable(getattr(np, name, None)) else "")
+        hint = f"Write {known}." if known else "Define it first, or check its spelling."
+        raise PdregError(f"There is no function {name!r} where the formula is used. {hint}")
     return partial(Stateful, found) if is_stateful(found) else found
 
 

@@ -36,8 +36,8 @@ def looks_across(factor: Factor, rows: Rows) -> bool:
 def refusal(factor: Factor, task: str) -> PdregError:
     return PdregError(
         f"{factor.expression.name} looks at other rows than its own, so it cannot be used {task}. "
-        "Use center(x), standardize(x) or poly(x, d), which remember what they learned, "
-        "or compute it as a column first."
+        "Assign it as a column first; or use center(x), standardize(x) or poly(x, d), "
+        "which remember what they learned."
     )
 
 

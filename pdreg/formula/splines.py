@@ -5,12 +5,14 @@ import math
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import patsy
 
 from pdreg.errors import PdregError, listing
 from pdreg.formula.transforms import Learner, Seen, as_floats
 from pdreg.options import check_count, check_width
 from pdreg.rows import Array
+from pdreg.sources.columns import DATE, read
 
 
 def _refuse_partitioned(seen: Seen, what: str) -> None:
@@ -19,6 +21,25 @@ def _refuse_partitioned(seen: Seen, what: str) -> None:
             f"{what} needs all the rows at once, which a Dask frame cannot give. "
             "Use a spline with knots= and no constraints, or poly()."
         )
+
+
+def _on_scale_of(x: Any, *places: Any) -> list[Any]:
+    """Knots and bounds in days, if `x` is dates or durations."""
+    unit = getattr(read(x, "x").kind, "unit", None) if isinstance(x, pd.Series) else None
+    if unit is None:
+        return list(places)
+    converted = []
+    for place in places:
+        given = pd.Series(np.ravel(np.asarray(place, object)).tolist())
+        if unit == DATE and place is not None and given.dtype.kind in "iuf":
+            raise PdregError("The knots and bounds of a spline of dates are dates: '1990-01-01'.")
+        if place is not None and given.dtype.kind not in "iuf":
+            days = as_floats(
+                pd.to_datetime(given, utc=True) if unit == DATE else pd.to_timedelta(given)
+            )
+            place = days if np.ndim(place) else days[0]
+        converted.append(place)
+    return converted
 
 
 class _Bounded(Learner):
@@ -46,6 +67,7 @@ class BSpline(_Bounded):
         lower_bound: float | None = None,
         upper_bound: float | None = None,
     ) -> None:
+        knots, lower_bound, upper_bound = _on_scale_of(x, knots, lower_bound, upper_bound)
         self._degree = check_count("The degree of bs()", degree, 0)
         self._skip = int(not include_intercept)
         fewest = self._degree + 1 - self._skip
@@ -105,6 +127,7 @@ class Cubic(_Bounded):
     ) -> None:
         if (df is None) == (knots is None):
             raise PdregError(f"{name}() needs either df= or knots=, as in {name}(x, df=5).")
+        knots, lower_bound, upper_bound = _on_scale_of(x, knots, lower_bound, upper_bound)
         self._name, self._knots, self._constraints = name, knots, constraints
         values = seen.used(x).ravel()
         self._low = values.min() if lower_bound is None else lower_bound

@@ -1,13 +1,16 @@
 """What is undefined in a fit, and why: the text of its one warning."""
 
+from collections import Counter
+
 import numpy as np
 
-from pdreg.errors import counted, listing
+from pdreg.errors import counted, listing, warn
+from pdreg.formula.design import Design
 from pdreg.formula.encoder import Coded
 from pdreg.inference.covariance import Covariance, coefficient_errors, inverse_root
 from pdreg.inference.hypotheses import overall_f
-from pdreg.model import Model
-from pdreg.rows import Array
+from pdreg.model import Model, Options
+from pdreg.rows import Array, Source, in_memory
 
 NO_PREDICTORS = "The model has no predictors, so there is no F test."
 
@@ -17,6 +20,37 @@ def aliased_names(model: Model) -> list[str]:
     return [names[at] for at in np.flatnonzero(~model.solution.parts.kept[: len(names)])]
 
 
+def blind_names(model: Model, covariance: Covariance) -> list[str]:
+    """The coefficients whose robust error cannot be measured."""
+    if covariance.visible is None:
+        return []
+    names = model.design.coding.names
+    unknown = np.isnan(coefficient_errors(model.solution, covariance))
+    return [names[at] for at in np.flatnonzero(unknown & model.solution.parts.kept[: len(names)])]
+
+
+def dropped_rows(design: Design, source: Source, options: Options, count: int) -> str:
+    """How many rows were dropped, and for gaps in which columns."""
+    cause = (
+        "a missing value" if options.needs.weights is None else "a missing value or a weight of 0"
+    )
+    text = f"{counted(count, 'row')} dropped for {cause}"
+    if source.partitioned:
+        return f"{text}."
+    table = in_memory(source).table
+    gaps = Counter({name: int(table[name].isna().sum()) for name in design.formula.columns})
+    named = [f"{name}: {missing:,}" for name, missing in gaps.most_common() if missing]
+    return f"{text} ({listing(named, 3, str)})." if named else f"{text}."
+
+
+def warn_of(model: Model, said: list[str]) -> None:
+    """A fit's one warning. If most rows were dropped, that is likely the cause, and comes first."""
+    dropped = model.solution.seen - model.solution.nobs
+    if said and dropped > model.solution.nobs:
+        said = [dropped_rows(model.design, model.source, model.options, dropped), *said]
+    warn(*said)
+
+
 def cautions(model: Model, covariance: Covariance) -> list[str]:
     solution, design, said = model.solution, model.design, []
     if len(solution.parts.null):
@@ -24,10 +58,15 @@ def cautions(model: Model, covariance: Covariance) -> list[str]:
             f"Aliased, so NaN: {listing(aliased_names(model), 8, str)}. Such a column is constant "
             "or a combination of earlier ones, and the fit is that without it."
         )
-    for key, kind in design.encoder.kinds.items():
-        if isinstance(kind, Coded) and len(kind.levels) == 1:
-            name = design.formula.expressions[key].name
-            said.append(f"{name} has only the level {kind.levels[0]!r}, so it has no effect.")
+        if any(name.startswith(("cr(", "cc(", "te(")) for name in aliased_names(model)):
+            said.append("cr, cc and te span the intercept, unless given constraints='center'.")
+    constant = [
+        f"{design.formula.expressions[key].name} has only the level {kind.levels[0]!r}"
+        for key, kind in design.encoder.kinds.items()
+        if isinstance(kind, Coded) and len(kind.levels) == 1
+    ]
+    if constant:
+        said.append(f"{listing(constant, 3, str)}, and so no effect.")
     if solution.nobs == solution.rank:
         said.append(
             f"There are no residual degrees of freedom ({counted(solution.nobs, 'row')} and as "
@@ -46,12 +85,8 @@ def cautions(model: Model, covariance: Covariance) -> list[str]:
 
 
 def _robust_cautions(model: Model, covariance: Covariance, meat: Array) -> list[str]:
-    said, names = [], model.design.coding.names
-    if covariance.visible is not None:
-        unknown = np.isnan(coefficient_errors(model.solution, covariance))
-        blind = [
-            names[at] for at in np.flatnonzero(unknown & model.solution.parts.kept[: len(names)])
-        ]
+    said = []
+    if blind := blind_names(model, covariance):
         said.append(
             f"The robust error of {listing(blind, 8, str)} is NaN: one "
             f"{'cluster' if model.clusters else 'row'} decides it alone, and leaves no residual."

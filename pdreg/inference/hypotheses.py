@@ -100,6 +100,8 @@ def _stacked(parts: Sequence[Constraints]) -> Constraints:
 def _whole_term(model: Model, text: Any) -> Constraints | None:
     formula, coding = model.design.formula, model.design.coding
     term = formula.find_term(text) if isinstance(text, str) else None
+    if term is None and isinstance(text, str) and f"C({text})" in formula.term_names:
+        raise PdregError(f"{text!r} is not a term. Did you mean 'C({text})'?")
     if term is None:
         return None
     columns = coding.term_columns[formula.terms.index(term)]

@@ -1,5 +1,6 @@
 """The fit along one predictor, with the others held at typical values."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from pdreg.errors import PdregError, suggestion
 from pdreg.inference.covariance import Covariance
-from pdreg.inference.prediction import predict_interval
+from pdreg.inference.prediction import INTERVAL_COLUMNS, interval_table, new_rows
 from pdreg.linalg.evaluate import response_of
 from pdreg.model import Model
 from pdreg.rows import Array, in_memory
@@ -59,7 +60,9 @@ def profile(model: Model, covariance: Covariance, x: Any) -> Profile:
         if column.kind.unit == columns.DATE:
             values, grid = ((days * 86_400_000).astype("datetime64[ms]") for days in (values, grid))
     new = pd.DataFrame({name: points, **{k: v.repeat(len(points)).array for k, v in held.items()}})
-    curve = predict_interval(model, covariance, source_of(new), "confidence", 0.95, None, "nan")
+    # Where the curve or its band cannot be estimated, the plot has a gap, and needs no warning.
+    compute = partial(interval_table, solution, covariance, "confidence", 0.95)
+    curve = new_rows(model, source_of(new), "nan").per_row(compute, INTERVAL_COLUMNS)
     mean = solution.shifted_mean + solution.basis.response_shift
     shown = {other: value.tolist()[0] for other, value in held.items()}
     return Profile(

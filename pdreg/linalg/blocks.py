@@ -88,7 +88,7 @@ def products(matrix: Array) -> Array:
 
 def usual_plan(layout: Layout, count: int) -> Plan:
     """Codes cost more per call and less per row, so they pay sooner on many rows."""
-    return layout.plan(4 if count > 4_000 else 40)
+    return layout.plan(8 if count > 4_000 else 40)
 
 
 def dense_plan(layout: Layout) -> Plan:

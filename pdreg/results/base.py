@@ -3,6 +3,7 @@
 import copy
 import difflib
 import re
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Self
 
 from pdreg.display.report import Report
@@ -60,13 +61,13 @@ class Result:
         def __getattr__(self, name):
             known = [one for one in dir(type(self)) if not one.startswith("_")]
             ours = _OURS.get(name, "")
-            if re.split(r"\W", ours)[0] not in known:
-                ours = (
-                    ""
-                    if name.startswith("_")
-                    else "".join(difflib.get_close_matches(name, known, 1))
-                )
-            hint = f" In pdreg it is .{ours}" if ours else ""
+            hint = ""
+            if re.split(r"\W", ours)[0] in known:
+                hint = f" In pdreg it is .{ours}"
+            elif isinstance(self, Mapping):
+                hint = " See .tidy() and .glance(), or take one group's fit by its key."
+            elif close := difflib.get_close_matches(name, known, 1):
+                hint = f" Did you mean .{close[0]}?"
             raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.{hint}")
 
 

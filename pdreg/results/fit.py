@@ -15,7 +15,7 @@ from pdreg.errors import PdregError, quiet, warn
 from pdreg.fitting import refit
 from pdreg.inference import holdout, hypotheses, prediction
 from pdreg.inference.anova import anova
-from pdreg.inference.cautions import cautions
+from pdreg.inference.cautions import blind_names, cautions, warn_of
 from pdreg.inference.collinearity import vif
 from pdreg.inference.covariance import covariance_of
 from pdreg.inference.diagnostics import diagnostics
@@ -288,7 +288,10 @@ class Fit(FitStatistics):
             An int or a numpy `Generator`.
         """
         subject = self._subject()
-        draws = bootstrap(subject, check_count("n", n, 2), random_state)
+        blind = [
+            name for name in blind_names(self._model, self._covariance) if name in subject.names
+        ]
+        draws = bootstrap(subject, check_count("n", n, 2), random_state, blind)
         noun = "clusters" if self._model.clusters else "rows"
         return Bootstrap(subject.designs[0].formula.text, draws, self.coef, noun)
 
@@ -316,7 +319,10 @@ class Fit(FitStatistics):
     def _draw(self, kind: str, x: Any, ax: Any) -> Any:
         model, response = self._model, self._model.design.formula.response_name
         if kind == "coef":
-            return estimates.intervals(estimates.slopes_of(self.tidy()), "Coefficient", "Term", ax)
+            table = self.tidy().drop(blind_names(model, self._covariance))
+            return estimates.intervals(
+                estimates.slopes_of(table if len(table) else self.tidy()), "Coefficient", "Term", ax
+            )
         in_memory(model.source, f"plot({kind!r})")
         if kind == "fit":
             return estimates.fitted_curve(profile(model, self._covariance, x), response, ax)
@@ -331,5 +337,5 @@ class Fit(FitStatistics):
 def fitted(model: Model) -> Fit:
     """The result for a model, after its one warning."""
     covariance = covariance_of(model)
-    warn(*cautions(model, covariance))
+    warn_of(model, cautions(model, covariance))
     return Fit(model, covariance)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from pdreg.errors import PdregError, listing
 from pdreg.rows import Array, Rows, Source, held_name
-from pdreg.sources.table import Table, names_of, unknown_column
+from pdreg.sources.table import Table, unknown_column
 
 T = TypeVar("T")
 
@@ -87,7 +87,8 @@ class FrameSource:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return names_of(self.rows.table.frame)
+        names: tuple[str, ...] = self.rows.table.names
+        return names
 
     def reading(self, names: Collection[str]) -> "FrameSource":
         return FrameSource(self.rows, (*self.read, *names), self.is_narrowed)
@@ -168,7 +169,7 @@ def _aligned(values: Any, role: str, index: "pd.Index[Any]") -> "pd.Series[Any]"
     if shape != (len(index),):
         raise PdregError(
             f"{role}= must be one column's name, a Series, or an array of {len(index):,} values, "
-            f"one for each row; it has shape {shape}."
+            f"one for each row; it has shape {shape}. Several columns cannot be given."
         )
     return pd.Series(values, index=index, copy=True)
 

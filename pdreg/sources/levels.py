@@ -110,7 +110,7 @@ def check_text(levels: Sequence[Any], name: str) -> None:
     if alike := [level for level, text in zip(levels, plain, strict=True) if spellings[text] > 1]:
         raise PdregError(
             f"{name} has levels that differ only in spaces, case, a full stop or encoding "
-            f"({listing(alike, show=ascii)}). Make them one, as with .str.strip().str.lower() or .replace(), "
+            f"({listing(alike, show=ascii)}). Make them one, as with .str.strip() or .replace(), "
             f"{as_categories}"
         )
 

@@ -15,17 +15,19 @@ from pdreg.sources.columns import PLAIN_KINDS, Column
 _SMALL = 20_000  # cells
 
 
-class _Names:
-    """The columns as text. Listing them is slow beside a small fit, and calls come in runs."""
+class _Last:
+    """Listing a wide frame's columns takes longer than a small fit, and calls come in runs."""
 
-    last: tuple[Any, tuple[str, ...]] = (None, ())
+    columns: tuple[Any, tuple[str, ...]] = (None, ())
 
 
 def names_of(frame: Any) -> tuple[str, ...]:
-    labels, (known, names) = frame.columns, _Names.last
-    if known is None or not labels.is_(known):
+    labels, (known, names) = frame.columns, _Last.columns
+    if not isinstance(labels.dtype, pd.StringDtype):
+        return tuple(map(str, labels.tolist()))
+    if known is None or not labels.equals(known):
         names = tuple(map(str, labels.tolist()))
-        _Names.last = (labels, names)
+        _Last.columns = (labels.copy(deep=True), names)
     return names
 
 
@@ -34,7 +36,9 @@ def unknown_column(name: str, names: Iterable[str], where: str = "") -> UnknownC
     hint = suggestion(name, names, "columns")
     if len(names) == 1 and {";", "\t", "|"} & set(names[0]):
         hint += " That looks like a whole header: give read_csv the file's separator as sep=."
-    return UnknownColumnError(f"There is no column {name!r}{where}. {hint}")
+    error = UnknownColumnError(f"There is no column {name!r}{where}. {hint}")
+    error.column = name
+    return error
 
 
 def repeated_column(name: str) -> PdregError:
@@ -47,6 +51,7 @@ class Table:
     extras: Mapping[str, Any] = field(default_factory=dict)  # per-row arguments given as values
     chosen: Array | None = None  # rows are taken column by column, so unused columns cost nothing
 
+    _names: tuple[str, ...] = field(default=(), init=False, repr=False)
     _numbers: dict[str, Column] | None = field(default=None, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -58,7 +63,7 @@ class Table:
             try:
                 column = self.frame[name]
             except (KeyError, TypeError):
-                names = names_of(self.frame)
+                names = self.names
                 if name not in names:
                     raise unknown_column(name, names) from None
                 column = self.frame[self.frame.columns[names.index(name)]]
@@ -67,6 +72,11 @@ class Table:
         series: pd.Series[Any] = column if self.chosen is None else column.iloc[self.chosen]
         return series
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        self._names = self._names or names_of(self.frame)
+        return self._names
+
     def numeric(self, name: str) -> Column | None:
         """A column of a small frame of plain numbers, from one array: each Series takes as long."""
         if self._numbers is None:
@@ -74,7 +84,7 @@ class Table:
         return self._numbers.get(name)
 
     def _all_numbers(self) -> dict[str, Column]:
-        frame, names = self.frame, names_of(self.frame)
+        frame, names = self.frame, self.names
         if self.chosen is not None or len(names) > 40 or len(names) * len(frame.index) > _SMALL:
             return {}
         kinds: list[Any] = [PLAIN_KINDS.get(dtype) for dtype in frame.dtypes.values]

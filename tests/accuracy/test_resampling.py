@@ -91,3 +91,11 @@ def test_an_interrupt_leaves_nothing_behind(data, monkeypatch):
             fit.bootstrap(5)
     assert progress._outermost.get() is None
     close(fit.bootstrap(5).coef, expected)
+
+
+def test_effects_of_the_clusters_themselves(data):
+    with warns_once("one cluster decides"):
+        fit = data.reg.fit("y ~ x + C(c)", cluster="c")
+    assert fit.bootstrap(20).se.dropna().index.tolist() == ["x"]
+    with warns_once("groups=False"):
+        assert fit.cv().nobs == 0

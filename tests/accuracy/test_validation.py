@@ -189,6 +189,8 @@ def test_a_time_series_splitter(data):
         ({"k": 2.5}, "whole number"),
         ({"k": 13}, "k=12"),
         ({"groups": "g"}, "k=3"),
+        ({"k": splitters.KFold()}, "folds="),
+        ({"folds": 5}, "k=5"),
         ({"repeats": 0}, "repeats"),
         ({"k": "loo", "repeats": 2}, "same folds"),
         ({"random_state": None}, "random_state"),

@@ -30,7 +30,7 @@ I(x + z):b; np.where(b, x, z)
     "right", [one.strip() for one in GRID.strip().replace("\n", ";").split(";")]
 )
 def test_columns_are_patsys(right, rows):
-    frame = random_frame(rows, levels=7)
+    frame = random_frame(rows, levels=10)
     response, design = patsy.dmatrices(f"y ~ {right}", frame, return_type="dataframe")
     fit = frame.reg.fit(f"y ~ {right}")
     assert sorted(fit.coef.index) == sorted(design.columns)
@@ -87,6 +87,9 @@ def test_powers_and_arithmetic(df):
         ("y ~ xx", "Did you mean 'x'"),
         ("y ~ x - zz", "no column 'zz'"),
         ("y ~ lg(x)", "no function 'lg'"),
+        ("y ~ ln(x)", r"log\(x\)"),
+        ("y ~ sin(x)", "np.sin"),
+        ("y ~ x, z", "commas"),
         ("y ~ 'x'", "no column"),
         ("y ~ C(g, Treatment('zzz'))", "zzz"),
         ("y ~ I(x.sum())", "one value for each"),

@@ -205,7 +205,7 @@ def test_order_dtype_and_coding_change_nothing(seed, contrast):
     "formula", ["y ~ g * x + z + C(c)", "y ~ I(x + 900) + I((x + 900)**3) + I((x + 900)**2) + z"]
 )
 def test_block_size_changes_nothing(monkeypatch, formula, size):
-    frame = random_frame(4100, levels=8)
+    frame = random_frame(4100, levels=11)
     expected = fingerprint(frame.reg.fit(formula, weights="w", cov_type="HC2"))
     monkeypatch.setattr(blocks, "BLOCK_ROWS", size)
     close(fingerprint(frame.reg.fit(formula, weights="w", cov_type="HC2")), expected, rtol=1e-6)

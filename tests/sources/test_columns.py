@@ -298,3 +298,29 @@ def test_equal_texts_in_separate_objects_are_one_level(df):
     )
     fit = frame.assign(g=mixed.mask(frame.index < 12)).reg.fit("y ~ g")
     assert (fit.n_dropped, fit.r2) == (12, printed(0.452408))
+
+
+def test_a_date_is_compared_with_dates(df):
+    frame = df.assign(t=DAYS)
+    for term, same in [
+        ("I(t > '2024-01-05')", "I(x > 5)"),
+        ("bs(t, knots=['2024-01-05'])", "bs(x, knots=[5])"),
+        (
+            "0 + cr(t, knots=[pd.Timestamp('2024-01-05')], lower_bound='2023-12-31')",
+            "0 + cr(x, knots=[5], lower_bound=0)",
+        ),
+    ]:
+        close(frame.reg.fit(f"y ~ {term}").coef, df.reg.fit(f"y ~ {same}").coef)
+    for term in ("I(t > 2024)", "bs(t, knots=[2024])", "pd.cut(t, [0, 2024, 1e5])"):
+        with refuses("are dates|could not be computed"):
+            frame.reg.fit(f"y ~ {term}")
+    with refuses("pd.to_datetime"):
+        frame.reg.fit("y ~ t").predict({"t": "2024-01-05"})
+    with refuses("reset_index"):
+        frame.set_index("t").reg.fit("y ~ t")
+
+
+def test_the_columns_that_cost_rows_are_named(df):
+    with warns_once(r"^10 rows dropped for a missing value \(z: 10\)"):
+        fit = df.assign(z=df.z[:2]).reg.fit("y ~ x + z")
+    assert "(z: 10)" in str(fit)

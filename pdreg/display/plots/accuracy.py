@@ -92,7 +92,7 @@ def selection_path(scores: "pd.Series[float]", chosen: int, name: str, ax: Any) 
         scores.to_numpy(),
         marker="o",
         color="C0",
-        label="Best of each size",
+        label="Best found of each size",
     )
     drawn.plot([chosen], [scores.loc[chosen]], label="Chosen", **_RING)
     drawn.locator_params("x", integer=True)

@@ -24,7 +24,13 @@ def fitted_curve(profile: Profile, response: str, ax: Any) -> "Axes":
         scatter(drawn, x, y, "Data")
         drawn.plot(profile.grid, fitted, color="C1", linewidth=2, label="Fit")
         drawn.fill_between(
-            profile.grid, low, high, color="C1", alpha=0.25, linewidth=0, label="95% confidence"
+            profile.grid,
+            low,
+            high,
+            color="C1",
+            alpha=0.25,
+            linewidth=0,
+            label=None if np.isnan(low).all() else "95% confidence",
         )
     else:
         scatter(drawn, x + np.random.default_rng(0).uniform(-0.15, 0.15, len(x)), y, "Data")
@@ -77,6 +83,7 @@ def intervals(tidy: pd.DataFrame, xlabel: str, ylabel: str, ax: Any) -> "Axes":
     drawn.plot(tidy["estimate"].to_numpy(), rows, "o", color="C0", markersize=size)
     drawn.axvline(0, **ink())
     name_rows(drawn, tidy.index.tolist())
+    drawn.locator_params("x", nbins=5)
     drawn.set(xlabel=f"{literal(xlabel)}, with 95% interval", ylabel=literal(ylabel))
     return drawn
 

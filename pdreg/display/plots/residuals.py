@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import special
 
 from pdreg.display.plots.canvas import axes, ink, literal, pyplot, scatter, smooth
+from pdreg.display.report import printable
 from pdreg.errors import PdregError
 from pdreg.rows import Array
 
@@ -65,7 +66,7 @@ def panel(kind: str, measures: pd.DataFrame, response: str, rank: int, ax: Any) 
     for turn, at in enumerate(sorted(extreme, key=lambda at: y[at])):
         side = -1 if x[at] > (x.min() + x.max()) / 2 else 1
         ax.annotate(
-            literal(measures.index[known[at]], 20),
+            literal(printable(measures.index[known[at]]).removesuffix(" 00:00:00"), 20),
             (x[at], y[at]),
             xytext=(4 * side, 4 * turn - 4),
             textcoords="offset points",
