@@ -206,3 +206,14 @@ def test_many_partitions(where, client):
             dd.from_pandas(FRAME, npartitions=70).reg.fit("y ~ x + g").coef,
             FRAME.reg.fit("y ~ x + g").coef,
         )
+
+
+def test_folds_survive_the_merging_of_parquet_files(tmp_path):
+    wide = FRAME.assign(**{f"unused {number}": 0.0 for number in range(30)})
+    dd.from_pandas(wide, npartitions=20).to_parquet(tmp_path)
+    ddf = dd.read_parquet(tmp_path)
+    assert (ddf[["x", "y"]] + 1).optimize().npartitions < 20
+    ours, expected = (frame.reg.fit("y ~ x").cv() for frame in (ddf, FRAME))
+    close(ours.folds, expected.folds)
+    close(ours.predictions.compute(), expected.predictions)
+    close(ddf.assign(p=ours.predictions).compute().p.sort_index(), expected.predictions)

@@ -81,7 +81,7 @@ def _summaries(rows: Rows, basis: Basis, counts: Array) -> list[Summary]:
         plan.dense_at[across],
     )
     grams[:, down, across] = grams[:, across, down] = sums
-    sizes = counts.sum(axis=1)
+    sizes = counts.sum(axis=1) if CLUSTER in rows.values else np.full(len(counts), len(rows))
     totals = sizes if rows.weights is None else counts @ rows.weights
     each = zip(grams, sizes, totals, strict=True)
     return [Summary(gram, False, int(size), weight, 0.0, int(size)) for gram, size, weight in each]

@@ -60,7 +60,10 @@ class Training:
         )
 
     def solve(self, columns: Array) -> Decomposition:
-        parts = self.decomposed(columns)
+        is_all = len(columns) + 1 == self.basis.layout.width and bool(
+            (columns[1:] > columns[:-1]).all()
+        )
+        parts = self.decomposed(None if is_all else columns)
         if parts.design_inflation > _QR_INFLATION:
             return refine(self.source, self.basis, parts, self._factor)[0]
         return parts
@@ -139,7 +142,10 @@ class Procedure(NamedTuple):
                 return Predictor(self.basis, unknown, unknown[:0])
             training = Training(partial(training.source.derive, encoder.refreshed), self.basis)
         solved = [training.solve(columns) for columns in self.choose(training)]
-        coef, null = np.array([one.coef for one in solved]), np.vstack([one.null for one in solved])
+        coef, null = (
+            np.array([one.coef for one in solved]),
+            np.concatenate([one.null for one in solved]),
+        )
         return Predictor(self.basis, coef, null, encoder)
 
 

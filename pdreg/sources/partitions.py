@@ -4,7 +4,7 @@ import copy
 import operator
 import pickle
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from itertools import accumulate
 from typing import Any, TypeVar
@@ -35,8 +35,6 @@ class PartitionedSource:
     steps: tuple[Step, ...] = ()
     is_narrowed: bool = False
     partitioned: bool = True
-    # Shared by the sources that read the same columns. Dask cuts the rows anew for others.
-    _partitions: list[Any] = field(default_factory=list, compare=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
         narrowed = self.is_narrowed or len(self.read) < len(self.frame.columns)
@@ -57,7 +55,7 @@ class PartitionedSource:
             if known.count(name) != 1:
                 raise repeated_column(name) if name in known else unknown_column(name, self.names)
         read = tuple(dict.fromkeys([*self.read, *names]))
-        return self if read == self.read else replace(self, read=read, _partitions=[])
+        return self if read == self.read else replace(self, read=read)
 
     def narrowed(self, names: Collection[str], factors: Collection[str]) -> "PartitionedSource":
         return self  # its steps may read columns of other models that chose the rows
@@ -68,7 +66,7 @@ class PartitionedSource:
     def holding(self, argument: Any, role: str) -> tuple["PartitionedSource", str]:
         source, name = self, held_name(role, names_of(self.frame))
         if isinstance(argument, dd.Series):
-            source = replace(self, frame=self.frame.assign(**{name: argument}), _partitions=[])
+            source = replace(self, frame=self.frame.assign(**{name: argument}))
         elif (named := column_named(argument, role, names_of(self.frame))) is not None:
             name = named
         else:
@@ -123,26 +121,27 @@ class PartitionedSource:
         return result
 
     def per_row(self, compute: Callable[[Rows], Array], names: str | tuple[str, ...]) -> Any:
-        job = partial(_on_rows, self.steps, partial(_as_pandas, compute, names))
+        job = portable(partial(_on_rows, self.steps, partial(_as_pandas, compute, names)))
         meta = _as_pandas(compute, names, whole(Table(dd.utils.make_meta(self.frame))))
-        frame = self._projected()
         if not any(
             isinstance(step, list) for step in self.steps
-        ):  # so it stays aligned with the frame
-            return frame.map_partitions(partial(_run, portable(job), lazy=True), meta=meta)
-        return dd.from_delayed(
-            self._tasks(job, lazy=True), meta=meta, divisions=frame.optimize().divisions
+        ):  # it stays aligned with the frame
+            return self._projected().map_partitions(partial(_values, job), meta=meta)
+        # Cut as for the pass that counted the offsets, and beyond the optimiser's reach after that.
+        values = (
+            self._projected().map_partitions(partial(_numbered_values, job), meta=meta).optimize()
         )
+        return dd.from_delayed(values.to_delayed(), meta=meta, divisions=values.divisions)
 
     def _projected(self) -> Any:
         return self.frame[[label for label in self.frame.columns if str(label) in self.read]]
 
-    def _tasks(self, job: Callable[[pd.DataFrame, int], Any], lazy: bool = False) -> list[Any]:
-        if not self._partitions:
-            self._partitions[:] = self._projected().to_delayed()
-        # As bytes, the job is stored once, and Dask does not search it for collections.
-        payload, run = dask.delayed(portable(job)), dask.delayed(_run)
-        return [run(payload, part, number, lazy) for number, part in enumerate(self._partitions)]
+    def _tasks(self, job: Callable[[pd.DataFrame, int], Any]) -> list[Any]:
+        """A summary for each partition. Fused with its read, so that none waits in memory."""
+        summaries = self._projected().map_partitions(
+            partial(_summary, portable(job)), meta=(None, object), enforce_metadata=False
+        )
+        return list(summaries.to_delayed())
 
 
 def _restored(frame: Any, read: tuple[str, ...], steps: bytes, narrowed: bool) -> PartitionedSource:
@@ -168,29 +167,46 @@ def _as_pandas(compute: Callable[[Rows], Array], names: str | tuple[str, ...], r
 
 
 @quiet
-def _run(job: bytes, partition: pd.DataFrame, number: int = 0, lazy: bool = False) -> Any:
-    """A task. A summary travels as our own pickle, and so does an error, without its causes."""
+def _run(job: bytes, partition: pd.DataFrame, number: int) -> Any:
+    """The job's result, or its error without the causes, which may not pickle."""
     try:
-        result = pickle.loads(job)(partition, number)
+        return pickle.loads(job)(partition, number)
     except PdregError as error:
-        result = copy.copy(error)
-    if lazy and isinstance(result, PdregError):
+        return copy.copy(error)
+
+
+def _values(job: bytes, partition: pd.DataFrame, number: int = 0) -> Any:
+    result = _run(job, partition, number)
+    if isinstance(result, PdregError):
         raise result
-    return result if lazy else portable(result)
+    return result
+
+
+def _numbered_values(job: bytes, partition: pd.DataFrame, partition_info: Any = None) -> Any:
+    return _values(job, partition, partition_info["number"])
+
+
+def _summary(job: bytes, partition: pd.DataFrame, partition_info: Any = None) -> "pd.Series[Any]":
+    return _packed(_run(job, partition, partition_info["number"]))
+
+
+def _packed(summary: Any) -> "pd.Series[Any]":
+    """A summary as a partition: our own pickle, since it may hold what Dask's cannot."""
+    return pd.Series([portable(summary)], dtype=object)
 
 
 @quiet
-def _merge(merge: bytes, *pickles: bytes) -> bytes:
-    summaries = [pickle.loads(one) for one in pickles]
+def _merge(merge: bytes, *packed: "pd.Series[Any]") -> "pd.Series[Any]":
+    summaries = [pickle.loads(one.iloc[0]) for one in packed]
     if errors := [summary for summary in summaries if isinstance(summary, PdregError)]:
         first = errors[0]
-        return portable(
+        return _packed(
             reduce(RowsError.merged, errors[1:], first) if isinstance(first, RowsError) else first
         )
     try:
-        return portable(reduce(pickle.loads(merge), summaries))
+        return _packed(reduce(pickle.loads(merge), summaries))
     except PdregError as error:
-        return portable(error)
+        return _packed(error)
 
 
 def _merged_tree(tasks: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
@@ -202,7 +218,7 @@ def _merged_tree(tasks: list[Any], merge: Callable[[Any, Any], Any]) -> Any:
     level = _with_progress(merged(tasks)) if len(tasks) > _FAN_IN else merged(tasks)
     while len(level) > 1:
         level = merged(level)
-    result = pickle.loads(level[0].compute())
+    result = pickle.loads(level[0].compute().iloc[0])
     if isinstance(result, PdregError):
         raise result
     return result

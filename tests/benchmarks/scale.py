@@ -2,8 +2,13 @@
 
 import atexit
 import functools
+import gc
+import os
 import shutil
+import statistics
 import tempfile
+import time
+import timeit
 import tracemalloc
 from functools import partial
 from pathlib import Path
@@ -63,6 +68,7 @@ def parquet_files():
     atexit.register(shutil.rmtree, folder)
     for seed in range(100):
         numbers(MILLION, 10, seed).to_parquet(folder / f"{seed:03}.parquet")
+    os.sync()  # or the disk is still busy while the first job runs
     client = Client(
         n_workers=2,
         threads_per_worker=1,
@@ -74,6 +80,16 @@ def parquet_files():
     return sorted(map(str, folder.iterdir()))
 
 
+def settle():
+    gc.enable()
+    gc.collect()
+    time.sleep(1)  # or the scheduler still has the last result
+
+
+def median_of_three(call):
+    return Measured(statistics.median(timeit.repeat(call, settle, number=1, repeat=3)))
+
+
 def on_dask(peer):
     import dask.dataframe as dd
 
@@ -83,7 +99,9 @@ def on_dask(peer):
         "reading and summing": lambda: whole.sum().compute(),
         "10 times a tenth": lambda: [tenth.reg.fit("y ~ .") for _ in range(10)],
     }
-    return lambda: whole.reg.fit("y ~ ."), {peer: others[peer]}
+    return partial(median_of_three, lambda: whole.reg.fit("y ~ .")), {
+        peer: partial(median_of_three, others[peer])
+    }
 
 
 JOBS = [
