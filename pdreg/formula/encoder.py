@@ -51,6 +51,7 @@ class Encoder:
 
     def evaluated(self, keys: Collection[str], rows: Rows) -> dict[str, Column]:
         found = {}
+        rows.table.read_ahead(len(keys))
         for key in keys:
             factor, kind = self.factors[key], self.kinds.get(key)
             column = evaluate(factor, rows.table, isinstance(kind, Coded), self.hopeful)

@@ -72,8 +72,8 @@ class Block:
 
 
 def is_thin(matrix: Array) -> bool:
-    """Whether BLAS is quicker by vectors than by matrices, which it would first have to pack."""
-    return len(matrix) <= 16 and matrix.shape[1] >= 6_000
+    """Whether BLAS is quicker by vectors than by matrices, which it packs in tiles of 4 rows."""
+    return len(matrix) < 16 and len(matrix) % 4 > 0 and matrix.shape[1] >= 6_000
 
 
 def products(matrix: Array) -> Array:

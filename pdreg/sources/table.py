@@ -77,11 +77,17 @@ class Table:
         self._names = self._names or names_of(self.frame)
         return self._names
 
-    def numeric(self, name: str) -> Column | None:
-        """A column of a small frame of plain numbers, from one array: each Series takes as long."""
-        if self._numbers is None:
+    def read_ahead(self, wanted: int) -> None:
+        """Take a small frame of plain numbers as one array, if most of its columns are wanted.
+
+        The whole array takes about as long as two columns do as Series.
+        """
+        if self._numbers is None and 2 * wanted > len(self.names):
             self._numbers = self._all_numbers()
-        return self._numbers.get(name)
+
+    def numeric(self, name: str) -> Column | None:
+        """The column, if it was read ahead."""
+        return self._numbers.get(name) if self._numbers else None
 
     def _all_numbers(self) -> dict[str, Column]:
         frame, names = self.frame, self.names
