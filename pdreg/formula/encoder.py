@@ -15,7 +15,7 @@ from pdreg.pickling import portable
 from pdreg.rows import WEIGHT, Array, Rows, Source, Vector
 from pdreg.sources import columns
 from pdreg.sources.columns import Categorical, Column, Numeric, either
-from pdreg.sources.levels import as_list
+from pdreg.sources.levels import as_list, recoding
 
 _WEIGHTS = "weights="  # no factor has this key
 
@@ -104,9 +104,8 @@ class Encoder:
             kind = self.kinds.get(key)
             if not (isinstance(kind, Coded) and isinstance(found, Categorical)):
                 continue
-            places = {level: place for place, level in enumerate(kind.levels)}
             theirs = as_list(found.uniques)
-            lookup = np.array([*(places.get(level, -1) for level in theirs), -1])
+            lookup = recoding(theirs, kind.levels)
             codes = rows.values[key, 0]
             if codes.dtype != np.intp or theirs != list(kind.levels):
                 codes = values[key, 0] = lookup.take(codes)

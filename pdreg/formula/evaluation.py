@@ -4,6 +4,7 @@ import builtins
 import math
 import operator
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -28,7 +29,7 @@ from pdreg.formula.transforms import Learner, Seen, as_floats
 from pdreg.rows import Array, Rows
 from pdreg.sources import columns
 from pdreg.sources.columns import BOOLEAN, FLOATS, Categorical, Column, Numeric, either
-from pdreg.sources.levels import as_list, check_text
+from pdreg.sources.levels import as_list, check_text, recoding
 from pdreg.sources.table import Table
 
 
@@ -60,10 +61,8 @@ def evaluate(
 def gaps_before_learning(factor: Factor, table: Table) -> Array | None:
     run = _Evaluation(factor, table)
     if NOTE_GAPS in (factor.expression.code or ""):
-        try:
+        with suppress(_NotLearnedError):
             run.result()
-        except _NotLearnedError:
-            return run.gaps
     return run.gaps
 
 
@@ -329,12 +328,10 @@ def _with_levels(column: Column, declared: Declared, name: str) -> Column:
     if declared.levels is None:
         return replace(column, kind=kind._replace(contrast=declared.contrast))
     levels, found = as_list(list(declared.levels)), as_list(kind.uniques)
-    places = {level: place for place, level in enumerate(levels)}
-    if len(places) < len(levels):
+    if len(set(levels)) < len(levels):
         raise PdregError(f"levels= in {name} names a level twice. List each once.")
-    used = np.unique(column.data[column.data >= 0])
-    if strays := [found[code] for code in used if found[code] not in places]:
+    used, lookup = np.unique(column.data[column.data >= 0]), recoding(found, levels)
+    if strays := [found[code] for code in used if lookup[code] < 0]:
         raise PdregError(f"{name} has values that are not in levels=: {listing(strays)}. Add them.")
-    lookup = np.array([*(places.get(level, -1) for level in found), -1])
     kind = Categorical(levels, ordered=True, contrast=declared.contrast)
     return Column(lookup[column.data], kind, column.missing)

@@ -238,8 +238,7 @@ class Basis:
         """A fit's coefficients as those of the real columns, the response's shift included."""
         coef = coef.copy()
         coef[self.layout.response] = -1.0
-        coef[self.layout.anchors] -= self.offsets @ coef
-        return coef
+        return self.unshift(coef)
 
     def real_columns(self, factor: Array) -> Array:
         """A factor of the shifted columns as a factor of the real ones."""

@@ -56,6 +56,12 @@ def as_list(uniques: Any) -> list[Any]:
     return [value.item() if isinstance(value, np.generic) else value for value in listed]
 
 
+def recoding(found: Sequence[Any], levels: Sequence[Any]) -> Array:
+    """A table from the codes of `found` to those of `levels`. Strangers, and -1, give -1."""
+    places = {level: place for place, level in enumerate(levels)}
+    return np.array([*(places.get(level, -1) for level in found), -1])
+
+
 def sorted_levels(levels: Sequence[Any]) -> list[Any]:
     try:
         return sorted(levels)
