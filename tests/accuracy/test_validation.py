@@ -57,6 +57,7 @@ def test_equals_refits(right, weights, k):
         "train_r2": 1 - fit.rss / tss,
     }
     assert cv.glance().iloc[0].to_dict() == pytest.approx(scores, rel=tolerance)
+    assert {name: getattr(cv, name) for name in scores} == pytest.approx(scores, rel=tolerance)
     first = cv.fold_ids == 0
     close(cv.coef.loc[0], frame[~first].reg.fit(fit.formula, weights=weights).coef, tolerance * 10)
     own = used[first[used.index]]
