@@ -6,15 +6,16 @@ from typing import Any, Literal, ParamSpec, TypeVar, overload
 
 import pandas as pd
 
-from pdreg.accuracy import comparison, selection
-from pdreg.accuracy.folds import FoldOptions
 from pdreg.errors import PdregError, UnknownColumnError, quiet, warn
 from pdreg.fitting import fit_model, request, reserved_by, with_options
+from pdreg.formula.environment import Environment
 from pdreg.groups.fitting import fit_groups
 from pdreg.groups.grouping import key_columns
 from pdreg.inference.cautions import NO_PREDICTORS, cautions, warn_of
 from pdreg.inference.covariance import covariance_of
-from pdreg.options import By, CovType, Missing, PerRow, RandomState, check_choice, check_count
+from pdreg.model_selection import comparison, selection
+from pdreg.model_selection.folds import FoldOptions
+from pdreg.options import By, CovType, Env, Missing, PerRow, RandomState, check_choice, check_count
 from pdreg.results.choice import CRITERIA, Comparison, Criterion, Selection
 from pdreg.results.fit import Fit, fitted
 from pdreg.results.grouped import GroupedFit
@@ -54,6 +55,7 @@ def fit(
     cluster: PerRow = None,
     by: None = None,
     missing: Missing = "drop",
+    env: Env = None,
 ) -> Fit: ...
 @overload
 def fit(
@@ -65,6 +67,7 @@ def fit(
     cov_type: CovType | None = None,
     cluster: PerRow = None,
     missing: Missing = "drop",
+    env: Env = None,
 ) -> GroupedFit: ...
 @_entry_point
 def fit(
@@ -76,6 +79,7 @@ def fit(
     cluster: PerRow = None,
     by: By | None = None,
     missing: Missing = "drop",
+    env: Env = None,
 ) -> Fit | GroupedFit:
     """Fit a linear regression.
 
@@ -95,6 +99,8 @@ def fit(
         A column, or a list of them: fit each group of rows on its own.
     missing
         `"drop"` leaves out rows that lack a value; `"raise"` makes that an error.
+    env
+        The functions and parameters that the formula may use, in place of the caller's names.
 
     Returns
     -------
@@ -110,11 +116,18 @@ def fit(
     """
     source, options = with_options(source_of(data), weights, cov_type, cluster, missing)
     if by is None:
-        return fitted(fit_model(source, request(source, formula, reserved_by(options)), options))
+        return fitted(
+            fit_model(
+                source, request(source, formula, reserved_by(options), Environment(env)), options
+            )
+        )
     in_memory(source, "by=")
     keys = key_columns(by, source.names)
     groups = fit_groups(
-        source, request(source, formula, reserved_by(options, *keys)), options, keys
+        source,
+        request(source, formula, reserved_by(options, *keys), Environment(env)),
+        options,
+        keys,
     )
     warn(*groups.cautions)
     return GroupedFit(groups)
@@ -134,6 +147,7 @@ def compare(
     groups: PerRow = None,
     stratify: PerRow = None,
     folds: Any = None,
+    env: Env = None,
 ) -> Comparison:
     """Fit several formulas to the rows that all can use, and cross-validate them on the same folds.
 
@@ -143,7 +157,7 @@ def compare(
         The frame.
     formulas
         A list, or a dict of label to formula. All have one response.
-    weights, cov_type, cluster
+    weights, cov_type, cluster, env
         As for `fit`.
     k, repeats, random_state, groups, stratify, folds
         As for `Fit.cv`.
@@ -157,8 +171,9 @@ def compare(
     """
     source, options = with_options(source_of(data), weights, cov_type, cluster)
     reserved = reserved_by(options, groups, stratify, folds)
+    environment = Environment(env)
     requests = {
-        label: request(source, text, reserved)
+        label: request(source, text, reserved, environment)
         for label, text in comparison.labelled(formulas).items()
     }
     fold_options = FoldOptions(k, repeats, random_state, groups, stratify, folds)
@@ -185,6 +200,7 @@ def select(
     groups: PerRow = None,
     stratify: PerRow = None,
     folds: Any = None,
+    env: Env = None,
 ) -> Selection:
     """Search the formula's terms for the best model. Terms enter whole, and after their margins.
 
@@ -202,7 +218,7 @@ def select(
         Terms that every model has.
     max_df
         The largest `df_model` to consider.
-    weights, cov_type, cluster
+    weights, cov_type, cluster, env
         As for `fit`.
     k, repeats, random_state, groups, stratify, folds
         As for `Fit.cv`; only with `criterion="cv"`.
@@ -221,7 +237,9 @@ def select(
             "or give them to .cv() of the result."
         )
     source, options = with_options(source_of(data), weights, cov_type, cluster)
-    wanted = request(source, formula, reserved_by(options, groups, stratify, folds))
+    wanted = request(
+        source, formula, reserved_by(options, groups, stratify, folds), Environment(env)
+    )
     most = None if max_df is None else check_count("max_df", max_df, 0)
     selected = selection.select(
         source,

@@ -10,27 +10,28 @@ import numpy as np
 from pdreg.errors import PdregError, UnknownColumnError
 from pdreg.formula.design import Design
 from pdreg.formula.edit import edited
-from pdreg.formula.factor import Factor, bind
+from pdreg.formula.environment import Environment
 from pdreg.formula.parse import Formula, check_is_text, parse
-from pdreg.formula.prepare import Needs, prepare
+from pdreg.formula.prepare import RowRequirements, prepare
+from pdreg.formula.variable import Variable, bind
 from pdreg.linalg.solve import least_squares
-from pdreg.linalg.summary import Summary, cross_products
+from pdreg.linalg.summary import SufficientStats, cross_products
 from pdreg.model import Model, Options
 from pdreg.options import CovType, check_choice
 from pdreg.rows import CLUSTER, Source, is_held, is_large
-from pdreg.sources.keys import keyed
+from pdreg.sources.labels import encode_labels
 
-_PLAIN = Options(Needs(), "classical")
+_PLAIN = Options(RowRequirements(), "classical")
 
 
 class Request(NamedTuple):
     """A formula tied to the caller's values: all that is needed to fit it to any rows."""
 
     formula: Formula
-    factors: Mapping[str, Factor]
+    variables: Mapping[str, Variable]
 
 
-class Setting(NamedTuple):
+class PreparedData(NamedTuple):
     """Rows made ready for one or more designs."""
 
     designs: list[Design]
@@ -38,8 +39,8 @@ class Setting(NamedTuple):
     options: Options
     clusters: int
 
-    def fit(self, design: Design, gram: Summary | None = None) -> Model:
-        solution = least_squares(self.source, design.basis, gram)
+    def fit(self, design: Design, gram: SufficientStats | None = None) -> Model:
+        solution = least_squares(self.source, design.shifted_layout, gram)
         return Model(design, solution, self.source, self.options, self.clusters)
 
 
@@ -58,59 +59,62 @@ def with_options(
         if cluster is not None:
             raise PdregError("cluster= sets the covariance itself (CR1). Leave cov_type= out.")
     if weights is not None:
-        source, weights = source.holding(weights, "weights")
+        source, weights = source.with_row_option(weights, "weights")
     if cluster is not None:
-        source, cluster = source.holding(cluster, "cluster")
+        source, cluster = source.with_row_option(cluster, "cluster")
     cov_type = "CR1" if cluster is not None else cov_type or "classical"
-    return source, Options(Needs(weights, cluster, missing), cov_type)
+    return source, Options(
+        RowRequirements(weights, () if cluster is None else (("cluster", cluster),), missing),
+        cov_type,
+    )
 
 
 def reserved_by(options: Options, *arguments: Any) -> tuple[str, ...]:
     """The columns that `.` leaves out, because per-row arguments name them."""
-    named = (options.needs.weights, options.needs.cluster, *arguments)
+    named = (options.requirements.weights, options.requirements.cluster, *arguments)
     return tuple(
         [str(one) for one in named if isinstance(one, str | int | np.integer) and one is not False]
     )
 
 
-def request(source: Source, text: str, reserved: tuple[str, ...]) -> Request:
+def request(
+    source: Source, text: str, reserved: tuple[str, ...], environment: Environment
+) -> Request:
     check_is_text(text)
     names = source.names
     formula = parse(text, names, reserved)
-    return Request(formula, bind(formula, names, _size(source)))
+    return Request(formula, bind(formula, names, _size(source), environment))
 
 
 def _size(source: Source) -> int | None:
     return None if source.partitioned else source.numbered()[1]
 
 
-def set_up(
-    source: Source, requests: Sequence[Request], options: Options, hopeful: bool = False
-) -> Setting:
+def set_up(source: Source, requests: Sequence[Request], options: Options) -> PreparedData:
     """The rows that all the formulas can use, with each formula's design on them."""
-    factors = {key: factor for one in requests for key, factor in one.factors.items()}
+    factors = {key: factor for one in requests for key, factor in one.variables.items()}
     source, encoder, typical = prepare(
-        source, factors, requests[0].formula.response, options.needs, hopeful
+        source, factors, requests[0].formula.response, options.requirements
     )
     designs = [Design.of(one.formula, encoder, typical) for one in requests]
     clusters = 0
-    if options.needs.cluster is not None:
-        source, labels = keyed(source, options.needs.cluster, CLUSTER)
+    if options.requirements.cluster is not None:
+        source, labels = encode_labels(source, options.requirements.cluster, CLUSTER)
         clusters = len(labels)
         if clusters < 2:
             raise PdregError(
                 "cluster= puts every row in one cluster, and clustered errors need at least two. "
                 "Cluster on a finer grouping, or use cov_type='HC3'."
             )
-    return Setting(designs, source, options, clusters)
+    return PreparedData(designs, source, options, clusters)
 
 
 def fit_model(source: Source, wanted: Request, options: Options) -> Model:
-    if is_large(source) and not any(factor.learns for factor in wanted.factors.values()):
+    if is_large(source) and not any(factor.learns for factor in wanted.variables.values()):
         with suppress(PdregError):  # it may be about rows that are not to be used after all
-            setting = set_up(source, [wanted], options, hopeful=True)
+            setting = set_up(source.assuming_complete(), [wanted], options)
             design = setting.designs[0]
-            gram = setting.source.reduce(partial(cross_products, basis=design.basis))
+            gram = setting.source.reduce(partial(cross_products, basis=design.shifted_layout))
             if np.isfinite(gram.matrix.diagonal()).all() and not _has_idle_columns(design):
                 return setting.fit(design, gram)
     setting = set_up(source, [wanted], options)
@@ -122,25 +126,28 @@ def _has_idle_columns(design: Design) -> bool:
     return not all(len(at) for at in design.coding.term_columns)
 
 
-def refit(model: Model, text: str | None, data: Source | None) -> Model:
+def refit(model: Model, text: str | None, data: Source | None, environment: Environment) -> Model:
     """The model with an edited formula or on other data, and otherwise the same."""
     old, options = model.design, model.options
     source = model.source.restarted() if data is None else data
-    for role, name in (("weights", options.needs.weights), ("cluster", options.needs.cluster)):
+    for role, name in (
+        ("weights", options.requirements.weights),
+        ("cluster", options.requirements.cluster),
+    ):
         if name is not None:
             if is_held(name) and data is not None:
                 raise PdregError(
                     f"{role}= was given as values for the old rows, so it cannot follow to other "
                     "data. Make it a column of both frames, and give its name."
                 )
-            source, _ = source.holding(name, role)
+            source, _ = source.with_row_option(name, role)
     if text is None:
-        return fit_model(source, Request(old.formula, old.encoder.factors), options)
+        return fit_model(source, Request(old.formula, old.encoder.variables), options)
     check_is_text(text)
     with explaining_pickles(source):
         formula, inherited = edited(old.formula, text, source.names, reserved_by(options))
-        kept = {key: old.encoder.factors[key] for key in inherited & formula.expressions.keys()}
-        factors = bind(formula, source.names, _size(source), kept)
+        kept = {key: old.encoder.variables[key] for key in inherited & formula.expressions.keys()}
+        factors = bind(formula, source.names, _size(source), environment, kept)
     return fit_model(source, Request(formula, factors), options)
 
 

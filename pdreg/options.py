@@ -1,7 +1,7 @@
 """Checks on the option values that users pass."""
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -13,6 +13,7 @@ RandomState = int | np.random.Generator
 PerRow = Any  # a column's name, a Series matched by index, or an array as long as the frame
 By = str | int | list[str] | tuple[str, ...]
 CovType = Literal["classical", "HC0", "HC1", "HC2", "HC3"]
+Env = Mapping[str, object] | None
 Missing = Literal["drop", "raise"]
 Unseen = Literal["raise", "nan"]
 

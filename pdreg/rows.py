@@ -9,22 +9,32 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count, pairwise
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError
 
 T = TypeVar("T")
-Array = NDArray[Any]
-EPS = float(np.finfo(float).eps)
 
-# Names one number per row: a factor and one of its columns, or a role with a negative number.
-Vector = tuple[str, int]
-WEIGHT: Vector = ("weights", -1)
-CLUSTER: Vector = ("cluster", -1)
-POSITION: Vector = ("position", -1)
+
+class ColumnKey(NamedTuple):
+    """Names one number per row: a column of one of the formula's variables, or a role."""
+
+    name: str
+    place: int = 0  # among the columns of a spline, or among repeats
+    is_role: bool = False  # the name is that of an option, which a variable may have too
+
+
+def role(name: str, place: int = 0) -> ColumnKey:
+    """The key of numbers that say how a row is used, such as its weight or its fold."""
+    return ColumnKey(name, place, is_role=True)
+
+
+WEIGHT: ColumnKey = role("weights")
+CLUSTER: ColumnKey = role("cluster")
+POSITION: ColumnKey = role("position")
 
 
 @dataclass(slots=True)
@@ -34,7 +44,7 @@ class Rows:
     table: Any  # the raw columns, for the layers that read them
     size: int  # rows in the table, and the length of every vector
     at: slice | Array
-    values: Mapping[Vector, Array]
+    values: Mapping[ColumnKey, Array]
     kinds: Mapping[str, Any]  # what the formula layer found each factor to be
     offset: int = 0  # rows in earlier partitions, once the source is numbered
 
@@ -42,7 +52,7 @@ class Rows:
         at = self.at
         return int(at.stop - at.start) if isinstance(at, slice) else len(at)
 
-    def __getitem__(self, vector: Vector) -> Array:
+    def __getitem__(self, vector: ColumnKey) -> Array:
         return self.values[vector][self.at]
 
     @property
@@ -97,7 +107,7 @@ class Rows:
             if stop > start and ordered[start] >= 0:
                 yield int(ordered[start]), order[start:stop], self.take(order[start:stop])
 
-    def adding(self, vectors: Mapping[Vector, Array]) -> "Rows":
+    def adding(self, vectors: Mapping[ColumnKey, Array]) -> "Rows":
         """These rows with more vectors, each given as one number for each of these rows."""
         values = dict(self.values)
         for vector, numbers in vectors.items():
@@ -144,10 +154,16 @@ class Source(Protocol):
     def narrowed(self, names: Collection[str], factors: Collection[str]) -> Self:
         """This source with only these columns and factors, for a pickle."""
 
+    def assuming_complete(self) -> Self:
+        """This source, searching only a sample of each float column for gaps."""
+
+    def with_own_copy(self, names: Collection[str]) -> Self:
+        """This source with these columns copied, so that no edit to an array can reach them."""
+
     def restarted(self) -> Self:
         """This source as it was before anything was derived from it."""
 
-    def holding(self, argument: Any, role: str) -> tuple[Self, str]:
+    def with_row_option(self, argument: Any, role: str) -> tuple[Self, str]:
         """This source with a per-row argument within reach, and the name to read it by."""
 
     def derive(self, step: Callable[[Rows], Rows]) -> Self:
@@ -176,7 +192,7 @@ def with_positions(rows: Rows) -> Rows:
     return rows.adding({POSITION: np.arange(rows.offset, rows.offset + len(rows))})
 
 
-def without_label(label: Vector, value: int, rows: Rows) -> Rows:
+def without_label(label: ColumnKey, value: int, rows: Rows) -> Rows:
     return rows.take(rows[label] != value)
 
 

@@ -7,9 +7,6 @@ from typing import Any
 
 import pandas as pd
 
-from pdreg.accuracy.comparison import Compared, best_row
-from pdreg.accuracy.selection import Selected
-from pdreg.accuracy.validation import Validation
 from pdreg.display.report import (
     Report,
     TextColumn,
@@ -27,6 +24,9 @@ from pdreg.formula.design import Design
 from pdreg.groups.fitting import Groups
 from pdreg.inference.cautions import dropped_rows
 from pdreg.model import Model, Options
+from pdreg.model_selection.comparison import Compared, best_row
+from pdreg.model_selection.selection import Selected
+from pdreg.model_selection.validation import Validation
 from pdreg.rows import Source, is_held
 
 _CRITERIA = {"bic": "BIC", "aic": "AIC", "adj_r2": "adjusted R²", "cv": "cross-validation"}
@@ -77,8 +77,8 @@ def _scale_notes(design: Design, source: Source, options: Options, dropped: int)
     notes = []
     if dropped:
         notes.append(dropped_rows(design, source, options, dropped))
-    if options.needs.weights is not None:
-        notes.append(f"Weighted by {_argument(options.needs.weights)}.")
+    if options.requirements.weights is not None:
+        notes.append(f"Weighted by {_argument(options.requirements.weights)}.")
     if design.formula.expressions[design.formula.response].code is not None:
         notes.append(f"Predictions and scores are on the scale of {design.formula.response_name}.")
     for key, kind in design.encoder.kinds.items():
@@ -94,7 +94,7 @@ def _notes(model: Model) -> list[str]:
 
 def _covariance_notes(options: Options, clusters: int = 0) -> list[str]:
     if options.cov_type == "CR1":
-        name = _argument(str(options.needs.cluster))
+        name = _argument(str(options.requirements.cluster))
         how_many = f", {clusters:,} clusters" if clusters else ""
         return [f"Errors and tests are clustered by {name} (CR1{how_many})."]
     robust = f"Errors and tests are robust to unequal variances ({options.cov_type})."

@@ -13,13 +13,14 @@ import pandas as pd
 import patsy
 from patsy.builtins import C
 
+from pdreg.arrays import EPS, Array
 from pdreg.errors import PdregError
-from pdreg.formula.encoder import Coded, Kind
+from pdreg.formula.encoder import Factor, Kind
 from pdreg.formula.parse import Formula
 from pdreg.formula.terms import Term
-from pdreg.linalg.layout import Cells, Layout, Piece
+from pdreg.linalg.layout import Cells, ColumnBlock, Layout
 from pdreg.options import check_width
-from pdreg.rows import EPS, Array
+from pdreg.rows import ColumnKey
 from pdreg.sources.columns import Numeric
 from pdreg.sources.levels import check_text
 
@@ -50,14 +51,14 @@ class Coding:
     def index(self) -> "pd.Index[str]":
         return self._index.view()
 
-    def reference(self, key: str, kind: Coded) -> tuple[Any, ...]:
+    def reference(self, key: str, kind: Factor) -> tuple[Any, ...]:
         """The level that a factor's dummies are measured from, alone in a tuple; else nothing."""
         return tuple(kind.levels[level] for level in self.references.get(key, ()))
 
 
 def code(formula: Formula, kinds: Mapping[str, Kind]) -> Coding:
     ordered = tuple([kinds[key] for key in formula.expressions])
-    levelled = [kind for kind in ordered if isinstance(kind, Coded)]
+    levelled = [kind for kind in ordered if isinstance(kind, Factor)]
     if any(kind.contrast is not None for kind in levelled):
         return _code(formula, ordered)  # a contrast is the user's object, and may have changed
     return _cached(formula, ordered, repr([kind.levels for kind in levelled]))
@@ -73,13 +74,13 @@ def with_sum_contrasts(kinds: Mapping[str, Kind]) -> dict[str, Kind]:
     """Sum-to-zero coding for every factor but those given as a matrix, which may span less."""
     return {
         key: kind._replace(contrast=patsy.Sum)
-        if isinstance(kind, Coded) and len(kind.levels) > 1 and _spans_all_levels(kind)
+        if isinstance(kind, Factor) and len(kind.levels) > 1 and _spans_all_levels(kind)
         else kind
         for key, kind in kinds.items()
     }
 
 
-def _spans_all_levels(kind: Coded) -> bool:
+def _spans_all_levels(kind: Factor) -> bool:
     shape = np.shape(getattr(kind.contrast, "matrix", kind.contrast))
     return len(shape) != 2 or shape[1] >= len(kind.levels) - 1
 
@@ -90,12 +91,12 @@ def _code(formula: Formula, ordered: tuple[Kind, ...]) -> Coding:
     if not isinstance(response, Numeric) or response.width != 1:
         raise PdregError("The response must be one column. Fit each response on its own.")
     for key, kind in kinds.items():
-        if isinstance(kind, Coded) and not kind.declared:
+        if isinstance(kind, Factor) and not kind.declared:
             check_text(kind.levels, formula.expressions[key].name)
     _check_size(formula, kinds)
     terms = [()] * formula.intercept + list(formula.terms)
     rounding, references = _roundings(formula, kinds), {}
-    names, pieces, subterms, term_columns = list[str](), list[Piece](), list[Subterm](), []
+    names, pieces, subterms, term_columns = list[str](), list[ColumnBlock](), list[Subterm](), []
     for term_names, codings in _ask_patsy(formula, terms, kinds):
         start = first = len(names)
         names += term_names
@@ -111,7 +112,9 @@ def _code(formula: Formula, ordered: tuple[Kind, ...]) -> Coding:
     if len(set(names)) < len(names):
         twice = next(name for name, count in Counter(names).items() if count > 1)
         raise PdregError(f"Two coefficients would be named {twice}. Make the levels distinct.")
-    response_piece = Piece(((formula.response, 0),), None, np.empty(0), rounding[formula.response])
+    response_piece = ColumnBlock(
+        (ColumnKey(formula.response),), None, np.empty(0), rounding[formula.response]
+    )
     layout = Layout(pieces, response_piece)
     return Coding(
         tuple(names), layout, tuple(term_columns[formula.intercept :]), tuple(subterms), references
@@ -120,11 +123,11 @@ def _code(formula: Formula, ordered: tuple[Kind, ...]) -> Coding:
 
 def _check_size(formula: Formula, kinds: Mapping[str, Kind]) -> None:
     """Count the columns without making them: each set of factors counts once in the design."""
-    sizes = {k: len(v.levels) - 1 if isinstance(v, Coded) else v.width for k, v in kinds.items()}
+    sizes = {k: len(v.levels) - 1 if isinstance(v, Factor) else v.width for k, v in kinds.items()}
     counted = {frozenset[str]()} if formula.intercept else set()
     total = len(counted)
     for term in formula.terms:
-        crossed = [key for key in term if isinstance(kinds[key], Coded)]
+        crossed = [key for key in term if isinstance(kinds[key], Factor)]
         numeric = frozenset(term).difference(crossed)
         culprit = f"The term {formula.term_name(term)[:100]}"
         check_width(math.prod(sizes[key] + (key in crossed) for key in term), culprit)
@@ -163,7 +166,7 @@ def _ask_patsy(
     for key, kind in kinds.items():
         name = formula.expressions[key].name
         stand_ins[key], keys[name] = patsy.LookupFactor(name), key
-        if isinstance(kind, Coded):
+        if isinstance(kind, Factor):
             data[name] = C([], kind.contrast, kind.levels)
         else:
             data[name] = np.empty((0, kind.width))
@@ -171,7 +174,7 @@ def _ask_patsy(
     try:
         (info,) = patsy.design_matrix_builders([listed], lambda: [data], eval_env=0)
     except Exception as error:  # contrasts are the user's objects, and may raise anything
-        culprits = [k for k, v in kinds.items() if isinstance(v, Coded) and v.contrast is not None]
+        culprits = [k for k, v in kinds.items() if isinstance(v, Factor) and v.contrast is not None]
         message = (
             f"The columns of {', '.join(culprits) or formula.text} cannot be coded: "
             f"{getattr(error, 'message', error)}. A contrast must be one of patsy's, such as "
@@ -201,7 +204,7 @@ def _lay_out(
     kinds: Mapping[str, Any],
     rounding: Mapping[str, float],
     start: int,
-) -> tuple[list[Piece], Subterm]:
+) -> tuple[list[ColumnBlock], Subterm]:
     """A piece for each product of a subterm's numeric columns. The first factor varies fastest."""
     widths = [contrasts[key].shape[1] if key in contrasts else kinds[key].width for key in keys]
     at = np.arange(start, start + math.prod(widths))
@@ -216,12 +219,14 @@ def _lay_out(
     for places in product(*(range(kinds[key].width) for key in numeric)):
         chosen = dict(zip(numeric, places, strict=True))
         columns = np.ravel(grid[tuple(chosen.get(key, slice(None)) for key in keys)], order="F")
-        pieces.append(Piece(tuple(chosen.items()), cells, columns, error))
+        pieces.append(
+            ColumnBlock(tuple(ColumnKey(*one) for one in chosen.items()), cells, columns, error)
+        )
     return pieces, subterm
 
 
 def _cells(contrasts: Mapping[str, Array]) -> Cells:
-    vectors = tuple((key, 0) for key in contrasts)
+    vectors = tuple(ColumnKey(key) for key in contrasts)
     sizes = tuple(len(matrix) for matrix in contrasts.values())
     picks = [_picks(matrix) for matrix in contrasts.values()]
     if any(one is None for one in picks):

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import patsy
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, suggestion
-from pdreg.rows import Array
 
 _ARITHMETIC = re.compile(r"_b\d+_|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[-+*/(),=\s]")
 

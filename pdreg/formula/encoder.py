@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, RowsError, listing, suggestion
 from pdreg.formula.evaluation import evaluate, invalid_rows, observe
-from pdreg.formula.factor import Factor, having_learned
+from pdreg.formula.variable import Variable, having_learned
 from pdreg.pickling import portable
-from pdreg.rows import WEIGHT, Array, Rows, Source, Vector
+from pdreg.rows import WEIGHT, ColumnKey, Rows, Source
 from pdreg.sources import columns
 from pdreg.sources.columns import Categorical, Column, Numeric, either
 from pdreg.sources.levels import as_list, recoding
@@ -20,7 +21,7 @@ from pdreg.sources.levels import as_list, recoding
 _WEIGHTS = "weights="  # no factor has this key
 
 
-class Coded(NamedTuple):
+class Factor(NamedTuple):
     """The kind of a categorical factor, once its levels are settled."""
 
     levels: tuple[Any, ...]
@@ -28,33 +29,32 @@ class Coded(NamedTuple):
     declared: bool
 
 
-Kind = Numeric | Coded
+Kind = Numeric | Factor
 
 
 @dataclass(slots=True)
 class Encoder:
-    factors: Mapping[str, Factor]
+    variables: Mapping[str, Variable]
     kinds: Mapping[str, Kind]
     response: str
-    hopeful: bool = False  # see `columns.from_array`
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restored, (portable((self.factors, self.kinds, self.response)),)
+        return _restored, (portable((self.variables, self.kinds, self.response)),)
 
     def only(self, keys: Collection[str]) -> "Encoder":
-        factors = {key: self.factors[key] for key in keys}
+        factors = {key: self.variables[key] for key in keys}
         return Encoder(factors, {key: self.kinds[key] for key in keys if self.kinds}, self.response)
 
     @property
     def columns(self) -> list[str]:
-        return [name for one in self.factors.values() for _, name in one.expression.columns]
+        return [name for one in self.variables.values() for _, name in one.expression.columns]
 
     def evaluated(self, keys: Collection[str], rows: Rows) -> dict[str, Column]:
         found = {}
         rows.table.read_ahead(len(keys))
         for key in keys:
-            factor, kind = self.factors[key], self.kinds.get(key)
-            column = evaluate(factor, rows.table, isinstance(kind, Coded), self.hopeful)
+            factor, kind = self.variables[key], self.kinds.get(key)
+            column = evaluate(factor, rows.table, isinstance(kind, Factor))
             if key == self.response:
                 column = columns.numbers(column, f"The response {factor.expression.name}")
             elif isinstance(kind, Numeric) and isinstance(column.kind, Categorical):
@@ -83,36 +83,36 @@ class Encoder:
             if key == _WEIGHTS:
                 values[WEIGHT] = column.data
             elif column.data.ndim == 1:
-                values[key, 0] = column.data
+                values[ColumnKey(key)] = column.data
             else:
-                values.update({(key, place): one for place, one in enumerate(column.data)})
+                values.update({ColumnKey(key, place): one for place, one in enumerate(column.data)})
         rows = Rows(rows.table, rows.size, rows.at, values, kinds, rows.offset)
         if gaps is not None and gaps[rows.at].any():
             rows = rows.take(~gaps[rows.at])
         for key, invalid in suspect:
             if invalid[rows.at].any():
                 raise invalid_rows(
-                    self.factors[key].expression.name, rows.table, rows.among(invalid)
+                    self.variables[key].expression.name, rows.table, rows.among(invalid)
                 )
         return rows
 
     def coded(self, rows: Rows, unseen: str = "raise") -> Rows:
         """The rows with each categorical's own codes replaced by those of the fit's levels."""
-        values: dict[Vector, Array] = dict(rows.values)
+        values: dict[ColumnKey, Array] = dict(rows.values)
         unknown = None
         for key, found in rows.kinds.items():
             kind = self.kinds.get(key)
-            if not (isinstance(kind, Coded) and isinstance(found, Categorical)):
+            if not (isinstance(kind, Factor) and isinstance(found, Categorical)):
                 continue
             theirs = as_list(found.uniques)
             lookup = recoding(theirs, kind.levels)
-            codes = rows.values[key, 0]
+            codes = rows.values[ColumnKey(key)]
             if codes.dtype != np.intp or theirs != list(kind.levels):
-                codes = values[key, 0] = lookup.take(codes)
+                codes = values[ColumnKey(key)] = lookup.take(codes)
             if (lookup[:-1] < 0).any() and (strange := codes[rows.at] < 0).any():
                 if unseen == "raise":
                     raise self._unseen(
-                        key, [theirs[code] for code in np.unique(rows[key, 0][strange])]
+                        key, [theirs[code] for code in np.unique(rows[ColumnKey(key)][strange])]
                     )
                 unknown = either(unknown, strange)
         rows = Rows(rows.table, rows.size, rows.at, values, {}, rows.offset)
@@ -121,7 +121,7 @@ class Encoder:
     def _unseen(self, key: str, strangers: list[Any]) -> PdregError:
         kind: Any = self.kinds[key]
         return PdregError(
-            f"{self.factors[key].expression.name} has {listing(strangers)}, which the fitted rows "
+            f"{self.variables[key].expression.name} has {listing(strangers)}, which the fitted rows "
             f"did not. {suggestion(str(strangers[0]), map(str, kind.levels), 'levels')} "
             "Leave those rows out, or pass unseen='nan' to get NaN for them."
         )
@@ -134,7 +134,7 @@ class Encoder:
             is_empty = column.missing is not None and column.missing.all()
             was, now = _describe(kind), _describe(column.kind)
             if was != now and rows.size and not is_empty:
-                name = self.factors[key].expression.name
+                name = self.variables[key].expression.name
                 raise PdregError(f"{name} was {was} in the fit, but is {now} here. Convert it.")
         found.setdefault(self.response, Column(np.zeros(rows.size), columns.FLOATS))
         found |= weights_column(weights, rows)
@@ -151,8 +151,10 @@ class Encoder:
 
     def learning(self, source: Source) -> "Encoder":
         """This encoder with its transforms learned afresh from the source, innermost first."""
-        pending = {key: one._replace(learned={}) for key, one in self.factors.items() if one.learns}
-        factors = dict(self.factors)
+        pending = {
+            key: one._replace(learned={}) for key, one in self.variables.items() if one.learns
+        }
+        factors = dict(self.variables)
         while pending:
             step = partial(_observe_all, Encoder(pending, {}, self.response), source.partitioned)
             seen = source.reduce(step, _merge_observations)
@@ -167,7 +169,7 @@ class Encoder:
         if not len(rows):
             return rows
         rows = rows.compact()
-        found = self.evaluated([key for key, one in self.factors.items() if one.learns], rows)
+        found = self.evaluated([key for key, one in self.variables.items() if one.learns], rows)
         fresh = self.coded(self.with_columns(found, rows))
         if len(fresh) < len(rows):
             raise PdregError("A transform learned from some rows leaves others without a value.")
@@ -203,7 +205,7 @@ def _restored(state: bytes) -> Encoder:
 
 
 def _observe_all(pending: Encoder, partitioned: bool, rows: Rows) -> dict[str, dict[int, Any]]:
-    factors = pending.factors.items() if len(rows) else ()
+    factors = pending.variables.items() if len(rows) else ()
     return {key: observe(factor, rows, partitioned) for key, factor in factors}
 
 

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import patsy
 
+from pdreg.arrays import Array
 from pdreg.errors import InvalidRowsError, PdregError, listing
 from pdreg.formula.expression import (
     AS_NUMBER,
@@ -23,10 +24,10 @@ from pdreg.formula.expression import (
     call_site,
     compiled,
 )
-from pdreg.formula.factor import Factor
 from pdreg.formula.functions import Declared, learns
-from pdreg.formula.transforms import Learner, Seen, as_floats
-from pdreg.rows import Array, Rows
+from pdreg.formula.transforms import Seen, StatefulTransform, as_floats
+from pdreg.formula.variable import Variable
+from pdreg.rows import Rows
 from pdreg.sources import columns
 from pdreg.sources.columns import BOOLEAN, FLOATS, Categorical, Column, Numeric, either
 from pdreg.sources.levels import as_list, check_text, recoding
@@ -44,21 +45,19 @@ def _stop(site: int, /, *args: Any, **kwargs: Any) -> None:
     raise _NotLearnedError(site, *args, **kwargs)
 
 
-def evaluate(
-    factor: Factor, table: Table, as_categories: bool = False, hopeful: bool = False
-) -> Column:
+def evaluate(factor: Variable, table: Table, as_categories: bool = False) -> Column:
     """The factor on every row of a table."""
     expression = factor.expression
     if expression.code is None:
         name = expression.columns[0][1]
         if as_categories:
             return columns.categories(table[name], name)
-        return table.numeric(name) or columns.read(table[name], name, hopeful)
+        return table.numeric(name) or columns.read(table[name], name, table.assume_complete)
     run = _Evaluation(factor, table)
     return run.column(run.result(), as_categories)
 
 
-def gaps_before_learning(factor: Factor, table: Table) -> Array | None:
+def gaps_before_learning(factor: Variable, table: Table) -> Array | None:
     run = _Evaluation(factor, table)
     if NOTE_GAPS in (factor.expression.code or ""):
         with suppress(_NotLearnedError):
@@ -66,7 +65,7 @@ def gaps_before_learning(factor: Factor, table: Table) -> Array | None:
     return run.gaps
 
 
-def observe(factor: Factor, rows: Rows, partitioned: bool) -> dict[int, Learner]:
+def observe(factor: Variable, rows: Rows, partitioned: bool) -> dict[int, StatefulTransform]:
     """What the first transform that has not learned sees in these rows; nothing if all have."""
     run = _Evaluation(factor, rows.table)
     try:
@@ -96,7 +95,7 @@ def invalid_rows(name: str, table: Table, mask: Array) -> InvalidRowsError:
 class _Evaluation:
     """One run of an expression on a table, and the rows that it finds to be missing."""
 
-    def __init__(self, factor: Factor, table: Table) -> None:
+    def __init__(self, factor: Variable, table: Table) -> None:
         self._factor, self._expression, self._table = factor, factor.expression, table
         names = dict.fromkeys(name for _, name in factor.expression.columns)
         self._series = {name: table[name] for name in names}
@@ -115,7 +114,7 @@ class _Evaluation:
                 AS_STORED: self._as_stored,
                 **_OPERATORS,
             }
-            namespace |= self._factor.variables
+            namespace |= self._factor.names
             namespace |= {variable: operands[name] for variable, name in self._expression.columns}
             for site, function in enumerate(self._factor.functions):
                 stopping = partial(_stop, site) if learns(function) else function
@@ -150,7 +149,7 @@ class _Evaluation:
         """Integer columns that floats would round, such as nanoseconds, if they cannot overflow."""
         if (
             not self._factor.is_transparent
-            or "np" in self._expression.variables
+            or "np" in self._expression.names
             or "+" in str(self._expression.code)
         ):
             return set()

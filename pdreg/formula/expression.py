@@ -65,7 +65,7 @@ class Expression:
     required: frozenset[str] = frozenset()  # columns whose gaps are the expression's gaps
     calls: tuple[str, ...] = ()  # the function of each call by name, innermost first
     is_call: bool = False  # the last of `calls` is the whole expression
-    variables: tuple[str, ...] = ()  # the other names that it reads
+    names: tuple[str, ...] = ()  # the other names that it reads
     operands: frozenset[str] = frozenset()  # variables that stand where data would
     across_rows: bool = False  # it visibly looks at other rows
     arithmetic: bool = True  # only operators, numpy's ufuncs and calls by name
@@ -138,7 +138,7 @@ def analyse(formula: str, tokens: Sequence[Token], columns: Collection[str]) -> 
         required=frozenset(reader.required - reader.asked),
         calls=tuple(reader.calls),
         is_call=by_name and rewritten.func.id == call_site(len(reader.calls) - 1),
-        variables=tuple(reader.variables),
+        names=tuple(reader.names),
         operands=frozenset(reader.operands),
         across_rows=reader.across_rows,
         arithmetic=reader.arithmetic,
@@ -165,7 +165,7 @@ class _Reader(ast.NodeTransformer):
         self.columns: dict[str, str] = {}
         self.required, self.asked, self.operands = set[str](), set[str](), set[str]()
         self.calls: list[str] = []
-        self.variables: dict[str, None] = {}
+        self.names: dict[str, None] = {}
         self.across_rows, self.arithmetic, self.naming = False, True, set[str]()
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
@@ -183,14 +183,14 @@ class _Reader(ast.NodeTransformer):
             elif "lag" not in self._within and "fill" not in self._within:
                 self.required.add(column)
         else:
-            self.variables[node.id] = None
+            self.names[node.id] = None
             if "parameter" not in self._within:
                 self.operands.add(node.id)
         return node
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         if isinstance(node.value, ast.Name) and node.value.id == "np" and hasattr(np, node.attr):
-            self.variables["np"] = None
+            self.names["np"] = None
             member = getattr(np, node.attr)
             self.arithmetic &= isinstance(member, float) or getattr(member, "signature", 1) is None
             return node

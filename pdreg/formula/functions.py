@@ -9,10 +9,10 @@ import pandas as pd
 import patsy
 
 from pdreg.errors import PdregError
-from pdreg.formula import scope
+from pdreg.formula.environment import ABSENT, Environment
 from pdreg.formula.splines import BSpline, Cubic, Tensor
 from pdreg.formula.stateful import Stateful, is_stateful
-from pdreg.formula.transforms import Center, Learner, Poly, Standardize, as_floats, like
+from pdreg.formula.transforms import Center, Poly, Standardize, StatefulTransform, as_floats, like
 
 
 @dataclass(frozen=True)
@@ -79,11 +79,11 @@ _ELSEWHERE = {
 
 def learns(function: Any) -> bool:
     made_by = function.func if isinstance(function, partial) else function
-    return isinstance(made_by, type) and issubclass(made_by, Learner)
+    return isinstance(made_by, type) and issubclass(made_by, StatefulTransform)
 
 
-def function_named(name: str) -> Any:
-    found = scope.find(name)
+def function_named(name: str, environment: Environment) -> Any:
+    found = environment.find(name)
     is_imported = isinstance(found, np.ufunc) or (
         str(getattr(found, "__module__", None)).partition(".")[0] in _LIBRARIES
     )
@@ -96,9 +96,9 @@ def function_named(name: str) -> Any:
     return partial(Stateful, found) if is_stateful(found) else found
 
 
-def variable_named(name: str) -> Any:
-    """The caller's variable, else ours, else `scope.ABSENT`."""
+def variable_named(name: str, environment: Environment) -> Any:
+    """The caller's variable, else ours, else `ABSENT`."""
     if name == "np" or (name[0].isupper() and isinstance(BUILT_IN.get(name), type)):
         return BUILT_IN[name]
-    found = scope.find(name)
-    return BUILT_IN.get(name, found) if found is scope.ABSENT else found
+    found = environment.find(name)
+    return BUILT_IN.get(name, found) if found is ABSENT else found

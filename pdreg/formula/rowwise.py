@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError
 from pdreg.formula.evaluation import evaluate
-from pdreg.formula.factor import Factor
-from pdreg.rows import Array, Rows
+from pdreg.formula.variable import Variable
+from pdreg.rows import Rows
 from pdreg.sources.columns import Categorical, Column
 from pdreg.sources.levels import as_list
 
 
-def looks_across(factor: Factor, rows: Rows) -> bool:
+def looks_across(factor: Variable, rows: Rows) -> bool:
     if factor.expression.across_rows or factor.is_transparent or not len(rows):
         return factor.expression.across_rows
     whole, used = evaluate(factor, rows.table), rows.positions
@@ -33,7 +34,7 @@ def looks_across(factor: Factor, rows: Rows) -> bool:
     return False
 
 
-def refusal(factor: Factor, task: str) -> PdregError:
+def refusal(factor: Variable, task: str) -> PdregError:
     return PdregError(
         f"{factor.expression.name} looks at other rows than its own, so it cannot be used {task}. "
         "Assign it as a column first; or use center(x), standardize(x) or poly(x, d), "

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import patsy
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, listing
-from pdreg.formula.transforms import Learner, Seen, as_floats
+from pdreg.formula.transforms import Seen, StatefulTransform, as_floats
 from pdreg.options import check_count, check_width
-from pdreg.rows import Array
 from pdreg.sources.columns import DATE, read
 
 
@@ -42,7 +42,7 @@ def _on_scale_of(x: Any, *places: Any) -> list[Any]:
     return converted
 
 
-class _Bounded(Learner):
+class _Bounded(StatefulTransform):
     _low: float
     _high: float
 
@@ -156,7 +156,7 @@ class Cubic(_Bounded):
         )
 
 
-class Tensor(Learner):
+class Tensor(StatefulTransform):
     """patsy's `te`."""
 
     def __init__(self, seen: Seen, /, *bases: Any, constraints: Any = None) -> None:

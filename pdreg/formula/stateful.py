@@ -6,7 +6,7 @@ import numpy as np
 import patsy
 
 from pdreg.errors import PdregError
-from pdreg.formula.transforms import Learner, Seen
+from pdreg.formula.transforms import Seen, StatefulTransform
 
 _CALL = patsy.EvalFactor("transform(*args, **kwargs)")
 
@@ -25,7 +25,7 @@ def is_stateful(function: Any) -> bool:
     return hasattr(function, "__wrapped__") and _started(function)[0] > 0
 
 
-class Stateful(Learner):
+class Stateful(StatefulTransform):
     def __init__(self, transform: Any, seen: Seen, /, *args: Any, **kwargs: Any) -> None:
         if seen.partitioned:
             raise PdregError("A stateful transform of your own cannot be used on a Dask frame.")

@@ -65,7 +65,7 @@ class TermReader:
             if token.kind == "number" and token.text in self._names:
                 message = f"The column {token.text!r} needs backticks: write {spelled(token.text)}."
                 raise self._fault(token, message)
-        for name in expression.variables:
+        for name in expression.names:
             if name not in ("np", "pd"):
                 raise unknown_column(name, self._names)
         raise fault(

@@ -1,6 +1,6 @@
 """Transforms that learn from the rows in use: `center`, `standardize` and `poly`.
 
-A `Learner` is made from one partition's rows. Learners of several partitions are added, then
+A `StatefulTransform` is made from one partition's rows. Learners of several partitions are added, then
 finished once, and from then on transform any rows.
 """
 
@@ -12,9 +12,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from pdreg.arrays import EPS, Array
 from pdreg.errors import PdregError
 from pdreg.options import check_count, check_width
-from pdreg.rows import EPS, Array
 from pdreg.sources.columns import numbers, read
 
 
@@ -40,7 +40,7 @@ class Seen:
     partitioned: bool
 
 
-class Learner:
+class StatefulTransform:
     # Whether, beside its margins, it spans the same whichever rows it has learned from.
     keeps_span = False
     # How much it magnifies the relative rounding error of its argument.
@@ -109,7 +109,7 @@ class Moments:
         return points, self.count * vectors[0] ** 2
 
 
-class _FromMoments(Learner):
+class _FromMoments(StatefulTransform):
     keeps_span = True
 
     def _learn(self, seen: Seen, x: Any, degree: int) -> None:

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from pdreg.arrays import Array
 from pdreg.errors import InvalidRowsError, PdregError, RowsError, counted, listing
 from pdreg.fitting import Request, fit_model, set_up
 from pdreg.formula.design import Design
-from pdreg.formula.encoder import Coded
+from pdreg.formula.encoder import Factor
 from pdreg.formula.rowwise import looks_across
 from pdreg.groups.grouping import Grouping
 from pdreg.groups.stacked import Estimates, estimates
@@ -18,11 +19,11 @@ from pdreg.inference.cautions import cautions
 from pdreg.inference.covariance import Covariance, coefficient_errors, covariance_of
 from pdreg.inference.hypotheses import overall_f
 from pdreg.inference.statistics import Sums
-from pdreg.linalg.layout import Basis
+from pdreg.linalg.layout import ShiftedLayout
 from pdreg.linalg.stack import LARGEST_GROUP, Solved, Stack, solve_stack, stacks, within_groups
 from pdreg.model import Model, Options
 from pdreg.progress import Progress
-from pdreg.rows import Array, Rows, Source, in_memory
+from pdreg.rows import Rows, Source, in_memory
 
 _WIDEST_STACK = 40
 
@@ -45,8 +46,8 @@ class Groups:
     cautions: list[str] = field(default_factory=list)
 
     @property
-    def basis(self) -> Basis:
-        return within_groups(self.design.basis)
+    def basis(self) -> ShiftedLayout:
+        return within_groups(self.design.shifted_layout)
 
     @property
     def rows(self) -> Rows:
@@ -84,7 +85,7 @@ def fit_groups(raw: Source, wanted: Request, options: Options, by: tuple[str, ..
     raw = raw.reading((*by, *wanted.formula.columns))
     table = in_memory(raw).table
     grouping = Grouping(table, by)
-    if options.needs.missing == "raise" and (grouping.codes < 0).any():
+    if options.requirements.missing == "raise" and (grouping.codes < 0).any():
         fix = "Fill in the keys, or use missing='drop'."
         raise RowsError("by= is missing", table.marked(grouping.codes < 0), fix)
     if len(table) and not len(grouping.keys):
@@ -125,7 +126,7 @@ def _fit_stacks(groups: Groups) -> None:
         design.learns
         or groups.options.cov_type == "CR1"
         or basis.layout.width > _WIDEST_STACK
-        or any(looks_across(factor, rows) for factor in design.encoder.factors.values())
+        or any(looks_across(factor, rows) for factor in design.encoder.variables.values())
     ):
         return
     counts = np.bincount(groups.grouping.codes[rows.at], minlength=len(groups.stacked))
@@ -196,7 +197,7 @@ def _changed_meaning(together: Design, own: Design) -> Array:
     for key, kind in own.encoder.kinds.items():
         theirs = together.encoder.kinds[key]
         if (
-            not (isinstance(kind, Coded) and isinstance(theirs, Coded))
+            not (isinstance(kind, Factor) and isinstance(theirs, Factor))
             or kind.levels == theirs.levels
         ):
             continue

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError
-from pdreg.rows import Array, Source, in_memory, stable_order
+from pdreg.rows import Source, in_memory, stable_order
 from pdreg.sources.frame import FrameSource, column_named, whole
-from pdreg.sources.keys import codes_and_labels
+from pdreg.sources.labels import codes_and_labels
 from pdreg.sources.table import Table
 
 

@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdreg.accuracy.folds import shuffled_labels
-from pdreg.accuracy.scoring import Scores, Tally
+from pdreg.arrays import Array
 from pdreg.inference.covariance import robust_weights
 from pdreg.inference.deletion import NEAR_ONE, cancels
 from pdreg.inference.influence import influence_measures
 from pdreg.inference.statistics import Sums, positive
 from pdreg.linalg.decompose import norms
-from pdreg.linalg.layout import Basis
+from pdreg.linalg.layout import ShiftedLayout
 from pdreg.linalg.stack import Solved, Stack, solve_stack, stack_errors, unshift_stack, whitened
-from pdreg.rows import Array
+from pdreg.model_selection.folds import shuffled_labels
+from pdreg.model_selection.scoring import Scores, Tally
 
 
 class Estimates(NamedTuple):
@@ -38,7 +38,7 @@ class Estimates(NamedTuple):
             whole[at] = part if chosen is None else part[chosen]
 
 
-def _constant_and_response(solved: Solved, basis: Basis) -> tuple[Array, Array]:
+def _constant_and_response(solved: Solved, basis: ShiftedLayout) -> tuple[Array, Array]:
     """The constant's direction, and the response about its mean, in each factor's coordinates."""
     constant, response = (
         solved.factor @ basis.layout.constant,
@@ -48,7 +48,7 @@ def _constant_and_response(solved: Solved, basis: Basis) -> tuple[Array, Array]:
     return constant, response - constant * np.einsum("gi,gi->g", constant, response)[:, None]
 
 
-def sums_of(stack: Stack, solved: Solved, basis: Basis) -> Sums:
+def sums_of(stack: Stack, solved: Solved, basis: ShiftedLayout) -> Sums:
     rank, centred, count = basis.layout.response, basis.layout.spans_constant, len(stack.groups)
     response = _constant_and_response(solved, basis)[1] if centred else solved.factor[:, :, rank]
     explained, resid = norms(response[:, :rank]) * (rank > centred), solved.factor[:, rank, rank]
@@ -68,7 +68,9 @@ def _by_row(sums: Sums) -> Sums:
     return Sums(*(one[:, None] for one in sums))
 
 
-def estimates(stack: Stack, solved: Solved, basis: Basis, cov_type: str) -> tuple[Estimates, Array]:
+def estimates(
+    stack: Stack, solved: Solved, basis: ShiftedLayout, cov_type: str
+) -> tuple[Estimates, Array]:
     """The estimates, and which groups they can be trusted for."""
     layout, sums, sound = basis.layout, sums_of(stack, solved, basis), solved.sound
     coef = solved.coef - np.equal(np.arange(layout.width), layout.response)
@@ -104,7 +106,7 @@ def estimates(stack: Stack, solved: Solved, basis: Basis, cov_type: str) -> tupl
     return Estimates(coef, se, wald / positive(sums.df_model), sums.df_resid, sums), sound
 
 
-def _closed_form(stack: Stack, solved: Solved, basis: Basis) -> tuple[Array, Array, Array]:
+def _closed_form(stack: Stack, solved: Solved, basis: ShiftedLayout) -> tuple[Array, Array, Array]:
     """Residuals, leverages, and the groups in which no row needs a refit to be left out."""
     resid, leverage = stack_errors(stack, solved, basis), whitened(stack, solved)[1]
     length = solved.factor[:, basis.layout.response, basis.layout.response, None]
@@ -112,7 +114,7 @@ def _closed_form(stack: Stack, solved: Solved, basis: Basis) -> tuple[Array, Arr
     return resid, leverage, np.asarray(~delicate.any(axis=1))
 
 
-def influence_of(stack: Stack, solved: Solved, basis: Basis) -> tuple[Array, Array]:
+def influence_of(stack: Stack, solved: Solved, basis: ShiftedLayout) -> tuple[Array, Array]:
     """The columns of `augment()`, and which groups they can be trusted for."""
     resid, leverage, sound = _closed_form(stack, solved, basis)
     sums, response = _by_row(sums_of(stack, solved, basis)), basis.layout.response
@@ -123,7 +125,9 @@ def influence_of(stack: Stack, solved: Solved, basis: Basis) -> tuple[Array, Arr
     return np.array([fitted, resid, standardised, studentised, leverage, cooks]), sound
 
 
-def _held_out(stack: Stack, basis: Basis, k: int, seed: tuple[int, int]) -> tuple[Array, Array]:
+def _held_out(
+    stack: Stack, basis: ShiftedLayout, k: int, seed: tuple[int, int]
+) -> tuple[Array, Array]:
     sizes, which = np.unique(stack.counts, return_inverse=True)
     labels = np.full((len(sizes), stack.places.shape[1]), -1)
     for row, size in zip(labels, sizes.tolist(), strict=True):
@@ -138,7 +142,7 @@ def _held_out(stack: Stack, basis: Basis, k: int, seed: tuple[int, int]) -> tupl
 
 
 def scores_of(
-    stack: Stack, solved: Solved, basis: Basis, k: int | str, repeats: int, seed: int
+    stack: Stack, solved: Solved, basis: ShiftedLayout, k: int | str, repeats: int, seed: int
 ) -> tuple[Scores, Array]:
     """Each group's cross-validation on its own folds, and the groups for which it holds."""
 

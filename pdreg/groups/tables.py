@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdreg.accuracy.folds import FoldOptions
-from pdreg.accuracy.validation import Subject, cross_validate
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, listing, warn
 from pdreg.fitting import explaining_pickles
 from pdreg.groups.fitting import Groups
@@ -18,8 +17,10 @@ from pdreg.inference.prediction import predict
 from pdreg.inference.statistics import Sums, glance_columns, t_table
 from pdreg.linalg.blocks import BLOCK_ROWS
 from pdreg.linalg.stack import columns_of
+from pdreg.model_selection.folds import FoldOptions
+from pdreg.model_selection.validation import ValidationTarget, cross_validate
 from pdreg.options import check_choice
-from pdreg.rows import Array, Rows, Source, in_memory
+from pdreg.rows import Rows, Source, in_memory
 
 
 def group_tidy(groups: Groups, level: float) -> pd.DataFrame:
@@ -64,7 +65,7 @@ def group_influence(groups: Groups) -> Any:
 
 def group_scores(groups: Groups, options: FoldOptions) -> pd.DataFrame:
     with explaining_pickles(groups.raw):
-        raw, settled = options.settled(groups.raw, groups.options.needs.cluster)
+        raw, settled = options.settled(groups.raw, groups.options.requirements.cluster)
     groups.design.require_rowwise(groups.source, "in cross-validation")
     groups, done = replace(groups, raw=raw), np.zeros_like(groups.stacked)
     columns: dict[str, Array] = {}
@@ -95,7 +96,7 @@ def group_scores(groups: Groups, options: FoldOptions) -> pd.DataFrame:
     )
     for group in groups.one_by_one(done, "Cross-validating groups"):
         try:
-            validation = cross_validate(Subject.of(groups.alone(group)), own)
+            validation = cross_validate(ValidationTarget.of(groups.alone(group)), own)
         except PdregError as error:
             refused[group] = str(error)
         else:
@@ -144,7 +145,7 @@ def group_predictions(groups: Groups, new: Source, unseen: str) -> Any:
 
 def _predict_stacked(groups: Groups, rows: Rows, numbers: Array, unseen: str, out: Array) -> None:
     encoder, basis = groups.design.encoder, groups.basis
-    keys = [key for key in encoder.factors if key != encoder.response]
+    keys = [key for key in encoder.variables if key != encoder.response]
     for _, part in encoder.read_new(keys, unseen, None, rows).chunks(BLOCK_ROWS):
         shifts = groups.shifts[numbers[part.at]]
         columns = columns_of(part, basis).T - (shifts - basis.column_shifts)

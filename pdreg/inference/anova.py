@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, listing, warn
 from pdreg.formula.coding import with_sum_contrasts
 from pdreg.formula.design import Design
@@ -16,7 +17,6 @@ from pdreg.linalg.decompose import as_scales, norms
 from pdreg.linalg.relations import relations
 from pdreg.linalg.solve import least_squares
 from pdreg.model import Model
-from pdreg.rows import Array
 
 
 def anova(model: Model, covariance: Covariance, kind: int) -> pd.DataFrame:
@@ -65,7 +65,9 @@ def recoded(model: Model, sum_to_zero: bool = False) -> Model:
     if formula is design.formula and encoder is design.encoder:
         return model
     design = Design.of(formula, encoder, design.typical)
-    return replace(model, design=design, solution=least_squares(model.source, design.basis))
+    return replace(
+        model, design=design, solution=least_squares(model.source, design.shifted_layout)
+    )
 
 
 def _subspaces(model: Model, kind: int) -> list[tuple[Array, Array]]:

@@ -4,13 +4,14 @@ from collections import Counter
 
 import numpy as np
 
+from pdreg.arrays import Array
 from pdreg.errors import counted, listing, warn
 from pdreg.formula.design import Design
-from pdreg.formula.encoder import Coded
+from pdreg.formula.encoder import Factor
 from pdreg.inference.covariance import Covariance, coefficient_errors, inverse_root
 from pdreg.inference.hypotheses import overall_f
 from pdreg.model import Model, Options
-from pdreg.rows import Array, Source, in_memory
+from pdreg.rows import Source, in_memory
 
 NO_PREDICTORS = "The model has no predictors, so there is no F test."
 
@@ -32,7 +33,9 @@ def blind_names(model: Model, covariance: Covariance) -> list[str]:
 def dropped_rows(design: Design, source: Source, options: Options, count: int) -> str:
     """How many rows were dropped, and for gaps in which columns."""
     cause = (
-        "a missing value" if options.needs.weights is None else "a missing value or a weight of 0"
+        "a missing value"
+        if options.requirements.weights is None
+        else "a missing value or a weight of 0"
     )
     text = f"{counted(count, 'row')} dropped for {cause}"
     if source.partitioned:
@@ -63,7 +66,7 @@ def cautions(model: Model, covariance: Covariance) -> list[str]:
     constant = [
         f"{design.formula.expressions[key].name} has only the level {kind.levels[0]!r}"
         for key, kind in design.encoder.kinds.items()
-        if isinstance(kind, Coded) and len(kind.levels) == 1
+        if isinstance(kind, Factor) and len(kind.levels) == 1
     ]
     if constant:
         said.append(f"{listing(constant, 3, str)}, and so no effect.")

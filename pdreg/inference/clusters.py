@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
+from pdreg.arrays import Array
 from pdreg.linalg.blocks import Block
 from pdreg.linalg.decompose import norms
 from pdreg.linalg.evaluate import whitened_products
 from pdreg.linalg.layout import Cells, cell_codes
 from pdreg.linalg.solve import Solution
 from pdreg.model import Model
-from pdreg.rows import CLUSTER, Array, Rows
+from pdreg.rows import CLUSTER, Rows
 
 _MANY_LEVELS = 50
 
@@ -22,7 +23,7 @@ def beyond_cluster_effects(model: Model) -> Array | None:
     `across_clusters` would find the same, at a cost that grows with the cube of the levels.
     """
     solution, layout = model.solution, model.solution.basis.layout
-    piece = max((p for p in layout.pieces if p.is_counts), key=lambda p: len(p.at), default=None)
+    piece = max((p for p in layout.blocks if p.is_counts), key=lambda p: len(p.at), default=None)
     if (
         piece is None
         or piece.cells is None
@@ -46,7 +47,7 @@ def beyond_cluster_effects(model: Model) -> Array | None:
 def _cluster_ranges(cells: Cells, rows: Rows) -> Array:
     """For each cell, minus its lowest cluster, and its highest."""
     ranges = np.full((2, cells.count), -(2**62))
-    codes = cell_codes(rows, cells.vectors, cells.sizes)
+    codes = cell_codes(rows, cells.keys, cells.sizes)
     np.maximum.at(ranges[0], codes, -rows[CLUSTER])
     np.maximum.at(ranges[1], codes, rows[CLUSTER])
     return ranges

@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError
 from pdreg.inference.anova import recoded
 from pdreg.linalg.decompose import norms
 from pdreg.linalg.factors import triangle
 from pdreg.model import Model
-from pdreg.rows import Array
 
 
 def vif(model: Model) -> pd.DataFrame:

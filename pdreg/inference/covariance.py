@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from pdreg.arrays import Array
 from pdreg.inference.clusters import across_clusters, beyond_cluster_effects
 from pdreg.inference.statistics import Sums, positive
 from pdreg.linalg.blocks import Block, walk
@@ -19,7 +20,7 @@ from pdreg.linalg.factors import cholesky
 from pdreg.linalg.scores import cluster_scores
 from pdreg.linalg.solve import Solution
 from pdreg.model import Model
-from pdreg.rows import Array, Rows
+from pdreg.rows import Rows
 
 BLIND_SHARE = 1e-10  # of a vector's squared length: under this, it lies within the visible
 

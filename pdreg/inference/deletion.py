@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pdreg.arrays import Array
 from pdreg.linalg.blocks import walk
 from pdreg.linalg.evaluate import prediction_errors, predictions, with_leverage
 from pdreg.linalg.layout import cell_codes
 from pdreg.linalg.solve import Solution, least_squares
 from pdreg.model import Model
 from pdreg.progress import Progress
-from pdreg.rows import POSITION, Array, Rows, Source, with_positions, without_label
+from pdreg.rows import POSITION, Rows, Source, with_positions, without_label
 
 NEAR_ONE = 1e-5
 
@@ -34,7 +35,8 @@ def is_delicate(
 ) -> Array | None:
     """The rows for which the closed form will not do; None if there is none."""
     nearest = min(
-        NEAR_ONE if solution.benign else max(NEAR_ONE, 1e3 * solution.leverage_slack), 0.5
+        NEAR_ONE if solution.is_well_conditioned else max(NEAR_ONE, 1e3 * solution.leverage_slack),
+        0.5,
     )
     largest = max(resid.max(), -resid.min()) * (1.0 if weights is None else weights.max() ** 0.5)
     if leverage.max() < 0.5 and largest <= 0.7 * solution.resid_norm:
@@ -65,9 +67,9 @@ def exact_deletions(model: Model) -> tuple[Source, dict[int, Deleted]]:
 
 def _cell_codes(solution: Solution, rows: Rows) -> list[tuple[Array, int]]:
     cells = [
-        piece.cells for piece in solution.basis.layout.pieces if piece.is_counts and piece.cells
+        piece.cells for piece in solution.basis.layout.blocks if piece.is_counts and piece.cells
     ]
-    return [(cell_codes(rows, one.vectors, one.sizes), one.count) for one in cells]
+    return [(cell_codes(rows, one.keys, one.sizes), one.count) for one in cells]
 
 
 def _cell_counts(solution: Solution, rows: Rows) -> Array:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from pdreg.arrays import Array
 from pdreg.errors import warn
 from pdreg.inference.covariance import covariance_of
 from pdreg.inference.hypotheses import warned_wald
@@ -14,10 +15,10 @@ from pdreg.linalg.blocks import walk
 from pdreg.linalg.evaluate import block_residuals
 from pdreg.linalg.solve import Solution, least_squares
 from pdreg.model import Model
-from pdreg.rows import WEIGHT, Array, Rows, Source, in_memory
+from pdreg.rows import WEIGHT, ColumnKey, Rows, Source, in_memory, role
 
 _TESTS = ("reset", "breusch_pagan", "jarque_bera", "durbin_watson")
-_FITTED, _RESID = ("fitted", -1), ("resid", -1)
+_FITTED, _RESID = role("fitted"), role("resid")
 _Result = tuple[float, float]
 
 
@@ -35,7 +36,7 @@ def diagnostics(model: Model) -> pd.DataFrame:
     )
 
 
-def _scaled_parts(solution: Solution, rows: Rows) -> dict[tuple[str, int], Array]:
+def _scaled_parts(solution: Solution, rows: Rows) -> dict[ColumnKey, Array]:
     """Fitted values and weighted residuals, both near unit size."""
     fitted, resid = np.empty(len(rows)), np.empty(len(rows))
     centre = solution.shifted_mean * solution.centred

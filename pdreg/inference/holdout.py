@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError
 from pdreg.inference.covariance import Covariance
 from pdreg.inference.prediction import interval_table, new_rows, warn_inestimable, weights_of
@@ -18,7 +19,7 @@ from pdreg.linalg.evaluate import (
 )
 from pdreg.linalg.solve import Solution
 from pdreg.model import Model
-from pdreg.rows import WEIGHT, Array, Rows, Source
+from pdreg.rows import WEIGHT, Rows, Source
 
 
 def evaluate(
@@ -35,7 +36,7 @@ def evaluate(
             "No new row has a response and all the predictors. Check for missing values."
         )
     offset = response.mean - solution.shifted_mean / unit
-    has_weights = name is not None or model.options.needs.weights is None
+    has_weights = name is not None or model.options.requirements.weights is None
     return pd.Series(
         {
             "nobs": nobs,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, listing, warn
 from pdreg.formula.constraints import Constraints, constraints
 from pdreg.inference.covariance import Covariance
@@ -14,7 +15,6 @@ from pdreg.inference.statistics import Sums, f_pvalue, positive, t_table
 from pdreg.linalg.decompose import norms
 from pdreg.linalg.solve import Solution
 from pdreg.model import Model
-from pdreg.rows import Array
 from pdreg.sources.frame import labels
 
 SINGULAR = (

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, listing
 from pdreg.inference.deletion import deletions_among, exact_deletions, is_delicate
 from pdreg.inference.statistics import Sums, positive
 from pdreg.linalg.evaluate import response_of, with_leverage
 from pdreg.model import Model
-from pdreg.rows import Array, Rows, Source, in_memory
+from pdreg.rows import Rows, Source, in_memory
 from pdreg.sources.frame import snapshot
 
 COLUMNS = ("fitted", "resid", "std_resid", "student_resid", "leverage", "cooks_d")

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError
 from pdreg.inference.covariance import Covariance
 from pdreg.inference.hypotheses import FTest, warned_wald
@@ -11,7 +12,7 @@ from pdreg.linalg.blocks import build, usual_plan, walk
 from pdreg.linalg.evaluate import response_of
 from pdreg.linalg.solve import Solution
 from pdreg.model import Model
-from pdreg.rows import Array, Rows
+from pdreg.rows import Rows
 
 
 def cosines(large: Model, small: Model) -> Array:
@@ -25,7 +26,9 @@ def nested_test(large: Solution, covariance: Covariance, products: Array) -> FTe
     """The test of what the large model adds; None if it does not span the small one."""
     count = products.shape[1]
     escaped = np.abs(products.T @ products - np.eye(count)).max(initial=0.0)
-    if count >= large.rank or escaped > max(1e-10, large.leverage_slack * (not large.benign)):
+    if count >= large.rank or escaped > max(
+        1e-10, large.leverage_slack * (not large.is_well_conditioned)
+    ):
         return None
     added = np.linalg.qr(products, "complete")[0][:, count:]
     factor, shift = large.parts.factor, large.basis.response_shift
@@ -68,7 +71,7 @@ def _cosines(large: Solution, small: Solution, mine: Rows, theirs: Rows) -> Arra
             theirs.take(np.arange(block.span.start, block.span.stop)), small.basis, plan
         )
         columns = partner.dot(small.parts.root.T) * weights[0][block.span]
-        if large.benign:
+        if large.is_well_conditioned:
             total += (block.sums(columns) @ large.parts.root).T
         else:
             total += block.dot(large.parts.root.T) @ columns.T

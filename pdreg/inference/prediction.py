@@ -2,12 +2,12 @@
 
 import math
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, counted, warn
 from pdreg.inference.covariance import BLIND_SHARE, Covariance
 from pdreg.inference.statistics import t_quantile
@@ -20,7 +20,7 @@ from pdreg.linalg.evaluate import (
 from pdreg.linalg.solve import Solution
 from pdreg.model import Model
 from pdreg.options import check_choice
-from pdreg.rows import Array, Rows, Source, is_large
+from pdreg.rows import Rows, Source, is_large
 
 INTERVAL_COLUMNS = ("fitted", "std_error", "low", "high")
 
@@ -31,14 +31,13 @@ def new_rows(
     unseen: str,
     weights: str | None = None,
     response: bool = False,
-    hopeful: bool = False,
 ) -> Source:
     """Other data, read as the fit read its own."""
     check_choice("unseen", unseen, ("raise", "nan"))
     model.design.require_rowwise(model.source, "to predict")
-    encoder = replace(model.design.encoder, hopeful=hopeful)
+    encoder = model.design.encoder
 
-    keys = [key for key in encoder.factors if response or key != encoder.response]
+    keys = [key for key in encoder.variables if response or key != encoder.response]
     if new.partitioned:
         new = new.reading(encoder.only(keys).columns)
     return new.derive(partial(encoder.read_new, keys, unseen, weights))
@@ -47,7 +46,7 @@ def new_rows(
 def predict(model: Model, new: Source, unseen: str) -> Any:
     if is_large(new) and not len(model.solution.parts.null):
         with suppress(PdregError):
-            source = new_rows(model, new, unseen, hopeful=True)
+            source = new_rows(model, new.assuming_complete(), unseen)
             predicted = source.first(partial(_predicted, model.solution))
             if math.isfinite(predicted.sum()):
                 return source.per_row(lambda rows: predicted, "fitted")
@@ -70,9 +69,9 @@ def warn_inestimable(count: int) -> None:
 
 
 def weights_of(model: Model, new: Source, weights: Any) -> tuple[Source, str | None]:
-    if weights is None and model.options.needs.weights in new.names:
-        weights = model.options.needs.weights
-    return (new, None) if weights is None else new.holding(weights, "weights")
+    if weights is None and model.options.requirements.weights in new.names:
+        weights = model.options.requirements.weights
+    return (new, None) if weights is None else new.with_row_option(weights, "weights")
 
 
 def predict_interval(
@@ -86,10 +85,12 @@ def predict_interval(
 ) -> Any:
     name = None
     if kind == "confidence" and weights is not None:
-        new.holding(weights, "weights")  # the mean does not depend on them, but a typo should show
+        new.with_row_option(
+            weights, "weights"
+        )  # the mean does not depend on them, but a typo should show
     if kind == "prediction":
         new, name = weights_of(model, new, weights)
-        if name is None and model.options.needs.weights is not None:
+        if name is None and model.options.requirements.weights is not None:
             raise PdregError(
                 "The fit is weighted, so a prediction interval depends on the new row's weight. "
                 "Pass weights=, or use kind='confidence'."

@@ -6,15 +6,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, suggestion
 from pdreg.inference.covariance import Covariance
 from pdreg.inference.prediction import INTERVAL_COLUMNS, interval_table, new_rows
 from pdreg.linalg.evaluate import response_of
 from pdreg.model import Model
-from pdreg.rows import Array, in_memory
+from pdreg.rows import in_memory
 from pdreg.sources import columns
 from pdreg.sources.frame import source_of
-from pdreg.sources.keys import codes_and_labels
+from pdreg.sources.labels import codes_and_labels
 
 _GRID = 200
 

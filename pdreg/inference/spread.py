@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdreg.rows import Array
+from pdreg.arrays import Array
 
 
 class Spread(NamedTuple):

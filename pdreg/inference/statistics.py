@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from pdreg.arrays import Array
 from pdreg.linalg.solve import Solution
-from pdreg.rows import Array
 
 
 def positive(value: Any) -> Any:

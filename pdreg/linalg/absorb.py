@@ -11,20 +11,21 @@ from functools import partial
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
+from pdreg.arrays import Array
 from pdreg.linalg import blocks
 from pdreg.linalg.blocks import walk
 from pdreg.linalg.decompose import FEW_ROWS
 from pdreg.linalg.factors import cholesky, triangle, upper_inverse
-from pdreg.linalg.layout import Basis, Plan
+from pdreg.linalg.layout import Plan, ShiftedLayout
 from pdreg.linalg.refine import precise_plan
-from pdreg.linalg.summary import Summary, factor, stacked_factor
+from pdreg.linalg.summary import SufficientStats, factor, stacked_factor
 from pdreg.linalg.threads import one_thread
-from pdreg.rows import Array, Rows, Source
+from pdreg.rows import Rows, Source
 
 _ROUGH_INFLATION = 1e13  # up to here, cross-products still give a digit or two
 
 
-def careful_summary(source: Source, basis: Basis, gram: Summary) -> Summary:
+def careful_summary(source: Source, basis: ShiftedLayout, gram: SufficientStats) -> SufficientStats:
     """The summary as a factor, given the cross-products that were not good enough."""
     layout, products = basis.layout, gram.matrix
     plan = precise_plan(basis) if gram.nobs < FEW_ROWS else layout.plan(4, counts_only=True)
@@ -80,7 +81,7 @@ def _factor_of_dummies(products: Array, plan: Plan) -> tuple[Array, Array]:
     return dummies[pivots - 1], np.triu(upper[:rank]) * lengths[pivots - 1]
 
 
-def _products(combinations: Array, basis: Basis, plan: Plan, rows: Rows) -> Array:
+def _products(combinations: Array, basis: ShiftedLayout, plan: Plan, rows: Rows) -> Array:
     """Each combination times the coded columns, and then times each combination."""
     count, width = combinations.shape
     total = np.zeros((count, width + count))

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.linalg.layout import Basis, Cells, Layout, Piece, Plan, cell_codes
+from pdreg.arrays import Array
+from pdreg.linalg.layout import Cells, ColumnBlock, Layout, Plan, ShiftedLayout, cell_codes
 from pdreg.linalg.threads import one_thread
 from pdreg.progress import Progress
-from pdreg.rows import Array, Rows
+from pdreg.rows import Rows
 
 # Under 2**14 rows, for the exact sums in `refine`; no power of two, which makes cache lines clash.
 BLOCK_ROWS = 16_000
@@ -95,7 +96,9 @@ def dense_plan(layout: Layout) -> Plan:
     return layout.plan(math.inf)
 
 
-def walk(rows: Rows, basis: Basis, plan: Plan | None = None, spare: int = 0) -> Iterator[Block]:
+def walk(
+    rows: Rows, basis: ShiftedLayout, plan: Plan | None = None, spare: int = 0
+) -> Iterator[Block]:
     """The rows as blocks, shorter if the caller makes `spare` more numbers for each row."""
     count = len(rows)
     plan = plan or usual_plan(basis.layout, count)
@@ -117,7 +120,7 @@ def walk(rows: Rows, basis: Basis, plan: Plan | None = None, spare: int = 0) -> 
             progress.advance(len(part))
 
 
-def build(rows: Rows, basis: Basis, plan: Plan, dense: Array | None = None) -> Block:
+def build(rows: Rows, basis: ShiftedLayout, plan: Plan, dense: Array | None = None) -> Block:
     count, shifts = len(rows), basis.shifts
     if dense is None:
         dense = np.empty((len(plan.dense_at), count))
@@ -125,7 +128,7 @@ def build(rows: Rows, basis: Basis, plan: Plan, dense: Array | None = None) -> B
         cells = piece.cells
         if cells is not None:
             out = dense[row : row + len(piece.at)]
-            codes = cell_codes(rows, cells.vectors, cells.sizes)
+            codes = cell_codes(rows, cells.keys, cells.sizes)
             cells.coding.take(codes, axis=1, out=out, mode="clip")
             if piece.numbers:
                 out *= _product(rows, piece, shifts[number], np.empty(count))
@@ -137,7 +140,7 @@ def build(rows: Rows, basis: Basis, plan: Plan, dense: Array | None = None) -> B
         CodedPiece(
             piece.at,
             piece.cells,
-            cell_codes(rows, piece.cells.vectors, piece.cells.sizes),
+            cell_codes(rows, piece.cells.keys, piece.cells.sizes),
             _product(rows, piece, shifts[number], np.empty(count)) if piece.numbers else None,
         )
         for number, piece in plan.coded
@@ -146,7 +149,7 @@ def build(rows: Rows, basis: Basis, plan: Plan, dense: Array | None = None) -> B
     return Block(slice(0, count), rows, plan, basis.layout.width, dense, coded)
 
 
-def _product(rows: Rows, piece: Piece, shift: float, out: Array) -> Array:
+def _product(rows: Rows, piece: ColumnBlock, shift: float, out: Array) -> Array:
     numbers = piece.numbers
     product = rows.values[numbers[0]][rows.at]
     for vector in numbers[1:]:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from pdreg.arrays import EPS, Array
 from pdreg.linalg.factors import cholesky, triangle, upper_inverse
-from pdreg.linalg.layout import Basis
-from pdreg.linalg.summary import Summary
-from pdreg.rows import EPS, Array
+from pdreg.linalg.layout import ShiftedLayout
+from pdreg.linalg.summary import SufficientStats
 
 FEW_ROWS = 1_000  # below this, care costs a millisecond and is taken sooner
 SAFE_INFLATION = 2e4  # up to this variance inflation, cross-products lose under about 1e-11
@@ -72,7 +72,7 @@ def noise_of(rounding: Array, lengths: Array, shifts: Array, weight: Any) -> Arr
     return np.asarray(rounding * (lengths + np.abs(shifts) * weight**0.5))
 
 
-def perfect_floor(basis: Basis, parts: Decomposition, weight: float) -> float:
+def perfect_floor(basis: ShiftedLayout, parts: Decomposition, weight: float) -> float:
     """The length of residuals that the data's own rounding would leave."""
     lengths = parts.lengths
     noise = _PERFECT_ROUNDINGS * noise_of(
@@ -90,7 +90,9 @@ def as_scales(lengths: Array) -> Array:
     return np.where(lengths > 0, lengths, 1.0)
 
 
-def decompose(summary: Summary, basis: Basis, columns: Array | None = None) -> Decomposition | None:
+def decompose(
+    summary: SufficientStats, basis: ShiftedLayout, columns: Array | None = None
+) -> Decomposition | None:
     """Regress the response on some columns, or on all. None if cross-products will not do."""
     if summary.is_factor:
         return by_qr(summary, basis, columns)
@@ -108,12 +110,14 @@ def decompose(summary: Summary, basis: Basis, columns: Array | None = None) -> D
     return found
 
 
-def _with_response(basis: Basis, columns: Array | None) -> Array:
+def _with_response(basis: ShiftedLayout, columns: Array | None) -> Array:
     layout = basis.layout
     return np.arange(layout.width) if columns is None else np.append(columns, layout.response)
 
 
-def _by_cholesky(summary: Summary, basis: Basis, at: Array | None = None) -> Decomposition | None:
+def _by_cholesky(
+    summary: SufficientStats, basis: ShiftedLayout, at: Array | None = None
+) -> Decomposition | None:
     layout, gram = basis.layout, summary.matrix
     where = slice(None) if at is None else at
     rank = layout.response if at is None else int((at < layout.response).sum())
@@ -162,7 +166,9 @@ def _spread(values: Array, at: Array, width: int) -> Array:
     return spread
 
 
-def by_qr(summary: Summary, basis: Basis, columns: Array | None = None) -> Decomposition:
+def by_qr(
+    summary: SufficientStats, basis: ShiftedLayout, columns: Array | None = None
+) -> Decomposition:
     """Solve from a factor. A column that is noise after those before it is aliased."""
     layout, at = basis.layout, _with_response(basis, columns)
     count = int((at < layout.response).sum())
@@ -201,7 +207,7 @@ def by_qr(summary: Summary, basis: Basis, columns: Array | None = None) -> Decom
     )
 
 
-def tolerance(summary: Summary, basis: Basis, lengths: Array, at: Array) -> Array:
+def tolerance(summary: SufficientStats, basis: ShiftedLayout, lengths: Array, at: Array) -> Array:
     """How much of each column may be error: the data's rounding and that of our own QR."""
     ours = EPS * max(32.0, math.sqrt(summary.nobs), len(at)) * lengths
     noise = noise_of(basis.layout.rounding[at], lengths, basis.column_shifts[at], summary.weight)

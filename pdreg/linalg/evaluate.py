@@ -5,15 +5,16 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from pdreg.arrays import Array
 from pdreg.linalg.blocks import Block, usual_plan, walk
-from pdreg.linalg.layout import Basis
+from pdreg.linalg.layout import ShiftedLayout
 from pdreg.linalg.refine import precise_residuals
 from pdreg.linalg.solve import Solution
 from pdreg.linalg.summary import weighted_products
-from pdreg.rows import Array, Rows
+from pdreg.rows import Rows
 
 
-def response_of(rows: Rows, basis: Basis) -> Array:
+def response_of(rows: Rows, basis: ShiftedLayout) -> Array:
     return np.asarray(rows[basis.layout.response_piece.numbers[0]], float)
 
 
@@ -25,13 +26,13 @@ def shifted_predictions(block: Block, coef: Array, null: Array) -> Array:
     return predicted
 
 
-def prediction_errors(rows: Rows, basis: Basis, coef: Array, null: Array) -> Array:
+def prediction_errors(rows: Rows, basis: ShiftedLayout, coef: Array, null: Array) -> Array:
     """The response less `predictions`, taken before the shift is added back to either."""
     return predictions(rows, basis, basis.layout.for_residuals(coef), null, shift=0.0)
 
 
 def predictions(
-    rows: Rows, basis: Basis, coef: Array, null: Array, shift: float | None = None
+    rows: Rows, basis: ShiftedLayout, coef: Array, null: Array, shift: float | None = None
 ) -> Array:
     """One prediction per row, or a row of them for each row of `coef`."""
     predicted = np.empty((*coef.shape[:-1], len(rows)))
@@ -72,7 +73,7 @@ class QuadraticForm:
         self._root = np.ascontiguousarray(root.T)
         # Looking up entries of HH' costs per row, not per level, but squares the condition.
         coded = usual_plan(solution.basis.layout, count).coded
-        self._matrix = root @ root.T if coded and solution.benign else None
+        self._matrix = root @ root.T if coded and solution.is_well_conditioned else None
         self._tables: tuple[Array, list[Array], list[tuple[int, int, Array]]] | None = None
         self.spare = 0 if self._matrix is not None else len(self._root)
 
@@ -142,7 +143,7 @@ def whitened_products(
     solution: Solution, root: Array, weigh: Callable[[Block], Array], rows: Rows
 ) -> Array:
     """The products of the rows in the root's coordinates, with the weights that `weigh` gives."""
-    if solution.benign:
+    if solution.is_well_conditioned:
         return np.asarray(root.T @ weighted_products(rows, solution.basis, weigh) @ root)
     total = np.zeros((root.shape[1],) * 2)
     for block in walk(rows, solution.basis, spare=len(total)):

@@ -7,7 +7,7 @@ So scipy's LAPACK, which costs less to call, gets only matrices too small to be 
 import numpy as np
 from scipy.linalg import lapack
 
-from pdreg.rows import Array
+from pdreg.arrays import Array
 
 _UNTHREADED = 48
 

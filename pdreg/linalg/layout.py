@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.rows import Array, Rows, Vector
+from pdreg.arrays import Array
+from pdreg.rows import ColumnKey, Rows
 
 # Counts are summed without error, so columns of dummies tolerate this much more collinearity.
 _LENIENCY_OF_COUNTS = 100.0
@@ -23,7 +24,7 @@ _LENIENCY_OF_COUNTS = 100.0
 class Cells:
     """The level combinations of some factors, first factor fastest, and the columns coding them."""
 
-    vectors: tuple[Vector, ...]
+    keys: tuple[ColumnKey, ...]
     sizes: tuple[int, ...]
     picks: Array | None  # for dummy coding: the cell that each column marks
     matrix: Array | None  # for any other coding: a row per column, a column per cell
@@ -41,7 +42,7 @@ class Cells:
     @cached_property
     def identity(self) -> Hashable:
         coding = np.asarray(self.matrix if self.picks is None else self.picks)
-        return self.vectors, coding.shape, coding.tobytes()
+        return self.keys, coding.shape, coding.tobytes()
 
     def to_cells(self, by_column: Array) -> Array:
         """Each cell's value, from coefficients along the last axis."""
@@ -56,7 +57,7 @@ class Cells:
         return by_cell @ self.coding.T if self.picks is None else by_cell[..., self.picks]
 
 
-def cell_codes(rows: Rows, vectors: Sequence[Vector], sizes: Sequence[int]) -> Array:
+def cell_codes(rows: Rows, vectors: Sequence[ColumnKey], sizes: Sequence[int]) -> Array:
     codes = rows[vectors[-1]]
     for vector, size in zip(vectors[-2::-1], sizes[-2::-1], strict=True):
         codes = codes * size + rows[vector]
@@ -64,10 +65,10 @@ def cell_codes(rows: Rows, vectors: Sequence[Vector], sizes: Sequence[int]) -> A
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class ColumnBlock:
     """A product of numbers, times the coding of some cells. With neither, it is the constant."""
 
-    numbers: tuple[Vector, ...]
+    numbers: tuple[ColumnKey, ...]
     cells: Cells | None
     at: Array  # the positions of its columns
     rounding: float = 0.0  # the relative error that its numbers may carry
@@ -80,8 +81,8 @@ class Piece:
 class Plan(NamedTuple):
     """Which pieces a block holds as numbers, and which as one code per row."""
 
-    dense: list[tuple[int, Piece, int]]  # with each piece's number and first row in the block
-    coded: list[tuple[int, Piece]]
+    dense: list[tuple[int, ColumnBlock, int]]  # with each piece's number and first row in the block
+    coded: list[tuple[int, ColumnBlock]]
     dense_at: Array
     in_order: bool  # the block's rows are exactly the layout's columns
 
@@ -89,23 +90,23 @@ class Plan(NamedTuple):
 class Layout:
     """The design's columns, then the response, then a constant if the design shows none."""
 
-    def __init__(self, design: Sequence[Piece], response: Piece) -> None:
+    def __init__(self, design: Sequence[ColumnBlock], response: ColumnBlock) -> None:
         self.response = sum(len(piece.at) for piece in design)
         self.response_piece = replace(response, at=np.array([self.response]))
-        self.pieces = [*design, self.response_piece]
+        self.blocks = [*design, self.response_piece]
         self.constant = _constant_in(design, self.response + 1)
         self.spans_constant = bool(self.constant.any())
         if not self.spans_constant:
-            self.pieces.append(Piece((), None, np.array([self.response + 1])))
+            self.blocks.append(ColumnBlock((), None, np.array([self.response + 1])))
             self.constant = np.append(self.constant, 1.0)
         self.width = len(self.constant)
         self.piece_of = np.empty(self.width, np.intp)
-        for number, piece in enumerate(self.pieces):
+        for number, piece in enumerate(self.blocks):
             self.piece_of[piece.at] = number
-        self.rounding = np.array([piece.rounding for piece in self.pieces])[self.piece_of]
-        self.has_cells = np.array([piece.cells is not None for piece in self.pieces])[self.piece_of]
+        self.rounding = np.array([piece.rounding for piece in self.blocks])[self.piece_of]
+        self.has_cells = np.array([piece.cells is not None for piece in self.blocks])[self.piece_of]
         self.has_factors = bool(self.has_cells.any())
-        counts = np.array([not piece.numbers for piece in self.pieces])[self.piece_of]
+        counts = np.array([not piece.numbers for piece in self.blocks])[self.piece_of]
         self.strictness = np.where(counts & self.has_factors, 1 / _LENIENCY_OF_COUNTS, 1.0)
         dummies = [p.at for p in design if p.is_counts and p.cells and p.cells.picks is not None]
         self.disjoint = max(dummies, key=len, default=np.empty(0, np.intp))  # no row has two
@@ -116,7 +117,7 @@ class Layout:
         """Keep as codes the pieces of over `narrow` columns (with no numbers, if asked)."""
         if (narrow, counts_only) not in self._plans:
             dense, coded, at = [], [], list[int]()
-            for number, piece in enumerate(self.pieces):
+            for number, piece in enumerate(self.blocks):
                 if piece.cells and len(piece.at) > narrow and not (counts_only and piece.numbers):
                     coded.append((number, piece))
                 else:
@@ -133,27 +134,27 @@ class Layout:
         return combination
 
     def _find_anchors(self) -> None:
-        counts = [piece for piece in self.pieces if piece.is_counts]
+        counts = [piece for piece in self.blocks if piece.is_counts]
         found = {
             number: anchor
-            for number, piece in enumerate(self.pieces)
+            for number, piece in enumerate(self.blocks)
             if piece.numbers and (anchor := self._anchor(piece, counts)) is not None
         }
-        self.shiftable = [number in found for number in range(len(self.pieces))]
+        self.shiftable = [number in found for number in range(len(self.blocks))]
         rows = [at for at, _ in found.values()]
         self.anchors = np.unique(np.concatenate(rows)) if rows else np.empty(0, np.intp)
         self.anchoring = np.zeros((len(self.anchors), self.width))
         for number, (at, amounts) in found.items():
-            self.anchoring[self.anchors.searchsorted(at)[:, None], self.pieces[number].at] = amounts
+            self.anchoring[self.anchors.searchsorted(at)[:, None], self.blocks[number].at] = amounts
 
-    def _anchor(self, piece: Piece, counts: list[Piece]) -> tuple[Array, Array] | None:
+    def _anchor(self, piece: ColumnBlock, counts: list[ColumnBlock]) -> tuple[Array, Array] | None:
         """The columns, and the amounts of them, that add up to the piece without its numbers."""
         ones, cells = np.flatnonzero(self.constant), piece.cells
         if cells is None:
             return (ones, np.ones((len(ones), 1))) if self.spans_constant else None
         for other in counts:
             theirs = other.cells
-            if theirs is None or theirs.vectors != cells.vectors:
+            if theirs is None or theirs.keys != cells.keys:
                 continue
             if theirs.identity == cells.identity:
                 return other.at, np.eye(len(other.at))
@@ -168,7 +169,7 @@ class Layout:
         return None
 
 
-def _constant_in(design: Sequence[Piece], width: int) -> Array:
+def _constant_in(design: Sequence[ColumnBlock], width: int) -> Array:
     """Coefficients that give 1 in every row, where the coding alone guarantees it; else zeros."""
     constant = np.zeros(width)
     for piece in design:
@@ -184,7 +185,7 @@ def _constant_in(design: Sequence[Piece], width: int) -> Array:
     return constant
 
 
-class Basis:
+class ShiftedLayout:
     """A layout with the amount subtracted from each piece's numbers."""
 
     def __init__(self, layout: Layout, shifts: list[float]) -> None:
@@ -194,14 +195,16 @@ class Basis:
         self.offsets: Array = layout.anchoring * self.column_shifts
 
     @classmethod
-    def of_design(cls, layout: Layout, shifts: list[float], response_shift: float) -> "Basis":
+    def of_design(
+        cls, layout: Layout, shifts: list[float], response_shift: float
+    ) -> "ShiftedLayout":
         """From the shifts of the design's pieces. A constant added by the layout has none."""
-        return cls(layout, [*shifts, response_shift, 0.0][: len(layout.pieces)])
+        return cls(layout, [*shifts, response_shift, 0.0][: len(layout.blocks)])
 
     @classmethod
-    def around(cls, layout: Layout, typical: Mapping[Vector, float]) -> "Basis":
+    def around(cls, layout: Layout, typical: Mapping[ColumnKey, float]) -> "ShiftedLayout":
         shifts = []
-        for piece, shiftable in zip(layout.pieces, layout.shiftable, strict=True):
+        for piece, shiftable in zip(layout.blocks, layout.shiftable, strict=True):
             shift = float(shiftable)
             if shiftable:
                 for vector in piece.numbers:
@@ -213,20 +216,30 @@ class Basis:
     def response_shift(self) -> float:
         return float(self.column_shifts[self.layout.response])
 
-    def without_shifts(self, pieces: Collection[int] | None = None) -> "Basis":
+    def without_shifts(self, pieces: Collection[int] | None = None) -> "ShiftedLayout":
         shifts = enumerate(self.shifts)
-        return Basis(self.layout, [0.0 if pieces is None or i in pieces else s for i, s in shifts])
+        return ShiftedLayout(
+            self.layout, [0.0 if pieces is None or i in pieces else s for i, s in shifts]
+        )
 
     def regression(
-        self, extra: Sequence[tuple[Vector, ...]], response: Vector | None = None
-    ) -> "Basis":
+        self, extra: Sequence[tuple[ColumnKey, ...]], response: ColumnKey | None = None
+    ) -> "ShiftedLayout":
         """The design with more columns (`()` is the constant), and perhaps another response."""
         layout, count = self.layout, int(self.layout.piece_of[self.layout.response])
-        added = [Piece(one, None, np.array([layout.response + i])) for i, one in enumerate(extra)]
-        target = layout.pieces[count] if response is None else Piece((response,), None, np.empty(0))
-        extended = Layout([*layout.pieces[:count], *added], target)
+        added = [
+            ColumnBlock(one, None, np.array([layout.response + i])) for i, one in enumerate(extra)
+        ]
+        target = (
+            layout.blocks[count]
+            if response is None
+            else ColumnBlock((response,), None, np.empty(0))
+        )
+        extended = Layout([*layout.blocks[:count], *added], target)
         shifts = [*self.shifts[:count], *[0.0] * len(added)]
-        return Basis.of_design(extended, shifts, self.response_shift if response is None else 0.0)
+        return ShiftedLayout.of_design(
+            extended, shifts, self.response_shift if response is None else 0.0
+        )
 
     def unshift(self, coef: Array) -> Array:
         """Coefficients of the shifted columns (along the first axis) as those of the real ones."""
@@ -245,16 +258,16 @@ class Basis:
         return np.asarray(factor + factor[:, self.layout.anchors] @ self.offsets)
 
 
-def union(bases: Sequence[Basis]) -> tuple[Basis, list[Array]]:
+def union(bases: Sequence[ShiftedLayout]) -> tuple[ShiftedLayout, list[Array]]:
     """One basis that holds every column of these once, and where each one's columns are in it.
 
     The bases share a response, which is left unshifted unless all shift it alike.
     """
-    pieces, shifts, known = list[Piece](), list[float](), dict[Hashable, Array]()
+    pieces, shifts, known = list[ColumnBlock](), list[float](), dict[Hashable, Array]()
     width, places = 0, []
     for basis in bases:
         place = np.empty(basis.layout.width, np.intp)
-        for piece, shift in zip(basis.layout.pieces, basis.shifts, strict=True):
+        for piece, shift in zip(basis.layout.blocks, basis.shifts, strict=True):
             if len(piece.at) and piece.at[0] == basis.layout.response:
                 continue
             key = (frozenset(piece.numbers), piece.cells and piece.cells.identity, shift)
@@ -271,4 +284,4 @@ def union(bases: Sequence[Basis]) -> tuple[Basis, list[Array]]:
         Layout(pieces, bases[0].layout.response_piece),
         {one.response_shift for one in bases},
     )
-    return Basis.of_design(layout, shifts, own.pop() if len(own) == 1 else 0.0), places
+    return ShiftedLayout.of_design(layout, shifts, own.pop() if len(own) == 1 else 0.0), places

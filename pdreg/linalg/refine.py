@@ -12,11 +12,12 @@ from functools import partial
 
 import numpy as np
 
+from pdreg.arrays import EPS, Array
 from pdreg.linalg.blocks import Block, walk
 from pdreg.linalg.decompose import FEW_ROWS, Decomposition, condition_of, norms
-from pdreg.linalg.layout import Basis, Plan
-from pdreg.linalg.summary import Summary
-from pdreg.rows import EPS, Array, Rows, Source
+from pdreg.linalg.layout import Plan, ShiftedLayout
+from pdreg.linalg.summary import SufficientStats
+from pdreg.rows import Rows, Source
 
 _BITS = 19
 _SLICES = 4
@@ -32,18 +33,18 @@ class Precise:
     low: Array
 
 
-def precise_plan(basis: Basis) -> Plan:
+def precise_plan(basis: ShiftedLayout) -> Plan:
     return basis.layout.plan(_NARROW, counts_only=True)
 
 
-def precise_residuals(rows: Rows, basis: Basis, coef: Precise) -> Array:
+def precise_residuals(rows: Rows, basis: ShiftedLayout, coef: Precise) -> Array:
     residuals = np.empty(len(rows))
     for block in walk(rows, basis.without_shifts(), precise_plan(basis)):
         residuals[block.span] = _residual(block, coef)[0]
     return residuals
 
 
-def polish(source: Source, basis: Basis, start: Decomposition) -> Decomposition:
+def polish(source: Source, basis: ShiftedLayout, start: Decomposition) -> Decomposition:
     """One step in plain float64. On many rows its roundings average out, and that may be enough."""
     unit = 2.0 ** math.frexp(start.resid_norm)[1]
     coef = basis.layout.for_residuals(start.coef) / unit
@@ -51,7 +52,7 @@ def polish(source: Source, basis: Basis, start: Decomposition) -> Decomposition:
     return replace(start, coef=start.coef + start.root @ (gradient @ start.root) * unit)
 
 
-def _plain_gradient(basis: Basis, coef: Array, rows: Rows) -> Array:
+def _plain_gradient(basis: ShiftedLayout, coef: Array, rows: Rows) -> Array:
     total = np.zeros(len(coef))
     for block in walk(rows, basis):
         total += block.sums(block.rows.weighted(block.dot(coef))[None])[0]
@@ -59,7 +60,7 @@ def _plain_gradient(basis: Basis, coef: Array, rows: Rows) -> Array:
 
 
 def refine(
-    source: Source, basis: Basis, start: Decomposition, summary: Summary
+    source: Source, basis: ShiftedLayout, start: Decomposition, summary: SufficientStats
 ) -> tuple[Decomposition, Precise]:
     """Correct the coefficients until they are the exact solution's, rounded."""
     response, offsets = basis.layout.response, basis.offsets
@@ -104,7 +105,7 @@ def refine(
     return replace(start, coef=np.array(coef, float), resid_norm=resid_norm), precise
 
 
-def _gradient(basis: Basis, coef: Precise, unit: float, rows: Rows) -> tuple[Array, float]:
+def _gradient(basis: ShiftedLayout, coef: Precise, unit: float, rows: Rows) -> tuple[Array, float]:
     """`X'Wr / unit`, as pairs of floats, and `r'Wr / unit**2`."""
     parts, squares = np.zeros((basis.layout.width, 2)), 0.0
     for block in walk(rows, basis.without_shifts(), precise_plan(basis), spare=60):

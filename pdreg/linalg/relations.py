@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from pdreg.arrays import Array
 from pdreg.linalg.decompose import Decomposition, as_scales
-from pdreg.linalg.layout import Basis
-from pdreg.rows import Array
+from pdreg.linalg.layout import ShiftedLayout
 
 
-def relations(parts: Decomposition, weight: float, basis: Basis | None = None) -> Array:
+def relations(parts: Decomposition, weight: float, basis: ShiftedLayout | None = None) -> Array:
     """A row per aliased column, 1 there, that combines the columns at unit length to nothing.
 
     Amounts within the relation's own tolerance are exactly 0. With a basis, the relations are

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from scipy.linalg import blas
 
+from pdreg.arrays import EPS, Array
 from pdreg.errors import PdregError
 from pdreg.linalg.absorb import careful_summary
 from pdreg.linalg.decompose import (
@@ -21,10 +22,10 @@ from pdreg.linalg.decompose import (
     perfect_floor,
     tolerance,
 )
-from pdreg.linalg.layout import Basis
+from pdreg.linalg.layout import ShiftedLayout
 from pdreg.linalg.refine import Precise, polish, refine
-from pdreg.linalg.summary import Summary, cross_products
-from pdreg.rows import EPS, Array, Source
+from pdreg.linalg.summary import SufficientStats, cross_products
+from pdreg.rows import Source
 
 _ENOUGH = 2e-11
 _MANY_ROWS = 100_000  # from here on, a further pass is felt
@@ -34,7 +35,7 @@ _MANY_ROWS = 100_000  # from here on, a further pass is felt
 class Solution:
     """A solved problem. Sums of squares are kept as their roots, which do not overflow."""
 
-    basis: Basis
+    basis: ShiftedLayout
     parts: Decomposition
     precise: Precise | None  # where the coefficients were refined
     nobs: int
@@ -52,7 +53,7 @@ class Solution:
         return self.parts.rank
 
     @property
-    def benign(self) -> bool:
+    def is_well_conditioned(self) -> bool:
         """Whether cross-products of the kept columns are accurate enough."""
         scale = self.spread_norm
         return (
@@ -103,7 +104,7 @@ class Solution:
     @property
     def leverage_slack(self) -> float:
         """How near to 1 a computed leverage must be to pass for 1."""
-        if self.benign:
+        if self.is_well_conditioned:
             return 1e-8
         return max(1e-8, 16 * EPS * condition_of(self.parts.lengths, self.parts.root))
 
@@ -116,7 +117,9 @@ class Solution:
         return response[: self.rank]
 
 
-def least_squares(source: Source, basis: Basis, gram: Summary | None = None) -> Solution:
+def least_squares(
+    source: Source, basis: ShiftedLayout, gram: SufficientStats | None = None
+) -> Solution:
     """Solve from cross-products, then from QR, then by refinement, stopping when it is enough."""
     summary = gram or source.reduce(partial(cross_products, basis=basis))
     parts, precise = decompose(summary, basis), None
@@ -137,7 +140,7 @@ def least_squares(source: Source, basis: Basis, gram: Summary | None = None) -> 
     return _solution(summary, basis, parts, precise)
 
 
-def _stranded(basis: Basis, parts: Decomposition) -> set[int]:
+def _stranded(basis: ShiftedLayout, parts: Decomposition) -> set[int]:
     """Pieces shifted along an aliased column, which has no coefficient to take the shift back."""
     layout = basis.layout
     lost = ~parts.kept[layout.anchors] & parts.factor[:, layout.anchors].any(axis=0)
@@ -145,7 +148,7 @@ def _stranded(basis: Basis, parts: Decomposition) -> set[int]:
     return set(layout.piece_of[leaning].tolist())
 
 
-def _relative_errors(summary: Summary, parts: Decomposition) -> tuple[float, float]:
+def _relative_errors(summary: SufficientStats, parts: Decomposition) -> tuple[float, float]:
     """Estimates of the worst error from the factor alone, and after a step in plain float64.
 
     On many rows, a coefficient under a tenth of its standard error is measured against that.
@@ -161,7 +164,7 @@ def _relative_errors(summary: Summary, parts: Decomposition) -> tuple[float, flo
 
 
 def _solution(
-    summary: Summary, basis: Basis, parts: Decomposition, precise: Precise | None
+    summary: SufficientStats, basis: ShiftedLayout, parts: Decomposition, precise: Precise | None
 ) -> Solution:
     layout, rank, resid_norm = basis.layout, parts.rank, parts.resid_norm
     response = parts.factor[:, layout.response]

@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from pdreg.arrays import Array
 from pdreg.linalg.blocks import build, dense_plan
 from pdreg.linalg.decompose import SAFE_INFLATION, inflation_of, noise_of
-from pdreg.linalg.layout import Basis
-from pdreg.rows import Array, Rows, stable_order
+from pdreg.linalg.layout import ShiftedLayout
+from pdreg.rows import Rows, stable_order
 
 _ROWS_AT_ONCE = 50_000
 LARGEST_GROUP = 8_000  # beyond this, a group is as quick on its own
@@ -36,21 +37,21 @@ class Solved(NamedTuple):
     sound: Array
 
 
-def within_groups(basis: Basis) -> Basis:
+def within_groups(basis: ShiftedLayout) -> ShiftedLayout:
     """The basis without the shifts that each group makes for itself."""
     return basis.without_shifts(
-        [i for i, piece in enumerate(basis.layout.pieces) if not piece.cells]
+        [i for i, piece in enumerate(basis.layout.blocks) if not piece.cells]
     )
 
 
-def columns_of(rows: Rows, basis: Basis) -> Array:
+def columns_of(rows: Rows, basis: ShiftedLayout) -> Array:
     """All the rows' columns at once, in the layout's order."""
     plan = dense_plan(basis.layout)
     dense = build(rows, basis, plan).dense
     return dense if plan.in_order else dense[plan.dense_at.argsort()]
 
 
-def stacks(rows: Rows, basis: Basis, labels: Array, wanted: Array) -> Iterator[Stack]:
+def stacks(rows: Rows, basis: ShiftedLayout, labels: Array, wanted: Array) -> Iterator[Stack]:
     """The groups that `wanted` marks, which must have rows. The basis is `within_groups`."""
     layout, counts = basis.layout, np.bincount(labels, minlength=len(wanted))
     starts = counts.cumsum() - counts
@@ -90,7 +91,7 @@ def _runs(values: Array, ranks: Array, length: int) -> Array:
     return sliding_window_view(ordered, length)
 
 
-def solve_stack(stack: Stack, basis: Basis, weights: Array) -> Solved:
+def solve_stack(stack: Stack, basis: ShiftedLayout, weights: Array) -> Solved:
     """Each group's Cholesky solution, under the same test of accuracy as a single fit's."""
     layout, response = basis.layout, basis.layout.response
     gram = (stack.columns * weights[:, None]) @ stack.columns.transpose(0, 2, 1)
@@ -119,7 +120,7 @@ def _cholesky(grams: Array) -> tuple[Array, Array]:
     return work[:, :size].transpose(2, 0, 1).copy(), work[:, size:].transpose(2, 1, 0).copy()
 
 
-def stack_errors(stack: Stack, solved: Solved, basis: Basis) -> Array:
+def stack_errors(stack: Stack, solved: Solved, basis: ShiftedLayout) -> Array:
     """Each row's response less its group's prediction."""
     predicted = (solved.coef[:, None] @ stack.columns)[:, 0]
     return np.asarray(stack.columns[:, basis.layout.response] - predicted)
@@ -131,8 +132,8 @@ def whitened(stack: Stack, solved: Solved) -> tuple[Array, Array]:
     return rows, np.einsum("gij,gij->gj", rows, rows) * stack.weights
 
 
-def unshift_stack(stack: Stack, basis: Basis, coef: Array) -> Array:
-    """`Basis.unshift` with each group's own shifts."""
+def unshift_stack(stack: Stack, basis: ShiftedLayout, coef: Array) -> Array:
+    """`ShiftedLayout.unshift` with each group's own shifts."""
     real, layout = coef.copy(), basis.layout
     real[:, layout.anchors] -= (layout.anchoring * stack.shifts[:, None]) @ coef
     return real[:, : layout.response]

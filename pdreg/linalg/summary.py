@@ -7,6 +7,7 @@ from itertools import combinations_with_replacement, pairwise
 
 import numpy as np
 
+from pdreg.arrays import Array
 from pdreg.linalg.blocks import (
     BLOCK_ROWS,
     NARROW,
@@ -18,12 +19,12 @@ from pdreg.linalg.blocks import (
     walk,
 )
 from pdreg.linalg.factors import triangle
-from pdreg.linalg.layout import Basis, Plan, cell_codes
-from pdreg.rows import Array, Rows, Vector, stable_order
+from pdreg.linalg.layout import Plan, ShiftedLayout, cell_codes
+from pdreg.rows import ColumnKey, Rows, stable_order
 
 
 @dataclass(slots=True)
-class Summary:
+class SufficientStats:
     matrix: Array  # the weighted cross-products G, or any F with F'F = G
     is_factor: bool
     nobs: int
@@ -32,15 +33,15 @@ class Summary:
     seen: int  # rows of the table, used or not
 
     @classmethod
-    def of(cls, rows: Rows, matrix: Array, is_factor: bool) -> "Summary":
+    def of(cls, rows: Rows, matrix: Array, is_factor: bool) -> "SufficientStats":
         count, weights = len(rows), rows.weights
         if weights is None:
             return cls(matrix, is_factor, count, float(count), 0.0, rows.size)
         return cls(matrix, is_factor, count, weights.sum(), np.log(weights).sum(), rows.size)
 
-    def __add__(self, other: "Summary") -> "Summary":
+    def __add__(self, other: "SufficientStats") -> "SufficientStats":
         both = (self.matrix, other.matrix)
-        return Summary(
+        return SufficientStats(
             triangle(np.vstack(both)) if self.is_factor else np.add(*both),
             self.is_factor,
             self.nobs + other.nobs,
@@ -49,7 +50,7 @@ class Summary:
             self.seen + other.seen,
         )
 
-    def take(self, columns: Array) -> "Summary":
+    def take(self, columns: Array) -> "SufficientStats":
         matrix = self.matrix if self.is_factor else self.matrix.take(columns, axis=0)
         return replace(self, matrix=matrix.take(columns, axis=1))
 
@@ -66,23 +67,23 @@ class Summary:
         return np.asarray(((coef @ self.matrix) * coef).sum(axis=-1))
 
 
-Summariser = Callable[[Rows, Basis], Summary]
+Summariser = Callable[[Rows, ShiftedLayout], SufficientStats]
 
 
-def cross_products(rows: Rows, basis: Basis) -> Summary:
-    return Summary.of(rows, weighted_products(rows, basis, _own_weights), is_factor=False)
+def cross_products(rows: Rows, basis: ShiftedLayout) -> SufficientStats:
+    return SufficientStats.of(rows, weighted_products(rows, basis, _own_weights), is_factor=False)
 
 
-def factor(rows: Rows, basis: Basis) -> Summary:
+def factor(rows: Rows, basis: ShiftedLayout) -> SufficientStats:
     """The summary by QR: slower, but its error grows with the condition and not its square."""
     plan = dense_plan(basis.layout)
     matrix = stacked_factor(rows, basis, plan)[:, plan.dense_at.argsort()]
-    return Summary.of(rows, matrix, is_factor=True)
+    return SufficientStats.of(rows, matrix, is_factor=True)
 
 
 def by_label(
-    rows: Rows, basis: Basis, summarise: Summariser, label: Vector, count: int
-) -> dict[int, Summary]:
+    rows: Rows, basis: ShiftedLayout, summarise: Summariser, label: ColumnKey, count: int
+) -> dict[int, SufficientStats]:
     """A summary for each of the `count` labels that the rows have."""
     if (
         summarise is cross_products
@@ -90,7 +91,7 @@ def by_label(
         and not usual_plan(basis.layout, len(rows)).coded
     ):
         return _products_by_label(rows, basis, label, count)
-    summaries: dict[int, Summary] = {}
+    summaries: dict[int, SufficientStats] = {}
     for _, window in rows.chunks(window_rows(basis, count, len(rows))):
         for number, _, part in window.split(window[label]):
             summary = summarise(part, basis)
@@ -98,7 +99,9 @@ def by_label(
     return summaries
 
 
-def _products_by_label(rows: Rows, basis: Basis, label: Vector, count: int) -> dict[int, Summary]:
+def _products_by_label(
+    rows: Rows, basis: ShiftedLayout, label: ColumnKey, count: int
+) -> dict[int, SufficientStats]:
     """Sorting a block once it is built is quicker than fetching each label's scattered rows."""
     width, plan = basis.layout.width, usual_plan(basis.layout, len(rows))
     grams, totals = np.zeros((count, width, width)), np.zeros((3, count))
@@ -116,17 +119,21 @@ def _products_by_label(rows: Rows, basis: Basis, label: Vector, count: int) -> d
     back = plan.dense_at.argsort()
     grams = grams if plan.in_order else grams[:, back[:, None], back]
     return {
-        number: Summary(grams[number], False, int(nobs), weight or nobs, log_weight, rows.size)
+        number: SufficientStats(
+            grams[number], False, int(nobs), weight or nobs, log_weight, rows.size
+        )
         for number, (nobs, weight, log_weight) in enumerate(totals.T.tolist())
         if nobs
     }
 
 
-def merge_by_label(first: dict[int, Summary], second: dict[int, Summary]) -> dict[int, Summary]:
+def merge_by_label(
+    first: dict[int, SufficientStats], second: dict[int, SufficientStats]
+) -> dict[int, SufficientStats]:
     return first | {key: first[key] + one if key in first else one for key, one in second.items()}
 
 
-def window_rows(basis: Basis, labels: int, count: int) -> int:
+def window_rows(basis: ShiftedLayout, labels: int, count: int) -> int:
     """How many rows to sort by label at once: few stay in cache, but each label costs a call."""
     return max(count, 1) if basis.layout.width > NARROW else labels * BLOCK_ROWS // 2
 
@@ -135,7 +142,9 @@ def _own_weights(block: Block) -> Array | None:
     return block.rows.weights
 
 
-def weighted_products(rows: Rows, basis: Basis, weigh: Callable[[Block], Array | None]) -> Array:
+def weighted_products(
+    rows: Rows, basis: ShiftedLayout, weigh: Callable[[Block], Array | None]
+) -> Array:
     """The cross-products of the columns, with the weights that `weigh` gives each block."""
     dense: Array | None = None
     tables: _CellTables | None = None
@@ -164,12 +173,10 @@ class _CellTables:
     def __init__(self, parts: Sequence[CodedPiece], height: int) -> None:
         self._parts = parts
         self._with_dense: list[Array] = [np.zeros((height, part.cells.count)) for part in parts]
-        self._pairs: list[tuple[int, int, dict[Vector, int], Array]] = []
+        self._pairs: list[tuple[int, int, dict[ColumnKey, int], Array]] = []
         for i, j in combinations_with_replacement(range(len(parts)), 2):
             both = (parts[i].cells, parts[j].cells)
-            sizes = {
-                v: n for cells in both for v, n in zip(cells.vectors, cells.sizes, strict=True)
-            }
+            sizes = {v: n for cells in both for v, n in zip(cells.keys, cells.sizes, strict=True)}
             self._pairs.append((i, j, sizes, np.zeros(math.prod(sizes.values()))))
 
     def add(self, block: Block, weights: Array | None) -> None:
@@ -196,7 +203,7 @@ class _CellTables:
             each = np.unravel_index(filled, tuple(sizes.values()), order="F")
             levels = dict(zip(sizes, each, strict=True))
             down, across = (
-                np.ravel_multi_index([levels[v] for v in cells.vectors], cells.sizes, order="F")
+                np.ravel_multi_index([levels[v] for v in cells.keys], cells.sizes, order="F")
                 for cells in (first.cells, second.cells)
             )
             if first.cells.picks is None or second.cells.picks is None:
@@ -220,7 +227,7 @@ def _mirror(matrix: Array, down: Array, across: Array, values: Array) -> None:
 
 
 def stacked_factor(
-    rows: Rows, basis: Basis, plan: Plan, combinations: Array | None = None
+    rows: Rows, basis: ShiftedLayout, plan: Plan, combinations: Array | None = None
 ) -> Array:
     """A factor of the plan's dense columns, or of as many combinations of all the columns."""
     height, parts = len(plan.dense_at), []

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import pandas as pd
 
-from pdreg.accuracy.comparison import Compared, best_row
-from pdreg.accuracy.selection import Selected
-from pdreg.accuracy.validation import Subject
 from pdreg.display.content import comparison_report, selection_report
 from pdreg.display.plots import accuracy
 from pdreg.display.report import Report
 from pdreg.errors import quiet
 from pdreg.inference.covariance import Covariance
+from pdreg.model_selection.comparison import Compared, best_row
+from pdreg.model_selection.selection import Selected
+from pdreg.model_selection.validation import ValidationTarget
 from pdreg.options import check_choice
 from pdreg.results.base import Result
 from pdreg.results.fit import Fit
@@ -94,7 +94,7 @@ class Selection(Fit):
         """
         return self._selected.path.copy()
 
-    def _subject(self) -> Subject:
+    def _subject(self) -> ValidationTarget:
         return self._selected.subject
 
     def _draw(self, kind: str, x: Any, ax: Any) -> Any:

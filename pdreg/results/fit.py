@@ -6,13 +6,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from pdreg.accuracy.bootstrap import bootstrap
-from pdreg.accuracy.folds import FoldOptions
-from pdreg.accuracy.learning import learning_curve
-from pdreg.accuracy.validation import Subject, cross_validate
 from pdreg.display.plots import estimates, residuals
 from pdreg.errors import PdregError, quiet, warn
 from pdreg.fitting import refit
+from pdreg.formula.environment import Environment
 from pdreg.inference import holdout, hypotheses, prediction
 from pdreg.inference.anova import anova
 from pdreg.inference.cautions import blind_names, cautions, warn_of
@@ -23,7 +20,11 @@ from pdreg.inference.influence import augmented, influence
 from pdreg.inference.nesting import f_test_between
 from pdreg.inference.profile import profile
 from pdreg.model import Model
-from pdreg.options import PerRow, RandomState, Unseen, check_choice, check_count, check_level
+from pdreg.model_selection.bootstrap import bootstrap
+from pdreg.model_selection.folds import FoldOptions
+from pdreg.model_selection.learning import learning_curve
+from pdreg.model_selection.validation import ValidationTarget, cross_validate
+from pdreg.options import Env, PerRow, RandomState, Unseen, check_choice, check_count, check_level
 from pdreg.results.resampling import Bootstrap, LearningCurve
 from pdreg.results.statistics import FitStatistics
 from pdreg.results.validation import CrossValidation
@@ -50,7 +51,9 @@ class Fit(FitStatistics):
     _PLOTS: tuple[str, ...] = ("diagnostics", *residuals.PANELS, "fit", "coef")
 
     @quiet
-    def update(self, formula: str | None = None, *, data: pd.DataFrame | None = None) -> "Fit":
+    def update(
+        self, formula: str | None = None, *, data: pd.DataFrame | None = None, env: Env = None
+    ) -> "Fit":
         """Fit again with the same options, and another formula or other data.
 
         Parameters
@@ -59,8 +62,12 @@ class Fit(FitStatistics):
             A new formula, in which `.` is that side of the old one: `". ~ . + z"`.
         data
             Another frame with the same columns.
+        env
+            As for `fit`. Terms that are kept keep the values they had.
         """
-        return fitted(refit(self._model, formula, None if data is None else source_of(data)))
+        return fitted(
+            refit(self._model, formula, None if data is None else source_of(data), Environment(env))
+        )
 
     @quiet
     def t_test(
@@ -330,8 +337,8 @@ class Fit(FitStatistics):
             return residuals.all_panels(influence(model), response, model.solution.rank, ax)
         return residuals.panel(kind, influence(model), response, model.solution.rank, ax)
 
-    def _subject(self) -> Subject:
-        return Subject.of(self._model)
+    def _subject(self) -> ValidationTarget:
+        return ValidationTarget.of(self._model)
 
 
 def fitted(model: Model) -> Fit:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from pdreg.accuracy.folds import FoldOptions
 from pdreg.display.content import groups_report
 from pdreg.display.plots import estimates
 from pdreg.display.report import Report
@@ -16,6 +15,7 @@ from pdreg.groups import tables
 from pdreg.groups.fitting import Groups
 from pdreg.inference.covariance import covariance_of
 from pdreg.inference.influence import augmented
+from pdreg.model_selection.folds import FoldOptions
 from pdreg.options import PerRow, RandomState, Unseen, check_choice, check_level
 from pdreg.results.base import Result
 from pdreg.results.fit import Fit, NewData

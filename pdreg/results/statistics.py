@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdreg.arrays import Array
 from pdreg.display.content import fit_report
 from pdreg.display.report import Report
 from pdreg.errors import quiet
@@ -17,7 +18,6 @@ from pdreg.linalg.evaluate import fitted_values, residuals
 from pdreg.model import Model
 from pdreg.options import check_level
 from pdreg.results.base import Result, Summary
-from pdreg.rows import Array
 from pdreg.sources.frame import labels
 
 

@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pdreg.accuracy import breakdown
-from pdreg.accuracy.training import Fixed
-from pdreg.accuracy.validation import Validation
 from pdreg.display.content import validation_report
 from pdreg.display.plots import accuracy
 from pdreg.display.report import Report
 from pdreg.errors import quiet
+from pdreg.model_selection import breakdown
+from pdreg.model_selection.training import Fixed
+from pdreg.model_selection.validation import Validation
 from pdreg.results.base import Result
 from pdreg.rows import in_memory
 

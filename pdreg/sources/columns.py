@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype, is_string_dtype
 
+from pdreg.arrays import EPS, Array
 from pdreg.errors import PdregError, listing
-from pdreg.rows import EPS, Array
 
 DATE = "days since 1970-01-01 UTC"
 DURATION = "days"
@@ -48,12 +48,12 @@ def either(first: Array | None, second: Array | None) -> Array | None:
     return first if second is None else second if first is None else first | second
 
 
-def read(series: "pd.Series[Any]", name: str, hopeful: bool = False) -> Column:
+def read(series: "pd.Series[Any]", name: str, assume_complete: bool = False) -> Column:
     """A column with the meaning that its dtype gives it."""
     dtype: Any = series.dtype
     if isinstance(dtype, np.dtype):
         if dtype.kind in "fiub":
-            return from_array(np.asarray(series.values), hopeful)
+            return from_array(np.asarray(series.values), assume_complete)
         if dtype.kind == "O":
             return _from_objects(series, name)
     elif isinstance(dtype, pd.SparseDtype):
@@ -80,10 +80,10 @@ def read(series: "pd.Series[Any]", name: str, hopeful: bool = False) -> Column:
     raise _meaningless(name, f"has dtype {dtype}")
 
 
-def from_array(values: Array, hopeful: bool = False) -> Column:
+def from_array(values: Array, assume_complete: bool = False) -> Column:
     """A column from numpy numbers or booleans, which it shares if it can.
 
-    If `hopeful`, only a sample is searched for gaps, which saves reading the column twice.
+    If `assume_complete`, only a sample is searched for gaps, which saves reading the column twice.
     The caller must then start again if what it computes is not finite.
     """
     code = values.dtype.kind
@@ -94,7 +94,9 @@ def from_array(values: Array, hopeful: bool = False) -> Column:
     column = Column(values, FLOATS if values.itemsize >= 8 else _narrow_kind(values))
     if values.itemsize > 8:
         column.data = values = values.astype(float)
-    if not math.isfinite(np.add.reduce(values[:: len(values) // 500 + 1] if hopeful else values)):
+    if not math.isfinite(
+        np.add.reduce(values[:: len(values) // 500 + 1] if assume_complete else values)
+    ):
         missing, infinite = np.isnan(values), np.isinf(values)
         column.missing = missing if missing.any() else None
         column.invalid = infinite if infinite.any() else None

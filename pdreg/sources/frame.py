@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, listing
-from pdreg.rows import Array, Rows, Source, held_name
+from pdreg.rows import Rows, Source, held_name
 from pdreg.sources.table import Table, unknown_column
 
 T = TypeVar("T")
@@ -93,14 +94,27 @@ class FrameSource:
     def reading(self, names: Collection[str]) -> "FrameSource":
         return FrameSource(self.rows, (*self.read, *names), self.is_narrowed)
 
+    def assuming_complete(self) -> "FrameSource":
+        table = replace(self.rows.table, assume_complete=True)
+        return replace(self, rows=replace(self.rows, table=table))
+
+    def with_own_copy(self, names: Collection[str]) -> "FrameSource":
+        frame = self.rows.table.frame.copy(deep=False)
+        for place, name in enumerate(self.names):
+            if name in names:
+                frame.isetitem(place, frame.iloc[:, place].array.copy())
+        return replace(self, rows=replace(self.rows, table=replace(self.rows.table, frame=frame)))
+
     def restarted(self) -> "FrameSource":
-        return FrameSource(whole(self.rows.table), (), self.is_narrowed)
+        return FrameSource(
+            whole(replace(self.rows.table, assume_complete=False)), (), self.is_narrowed
+        )
 
     def narrowed(self, names: Collection[str], factors: Collection[str]) -> "FrameSource":
-        values = {v: x for v, x in self.rows.values.items() if v[0] in factors or v[1] < 0}
+        values = {v: x for v, x in self.rows.values.items() if v.is_role or v.name in factors}
         return FrameSource(replace(self.rows, values=values), tuple(names), self.is_narrowed)
 
-    def holding(self, argument: Any, role: str) -> tuple["FrameSource", str]:
+    def with_row_option(self, argument: Any, role: str) -> tuple["FrameSource", str]:
         rows, table = self.rows, self.rows.table
         if isinstance(argument, str) and argument in table.extras:
             return self.reading([argument]), argument

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, listing
 from pdreg.options import MAX_COLUMNS, check_width
-from pdreg.rows import Array
 from pdreg.sources.columns import Categorical
 
 _NUMBER = re.compile(

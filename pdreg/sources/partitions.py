@@ -16,10 +16,11 @@ import pandas as pd
 from dask.callbacks import Callback
 from distributed import as_completed, futures_of
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, RowsError, quiet
 from pdreg.pickling import portable
 from pdreg.progress import Progress
-from pdreg.rows import Array, Rows, held_name, is_held
+from pdreg.rows import Rows, held_name, is_held
 from pdreg.sources.frame import column_named, to_pandas, whole
 from pdreg.sources.table import Table, names_of, repeated_column, unknown_column
 
@@ -60,10 +61,16 @@ class PartitionedSource:
     def narrowed(self, names: Collection[str], factors: Collection[str]) -> "PartitionedSource":
         return self  # its steps may read columns of other models that chose the rows
 
+    def assuming_complete(self) -> "PartitionedSource":
+        return self  # a second attempt would read everything again
+
+    def with_own_copy(self, names: Collection[str]) -> "PartitionedSource":
+        return self  # it holds no rows
+
     def restarted(self) -> "PartitionedSource":
         return PartitionedSource(self.frame, is_narrowed=self.is_narrowed)
 
-    def holding(self, argument: Any, role: str) -> tuple["PartitionedSource", str]:
+    def with_row_option(self, argument: Any, role: str) -> tuple["PartitionedSource", str]:
         source, name = self, held_name(role, names_of(self.frame))
         if isinstance(argument, dd.Series):
             source = replace(self, frame=self.frame.assign(**{name: argument}))

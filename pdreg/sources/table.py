@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, UnknownColumnError, suggestion
-from pdreg.rows import Array
 from pdreg.sources.columns import PLAIN_KINDS, Column
 
 _SMALL = 20_000  # cells
@@ -50,6 +50,7 @@ class Table:
     frame: pd.DataFrame
     extras: Mapping[str, Any] = field(default_factory=dict)  # per-row arguments given as values
     chosen: Array | None = None  # rows are taken column by column, so unused columns cost nothing
+    assume_complete: bool = False  # see `columns.from_array`
 
     _names: tuple[str, ...] = field(default=(), init=False, repr=False)
     _numbers: dict[str, Column] | None = field(default=None, init=False, repr=False)
@@ -106,7 +107,9 @@ class Table:
         return self.frame.index if self.chosen is None else self.frame.index[self.chosen]
 
     def take(self, positions: Array) -> "Table":
-        return replace(self, chosen=positions if self.chosen is None else self.chosen[positions])
+        return Table(
+            self.frame, self.extras, positions if self.chosen is None else self.chosen[positions]
+        )
 
     def to_frame(self) -> pd.DataFrame:
         return self.frame if self.chosen is None else self.frame.iloc[self.chosen]

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pdreg.arrays import Array
 from pdreg.display.plots.canvas import axes, height_for, ink, literal, name_rows, scatter
 from pdreg.display.report import fraction
-from pdreg.rows import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pdreg.arrays import Array
 from pdreg.display.report import printable
 from pdreg.errors import PdregError
-from pdreg.rows import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from pdreg.arrays import Array
 from pdreg.display.plots.canvas import axes, ink, literal, pyplot, scatter, smooth
 from pdreg.display.report import printable
 from pdreg.errors import PdregError
-from pdreg.rows import Array
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

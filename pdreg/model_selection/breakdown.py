@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdreg.accuracy.folds import Folds, Split
-from pdreg.accuracy.heldout import ByFold, HeldOut
-from pdreg.accuracy.training import Training
-from pdreg.accuracy.validation import Validation, fit_folds
+from pdreg.arrays import Array
 from pdreg.inference.deletion import is_delicate
 from pdreg.inference.spread import Spread, merge_pairs
 from pdreg.inference.statistics import positive
 from pdreg.linalg.evaluate import response_of, with_leverage
 from pdreg.linalg.solve import Solution
-from pdreg.rows import POSITION, Array, Rows, in_memory, with_positions, without_label
+from pdreg.model_selection.folds import Folds, Split
+from pdreg.model_selection.heldout import ByFold, HeldOut
+from pdreg.model_selection.training import Training
+from pdreg.model_selection.validation import Validation, fit_folds
+from pdreg.rows import POSITION, Rows, in_memory, with_positions, without_label
 
 
 def _column(folds: Folds, compute: Callable[[Rows], Array], name: str) -> "pd.Series[Any]":

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdreg.arrays import Array
 from pdreg.errors import RowsError
-from pdreg.rows import Array, Rows, Source, Vector
+from pdreg.rows import ColumnKey, Rows, Source
 from pdreg.sources.columns import categories
 from pdreg.sources.levels import sorted_levels
 
@@ -21,9 +22,11 @@ def codes_and_labels(series: "pd.Series[Any]", name: str) -> tuple[Array, "pd.In
     return _recoded(codes, uniques, labels), labels
 
 
-def keyed(source: Source, argument: Any, vector: Vector) -> tuple[Source, "pd.Index[Any]"]:
+def encode_labels(
+    source: Source, argument: Any, vector: ColumnKey
+) -> tuple[Source, "pd.Index[Any]"]:
     """The source with each row's code under `vector`, and the sorted labels that they stand for."""
-    source, name = source.holding(argument, vector[0])
+    source, name = source.with_row_option(argument, vector[0])
     source = source.derive(partial(_with_own_codes, name, vector))
     labels = _sorted(
         source.reduce(lambda rows: _occurring(rows[vector], rows.kinds[vector[0]]), _union)
@@ -64,7 +67,7 @@ def _union(first: "pd.Index[Any]", second: "pd.Index[Any]") -> "pd.Index[Any]":
     return first.append(second).unique()
 
 
-def _with_own_codes(name: str, vector: Vector, rows: Rows) -> Rows:
+def _with_own_codes(name: str, vector: ColumnKey, rows: Rows) -> Rows:
     codes, uniques = _factorized(rows.table[name], name)
     if codes[rows.at].min(initial=0) < 0:
         fix = "The model uses those rows: give them labels, or drop them before fitting."
@@ -72,6 +75,6 @@ def _with_own_codes(name: str, vector: Vector, rows: Rows) -> Rows:
     return replace(rows, values={**rows.values, vector: codes}, kinds={vector[0]: uniques})
 
 
-def _with_common_codes(labels: "pd.Index[Any]", vector: Vector, rows: Rows) -> Rows:
+def _with_common_codes(labels: "pd.Index[Any]", vector: ColumnKey, rows: Rows) -> Rows:
     codes = _recoded(rows.values[vector], rows.kinds[vector[0]], labels)
     return replace(rows, values={**rows.values, vector: codes}, kinds={})

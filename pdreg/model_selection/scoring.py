@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdreg.accuracy.folds import GROUP, Folds, Split
-from pdreg.accuracy.heldout import ClosedForm, HeldOut
+from pdreg.arrays import Array
 from pdreg.inference.spread import Spread, merge_pairs
 from pdreg.inference.statistics import positive
 from pdreg.linalg.blocks import BLOCK_ROWS, NARROW, products
 from pdreg.linalg.evaluate import residuals, response_of
-from pdreg.linalg.layout import Basis
+from pdreg.linalg.layout import ShiftedLayout
 from pdreg.linalg.solve import Solution
 from pdreg.linalg.summary import window_rows
 from pdreg.linalg.threads import one_thread
-from pdreg.rows import Array, Rows
+from pdreg.model_selection.folds import GROUP, Folds, Split
+from pdreg.model_selection.heldout import ClosedForm, HeldOut
+from pdreg.rows import Rows
 
 
 @dataclass
@@ -83,7 +84,7 @@ class Scores(NamedTuple):
 
 
 def tally(
-    folds: Folds, held_out: Sequence[HeldOut], basis: Basis, unit: float, models: int
+    folds: Folds, held_out: Sequence[HeldOut], basis: ShiftedLayout, unit: float, models: int
 ) -> Tally:
     step = partial(_tally, held_out, folds.splits[0], folds.groups, basis, unit, models)
     return folds.source.reduce(step)
@@ -93,7 +94,7 @@ def _tally(
     held_out: Sequence[HeldOut],
     split: Split,
     groups: int,
-    basis: Basis,
+    basis: ShiftedLayout,
     unit: float,
     models: int,
     rows: Rows,

@@ -6,22 +6,23 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from pdreg.accuracy.training import Training
-from pdreg.accuracy.validation import Subject
+from pdreg.arrays import Array
 from pdreg.errors import counted, listing, warn
 from pdreg.linalg.blocks import dense_plan, walk
-from pdreg.linalg.layout import Basis
-from pdreg.linalg.summary import Summary
+from pdreg.linalg.layout import ShiftedLayout
+from pdreg.linalg.summary import SufficientStats
+from pdreg.model_selection.training import Training
+from pdreg.model_selection.validation import ValidationTarget
 from pdreg.options import RandomState, seed_from
 from pdreg.progress import Progress
-from pdreg.rows import CLUSTER, Array, Rows, in_memory
+from pdreg.rows import CLUSTER, Rows, in_memory
 
 _COUNTS_AT_ONCE = 8_000_000
 _NARROW = 32  # up to here, the products of pairs of columns are worth sharing among draws
 
 
 def bootstrap(
-    subject: Subject, draws: int, random_state: RandomState, blind: list[str]
+    subject: ValidationTarget, draws: int, random_state: RandomState, blind: list[str]
 ) -> pd.DataFrame:
     """`blind` names coefficients that one row or cluster decides: no draw shows their spread."""
     rows = in_memory(subject.source, "bootstrap()")
@@ -30,7 +31,7 @@ def bootstrap(
     rng, coef = np.random.default_rng(seed_from(random_state)), []
     with Progress("Bootstrapping", draws) as progress:
         for counts in _counts(rows, subject.models[0].clusters, draws, rng):
-            shared = procedure.benign and procedure.basis.layout.width <= _NARROW
+            shared = procedure.is_well_conditioned and procedure.basis.layout.width <= _NARROW
             summaries = (
                 _summaries(rows, procedure.basis, counts) if shared else [None] * len(counts)
             )
@@ -68,7 +69,7 @@ def _repeated(counts: Array, rows: Rows) -> Rows:
     return rows.take(np.repeat(np.arange(len(rows)), counts.astype(np.intp))).compact()
 
 
-def _summaries(rows: Rows, basis: Basis, counts: Array) -> list[Summary]:
+def _summaries(rows: Rows, basis: ShiftedLayout, counts: Array) -> list[SufficientStats]:
     width, plan = basis.layout.width, dense_plan(basis.layout)
     down, across = np.triu_indices(width)
     sums = np.zeros((len(counts), len(down)))
@@ -84,4 +85,7 @@ def _summaries(rows: Rows, basis: Basis, counts: Array) -> list[Summary]:
     sizes = counts.sum(axis=1) if CLUSTER in rows.values else np.full(len(counts), len(rows))
     totals = sizes if rows.weights is None else counts @ rows.weights
     each = zip(grams, sizes, totals, strict=True)
-    return [Summary(gram, False, int(size), weight, 0.0, int(size)) for gram, size, weight in each]
+    return [
+        SufficientStats(gram, False, int(size), weight, 0.0, int(size))
+        for gram, size, weight in each
+    ]

@@ -12,23 +12,24 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, counted
 from pdreg.options import RandomState, check_count, seed_from
 from pdreg.rows import (
     POSITION,
-    Array,
+    ColumnKey,
     Rows,
     Source,
-    Vector,
     in_memory,
+    role,
     stable_order,
     with_positions,
 )
-from pdreg.sources.keys import keyed
+from pdreg.sources.labels import encode_labels
 
-GROUP: Vector = ("groups", -1)
-_STRATUM: Vector = ("stratify", -1)
-_GIVEN: Vector = ("folds", -1)
+GROUP: ColumnKey = role("groups")
+_STRATUM: ColumnKey = role("stratify")
+_GIVEN: ColumnKey = role("folds")
 _RUN_ROWS = 65_536  # each run of about this many positions is shuffled on its own
 _MOST_NUMERIC_STRATA = 20
 
@@ -81,9 +82,9 @@ class FoldOptions:
         if self.splitter is None:
             given["folds"] = self.folds
         held: dict[str, Any] = {}
-        for role, argument in given.items():
-            source, held[role] = (
-                (source, None) if argument is None else source.holding(argument, role)
+        for option, argument in given.items():
+            source, held[option] = (
+                (source, None) if argument is None else source.with_row_option(argument, option)
             )
         seed = seed_from(self.random_state)
         return source, replace(self, random_state=seed, implied_groups=self.groups is None, **held)
@@ -92,7 +93,7 @@ class FoldOptions:
 class Split(NamedTuple):
     """One division of the rows into folds."""
 
-    label: Vector  # each row's fold, or -1 if it is never tested
+    label: ColumnKey  # each row's fold, or -1 if it is never tested
     size: int  # the number of folds
     names: "pd.Index[Any] | None" = None
     train: list[Array] | None = None  # each fold's training rows, if not simply the other folds
@@ -109,11 +110,11 @@ class Folds(NamedTuple):
         return self.splits[0].label == POSITION
 
 
-def make_folds(source: Source, options: FoldOptions, response: Vector) -> Folds:
+def make_folds(source: Source, options: FoldOptions, response: ColumnKey) -> Folds:
     """Folds by settled options. A splitter may look at the response."""
     names = None
     if options.groups is not None:
-        source, names = keyed(source, options.groups, GROUP)
+        source, names = encode_labels(source, options.groups, GROUP)
     groups = 0 if names is None else len(names)
     if options.stratify is not None:
         in_memory(source, "stratify=")
@@ -133,7 +134,7 @@ def make_folds(source: Source, options: FoldOptions, response: Vector) -> Folds:
             return Folds(source, [Split(GROUP, count, names)], groups, "leave-one-group-out")
         in_memory(source, "Leave-one-out that refits for every row")
         return Folds(source.derive(with_positions), [Split(POSITION, count)], 0, "leave-one-out")
-    splits = [Split(("fold", -1 - repeat), k) for repeat in range(options.repeats)]
+    splits = [Split(role("fold", repeat), k) for repeat in range(options.repeats)]
     source = source.derive(partial(_with_labels, options, splits, count, groups))
     words = [f"{k}-fold", "shuffled"]
     if options.stratify is not None:
@@ -185,7 +186,7 @@ def _dealt(strata: Array, k: int, rng: np.random.Generator) -> Array:
 
 def _with_strata(source: Source, name: str) -> Source:
     """Strata by value; by decile for a measurement, whose values hardly repeat."""
-    source, labels = keyed(source, name, _STRATUM)
+    source, labels = encode_labels(source, name, _STRATUM)
     if labels.dtype.kind != "f" or len(labels) <= _MOST_NUMERIC_STRATA:
         return source
 
@@ -207,9 +208,9 @@ def _group_strata(rows: Rows, groups: int) -> Array:
     return np.asarray(pairs[order][last] % width)
 
 
-def _given_folds(source: Source, options: FoldOptions, groups: int, response: Vector) -> Folds:
+def _given_folds(source: Source, options: FoldOptions, groups: int, response: ColumnKey) -> Folds:
     if options.splitter is None:
-        source, names = keyed(source, options.folds, _GIVEN)
+        source, names = encode_labels(source, options.folds, _GIVEN)
         if len(names) < 2:
             raise PdregError("folds= puts every row in one fold. Give at least two labels.")
         split = Split(_GIVEN, len(names), names)
@@ -243,7 +244,9 @@ def _splits(options: FoldOptions, arguments: list[Array], rows: Rows) -> list[tu
     return list(options.splitter.split(*arguments, rows[GROUP]))
 
 
-def _run_splitter(options: FoldOptions, response: Vector, rows: Rows) -> tuple[Array, list[Array]]:
+def _run_splitter(
+    options: FoldOptions, response: ColumnKey, rows: Rows
+) -> tuple[Array, list[Array]]:
     count = len(rows)
     arguments = [np.zeros((count, 1)), rows[response if options.stratify is None else _STRATUM]]
     try:

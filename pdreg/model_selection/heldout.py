@@ -5,13 +5,14 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pdreg.accuracy.folds import Split
-from pdreg.accuracy.training import Predictor
+from pdreg.arrays import Array
 from pdreg.inference.deletion import Deleted, deletions_among, is_delicate
 from pdreg.linalg.blocks import walk
 from pdreg.linalg.evaluate import response_of, with_leverage
 from pdreg.linalg.solve import Solution
-from pdreg.rows import Array, Rows
+from pdreg.model_selection.folds import Split
+from pdreg.model_selection.training import Predictor
+from pdreg.rows import Rows
 
 
 class HeldOut(Protocol):

@@ -7,34 +7,35 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdreg.accuracy.folds import GROUP, FoldOptions
-from pdreg.accuracy.training import Predictor, Training, merged, summaries_by
-from pdreg.accuracy.validation import Subject
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, warn
 from pdreg.fitting import explaining_pickles
 from pdreg.inference.spread import Spread
 from pdreg.inference.statistics import positive
 from pdreg.linalg.evaluate import response_of
-from pdreg.linalg.summary import Summary
+from pdreg.linalg.summary import SufficientStats
+from pdreg.model_selection.folds import GROUP, FoldOptions
+from pdreg.model_selection.training import Predictor, Training, merged, summaries_by
+from pdreg.model_selection.validation import ValidationTarget
 from pdreg.options import RandomState
 from pdreg.progress import Progress
-from pdreg.rows import Array, Rows, Source, Vector, in_memory
-from pdreg.sources.keys import keyed
+from pdreg.rows import ColumnKey, Rows, Source, in_memory, role
+from pdreg.sources.labels import encode_labels
 
-_STAGE: Vector = ("stage", -1)  # the first size at which a row is trained on
+_STAGE: ColumnKey = role("stage")  # the first size at which a row is trained on
 
 
 def learning_curve(
-    subject: Subject, sizes: Any, repeats: int, random_state: RandomState, groups: Any
+    subject: ValidationTarget, sizes: Any, repeats: int, random_state: RandomState, groups: Any
 ) -> pd.DataFrame:
     in_memory(subject.source, "learning_curve()")
     subject.require_rowwise("in a learning curve")
     model, procedure = subject.models[0], subject.procedure
     with explaining_pickles(subject.source):
         options = FoldOptions(repeats=repeats, random_state=random_state, groups=groups)
-        source, options = options.settled(subject.source, model.options.needs.cluster)
+        source, options = options.settled(subject.source, model.options.requirements.cluster)
     if options.groups is not None:
-        source, labels = keyed(source, options.groups, GROUP)
+        source, labels = encode_labels(source, options.groups, GROUP)
         if len(labels) < 2:
             raise PdregError("A learning curve needs at least two groups. Use groups=False.")
     sizes = _sizes(sizes, model.solution.nobs, model.solution.rank)
@@ -102,7 +103,7 @@ def _side(stage: int, train: bool, rows: Rows) -> Rows:
 
 
 def _r2(
-    predictor: Predictor, summary: Summary | None, rows: "partial[Source]", unit: float
+    predictor: Predictor, summary: SufficientStats | None, rows: "partial[Source]", unit: float
 ) -> tuple[float, int]:
     """R² about the rows' own mean, and how many of them have no prediction."""
     (press,) = predictor.squares(summary, unit)

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pdreg.accuracy.folds import FoldOptions
-from pdreg.accuracy.training import Fixed, Procedure
-from pdreg.accuracy.validation import Subject, Validation, cross_validate
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, counted, listing
 from pdreg.fitting import Request, set_up
 from pdreg.inference.cautions import NO_PREDICTORS, cautions
@@ -18,9 +16,12 @@ from pdreg.inference.covariance import Covariance, covariance_of
 from pdreg.inference.nesting import cosines, nested_test
 from pdreg.inference.statistics import Sums
 from pdreg.linalg.layout import union
-from pdreg.linalg.summary import Summary, cross_products
+from pdreg.linalg.summary import SufficientStats, cross_products
 from pdreg.model import Model, Options
-from pdreg.rows import Array, Source
+from pdreg.model_selection.folds import FoldOptions
+from pdreg.model_selection.training import Fixed, Procedure
+from pdreg.model_selection.validation import Validation, ValidationTarget, cross_validate
+from pdreg.rows import Source
 
 
 class Compared(NamedTuple):
@@ -70,7 +71,7 @@ def compare(
             "scores are not on one scale. Give them all the same response."
         )
     setting = set_up(source, list(requests.values()), options)
-    bases = [design.basis for design in setting.designs]
+    bases = [design.shifted_layout for design in setting.designs]
     basis, places = union(bases)
     gram = setting.source.reduce(partial(cross_products, basis=basis))
     models = [
@@ -82,15 +83,19 @@ def compare(
         at[: own.layout.response] if relearns else at[model.solution.parts.kept]
         for model, own, at in zip(models, bases, places, strict=True)
     ]
-    factors = {key: one for d in setting.designs for key, one in d.encoder.factors.items()}
+    factors = {key: one for d in setting.designs for key, one in d.encoder.variables.items()}
     kinds = {key: one for d in setting.designs for key, one in d.encoder.kinds.items()}
-    encoder = replace(setting.designs[0].encoder, factors=factors, kinds=kinds)
-    benign = sum(model.solution.benign for model in models) == len(models)
-    procedure = Procedure(basis, Fixed(columns), len(models), benign, encoder if relearns else None)
-    validation = cross_validate(Subject(procedure, models, setting.source, setting.designs), folds)
+    encoder = replace(setting.designs[0].encoder, variables=factors, kinds=kinds)
+    is_well_conditioned = sum(model.solution.is_well_conditioned for model in models) == len(models)
+    procedure = Procedure(
+        basis, Fixed(columns), len(models), is_well_conditioned, encoder if relearns else None
+    )
+    validation = cross_validate(
+        ValidationTarget(procedure, models, setting.source, setting.designs), folds
+    )
     covariances = [covariance_of(model) for model in models]
     shared = [
-        at if m.solution.benign and m.solution.basis.shifts == b.shifts else None
+        at if m.solution.is_well_conditioned and m.solution.basis.shifts == b.shifts else None
         for m, b, at in zip(models, bases, places, strict=True)
     ]
     tests = [(np.nan, np.nan)] + [
@@ -104,7 +109,7 @@ def compare(
 def _against(
     models: Sequence[Model],
     covariances: Sequence[Covariance],
-    gram: Summary,
+    gram: SufficientStats,
     places: Sequence[Array | None],
     pair: tuple[int, int],
 ) -> tuple[float, float]:

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from pdreg.arrays import Array
 from pdreg.linalg.decompose import Decomposition, as_scales, norms
 from pdreg.linalg.relations import relations
 from pdreg.progress import Progress
-from pdreg.rows import Array
 
 DEPENDENT = 1e-10  # what may be left of a column of length 1 that adds nothing
 

@@ -10,9 +10,9 @@ from itertools import chain
 
 import numpy as np
 
-from pdreg.accuracy.subsets import Candidates, Nodes, Problem, Subset, backward, forward
+from pdreg.arrays import Array
+from pdreg.model_selection.subsets import Candidates, Nodes, Problem, Subset, backward, forward
 from pdreg.progress import Progress
-from pdreg.rows import Array
 
 MOST_TERMS = 50
 _BATCH_NUMBERS = 200_000

@@ -8,13 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pdreg.accuracy.candidates import make_pool
-from pdreg.accuracy.exhaustive import MOST_TERMS, best_subsets
-from pdreg.accuracy.folds import FoldOptions, make_folds
-from pdreg.accuracy.scoring import tally
-from pdreg.accuracy.subsets import Candidates, Problem, Subset, backward, forward
-from pdreg.accuracy.training import Predictor, Procedure, Training
-from pdreg.accuracy.validation import Subject, fit_folds
+from pdreg.arrays import Array
 from pdreg.errors import PdregError, counted
 from pdreg.fitting import Request, set_up
 from pdreg.formula.design import Design
@@ -22,9 +16,16 @@ from pdreg.formula.encoder import Encoder
 from pdreg.inference.statistics import Sums
 from pdreg.linalg.decompose import perfect_floor
 from pdreg.linalg.solve import Solution
-from pdreg.linalg.summary import Summary
+from pdreg.linalg.summary import SufficientStats
 from pdreg.model import Model, Options
-from pdreg.rows import Array, Source, Vector
+from pdreg.model_selection.candidates import make_pool
+from pdreg.model_selection.exhaustive import MOST_TERMS, best_subsets
+from pdreg.model_selection.folds import FoldOptions, make_folds
+from pdreg.model_selection.scoring import tally
+from pdreg.model_selection.subsets import Candidates, Problem, Subset, backward, forward
+from pdreg.model_selection.training import Predictor, Procedure, Training
+from pdreg.model_selection.validation import ValidationTarget, fit_folds
+from pdreg.rows import ColumnKey, Source
 
 _EXACT_UP_TO = 30
 _EXACT_IF_SATURATED = 16  # with more columns than rows, bounds prune nothing
@@ -42,8 +43,8 @@ class Search:
     criterion: str
     most_rank: int
     folds: FoldOptions | None  # for the criterion "cv"
-    response: Vector
-    benign: bool
+    response: ColumnKey
+    is_well_conditioned: bool
     relearn: Encoder | None
     unit: float
 
@@ -93,12 +94,12 @@ class Search:
             training.basis,
             partial(self._of_each_size, ranks),
             len(ranks),
-            self.benign,
+            self.is_well_conditioned,
             self.relearn,
         )
         sums = np.zeros(len(ranks) + 1)
 
-        def score(predictor: Predictor, test: Summary | None) -> None:
+        def score(predictor: Predictor, test: SufficientStats | None) -> None:
             sums[:] += [*predictor.squares(test, self.unit), test.weight if test else 0.0]
 
         held_out = fit_folds(folds, by_size, score)
@@ -120,7 +121,7 @@ class Search:
 
 class Selected(NamedTuple):
     model: Model
-    subject: Subject
+    subject: ValidationTarget
     method: str
     criterion: str
     path: pd.DataFrame
@@ -149,7 +150,7 @@ def select(
         )
     if folds is not None:
         design.require_rowwise(source, "in cross-validation")
-        source, folds = folds.settled(source, options.needs.cluster)
+        source, folds = folds.settled(source, options.requirements.cluster)
     training = Training(lambda: source, pool.basis)
     summary, full = training.summary, training.decomposed()
     if method == "auto":
@@ -165,8 +166,8 @@ def select(
         criterion,
         pool.basis.layout.width if max_df is None else max_df + formula.intercept,
         folds,
-        (formula.response, 0),
-        benign=not training.needed_qr,
+        ColumnKey(formula.response),
+        is_well_conditioned=not training.needed_qr,
         relearn=design.encoder if pool.span_depends_on_rows else None,
         unit=float(sizes[pool.basis.layout.response]) or 1.0,
     )
@@ -175,8 +176,8 @@ def select(
     terms = [formula.terms[term] for term in sorted(path.subsets[place].terms)]
     chosen = Design.of(formula.with_terms(terms), design.encoder, design.typical)
     model = setting.fit(chosen, pool.summary_for(chosen, summary))
-    procedure = Procedure(pool.basis, search, 1, search.benign, search.relearn)
-    subject = Subject(procedure, [model], source, [design], pool.names, sizes)
+    procedure = Procedure(pool.basis, search, 1, search.is_well_conditioned, search.relearn)
+    subject = ValidationTarget(procedure, [model], source, [design], pool.names, sizes)
     table = _path_table(design, model.solution, path, cv_mse, place)
     return Selected(model, subject, method, criterion, table, _lost_rows(raw, wanted, model))
 
@@ -215,7 +216,7 @@ def _lost_rows(raw: Source, wanted: Request, model: Model) -> list[str]:
     solution, formula = model.solution, model.design.formula
     if solution.nobs == solution.seen:
         return []
-    alone = Request(formula, {key: wanted.factors[key] for key in formula.expressions})
+    alone = Request(formula, {key: wanted.variables[key] for key in formula.expressions})
     lost = set_up(raw, [alone], model.options).source.numbered()[1] - solution.nobs
     if not lost:
         return []

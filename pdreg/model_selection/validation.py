@@ -5,27 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.accuracy.folds import FoldOptions, Folds, Split, make_folds
-from pdreg.accuracy.heldout import ByFold, ClosedForm, HeldOut
-from pdreg.accuracy.scoring import Scores, scores, tally
-from pdreg.accuracy.training import (
+from pdreg.arrays import Array
+from pdreg.errors import counted
+from pdreg.fitting import explaining_pickles
+from pdreg.formula.design import Design
+from pdreg.inference.deletion import exact_deletions
+from pdreg.linalg.summary import SufficientStats
+from pdreg.model import Model
+from pdreg.model_selection.folds import FoldOptions, Folds, Split, make_folds
+from pdreg.model_selection.heldout import ByFold, ClosedForm, HeldOut
+from pdreg.model_selection.scoring import Scores, scores, tally
+from pdreg.model_selection.training import (
     Fixed,
     Predictor,
     Procedure,
     real_coefficients,
     trainings,
 )
-from pdreg.errors import counted
-from pdreg.fitting import explaining_pickles
-from pdreg.formula.design import Design
-from pdreg.inference.deletion import exact_deletions
-from pdreg.linalg.summary import Summary
-from pdreg.model import Model
 from pdreg.progress import Progress
-from pdreg.rows import POSITION, Array, Source
+from pdreg.rows import POSITION, ColumnKey, Source
 
 
-class Subject(NamedTuple):
+class ValidationTarget(NamedTuple):
     """What is judged: the procedure, and the models that it gave on all the rows."""
 
     procedure: Procedure
@@ -36,7 +37,7 @@ class Subject(NamedTuple):
     sizes: Array = np.empty(0)  # their typical sizes; 0 for one that is aliased on all the rows
 
     @classmethod
-    def of(cls, model: Model) -> "Subject":
+    def of(cls, model: Model) -> "ValidationTarget":
         parts, design = model.solution.parts, model.design
         sizes = parts.lengths * parts.kept / model.solution.weight**0.5
         return cls(Procedure.of(model), [model], model.source, [design], design.coding.names, sizes)
@@ -53,7 +54,7 @@ class Subject(NamedTuple):
 
 
 class Validation(NamedTuple):
-    subject: Subject
+    subject: ValidationTarget
     folds: Folds
     held_out: Sequence[HeldOut]  # one for each repeat
     scores: Scores
@@ -76,15 +77,15 @@ class Validation(NamedTuple):
         ]
 
 
-def cross_validate(subject: Subject, options: FoldOptions) -> Validation:
+def cross_validate(subject: ValidationTarget, options: FoldOptions) -> Validation:
     subject.require_rowwise("in cross-validation")
     first, procedure = subject.models[0], subject.procedure
     with explaining_pickles(subject.source):
-        source, options = options.settled(subject.source, first.options.needs.cluster)
+        source, options = options.settled(subject.source, first.options.requirements.cluster)
     is_fixed = isinstance(procedure.choose, Fixed) and procedure.relearn is None
     if options.leaves_one_row and is_fixed and first.solution.nobs > 1:
         return _leave_one_out(subject)
-    folds = make_folds(source, options, (first.design.formula.response, 0))
+    folds = make_folds(source, options, ColumnKey(first.design.formula.response))
     held_out = fit_folds(folds, procedure)
     found = tally(folds, held_out, procedure.basis, first.solution.unit, procedure.models)
     return Validation(subject, folds, held_out, scores(folds, held_out, first.solution, found))
@@ -93,7 +94,7 @@ def cross_validate(subject: Subject, options: FoldOptions) -> Validation:
 def fit_folds(
     folds: Folds,
     procedure: Procedure,
-    also: Callable[[Predictor, Summary | None], None] | None = None,
+    also: Callable[[Predictor, SufficientStats | None], None] | None = None,
 ) -> list[ByFold]:
     """The procedure fitted without each fold. `also` gets each fit and its fold's summary."""
     held_out = [ByFold(split, []) for split in folds.splits]
@@ -107,7 +108,7 @@ def fit_folds(
     return held_out
 
 
-def _leave_one_out(subject: Subject) -> Validation:
+def _leave_one_out(subject: ValidationTarget) -> Validation:
     solutions = [model.solution for model in subject.models]
     first, closed = solutions[0], ClosedForm(solutions)
     # Rows get their positions only if something asks for them: on Dask that takes a pass.

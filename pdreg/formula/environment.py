@@ -3,7 +3,7 @@
 import builtins
 import copy
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from types import CellType, CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
@@ -12,15 +12,25 @@ from pdreg.errors import outside_frames
 ABSENT = object()
 
 
-def find(name: str) -> Any:
-    """What the name means where the user called us, as it is now; else `ABSENT`."""
-    frames = [frame for _, frame in outside_frames()]
-    if not frames:
-        return ABSENT
-    for namespace in _namespaces(frames):
-        if name in namespace:
-            return _frozen(namespace[name], frames[0].f_globals, {})
-    return getattr(builtins, name, ABSENT)
+class Environment:
+    """The names that a formula may use: those of `env=`, or else the caller's."""
+
+    def __init__(self, env: Mapping[str, object] | None) -> None:
+        self._env = env
+        self._caller = next(outside_frames(), (0, None))[1]
+
+    def find(self, name: str) -> Any:
+        """What the name means, as it is now; else `ABSENT`."""
+        frames, frame = [], self._caller
+        while frame is not None:
+            frames.append(frame)
+            frame = frame.f_back
+        if not frames:
+            return ABSENT
+        for namespace in _namespaces(frames) if self._env is None else [self._env]:
+            if name in namespace:
+                return _frozen(namespace[name], frames[0].f_globals, {})
+        return getattr(builtins, name, ABSENT)
 
 
 def _namespaces(frames: list[FrameType]) -> Iterator[Any]:

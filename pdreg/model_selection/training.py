@@ -7,24 +7,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.accuracy.folds import Split
+from pdreg.arrays import Array
 from pdreg.errors import PdregError
 from pdreg.formula.encoder import Encoder
 from pdreg.linalg.absorb import careful_summary
 from pdreg.linalg.decompose import Decomposition, by_qr, decompose
 from pdreg.linalg.evaluate import prediction_errors, predictions
-from pdreg.linalg.layout import Basis
+from pdreg.linalg.layout import ShiftedLayout
 from pdreg.linalg.refine import precise_plan, refine
 from pdreg.linalg.summary import (
+    SufficientStats,
     Summariser,
-    Summary,
     by_label,
     cross_products,
     factor,
     merge_by_label,
 )
 from pdreg.model import Model
-from pdreg.rows import Array, Rows, Source, Vector, without_label
+from pdreg.model_selection.folds import Split
+from pdreg.rows import ColumnKey, Rows, Source, without_label
 
 _QR_INFLATION = 1e13  # up to here, predictions from an unrefined QR are good to 1e-9
 _SUMMARY_NUMBERS = 20_000_000  # how much memory the summaries of folds may take at once
@@ -34,7 +35,10 @@ class Training:
     """Some rows to fit on. They are only walked if their summary is not enough."""
 
     def __init__(
-        self, rows: Callable[[], Source], basis: Basis, summary: Summary | None = None
+        self,
+        rows: Callable[[], Source],
+        basis: ShiftedLayout,
+        summary: SufficientStats | None = None,
     ) -> None:
         self._rows, self.basis, self._summary = rows, basis, summary
         self.needed_qr = False
@@ -44,11 +48,11 @@ class Training:
         return self._rows()
 
     @cached_property
-    def summary(self) -> Summary:
+    def summary(self) -> SufficientStats:
         return self._summary or self.source.reduce(partial(cross_products, basis=self.basis))
 
     @cached_property
-    def _factor(self) -> Summary:
+    def _factor(self) -> SufficientStats:
         self.needed_qr = True
         if self.summary.is_factor:
             return self.summary
@@ -72,7 +76,7 @@ class Training:
 class Predictor(NamedTuple):
     """What a procedure learned: one or more models, as a row of coefficients each."""
 
-    basis: Basis
+    basis: ShiftedLayout
     coef: Array
     null: Array
     encoder: Encoder | None = None  # if its transforms were learned afresh
@@ -83,7 +87,7 @@ class Predictor(NamedTuple):
     def errors(self, rows: Rows) -> Array:
         return prediction_errors(self._as_learned(rows), self.basis, self.coef, self.null)
 
-    def squares(self, test: Summary | None, unit: float) -> Array:
+    def squares(self, test: SufficientStats | None, unit: float) -> Array:
         """Each model's press over the unit's square; NaN where the summary cannot tell."""
         if test is None or len(self.null):
             return np.full(len(self.coef), np.nan)
@@ -110,10 +114,10 @@ class Fixed:
 class Procedure(NamedTuple):
     """Everything that is done to training rows to get predictions."""
 
-    basis: Basis
+    basis: ShiftedLayout
     choose: Callable[[Training], list[Array]]  # the columns of each model
     models: int
-    benign: bool  # cross-products are likely to do
+    is_well_conditioned: bool  # cross-products are likely to do
     relearn: Encoder | None  # if transforms must be learned from the training rows
 
     @classmethod
@@ -123,14 +127,16 @@ class Procedure(NamedTuple):
         # A column aliased on all the rows is aliased on any of them, unless it is made anew.
         columns = np.flatnonzero(solution.parts.kept)
         columns = np.arange(solution.basis.layout.response) if relearn else columns
-        return cls(solution.basis, Fixed([columns]), 1, solution.benign, relearn)
+        return cls(solution.basis, Fixed([columns]), 1, solution.is_well_conditioned, relearn)
 
     @property
     def summariser(self) -> Summariser | None:
         """How to summarise parts of the rows; None if merging parts would not serve."""
         if self.relearn is not None:
             return None
-        return cross_products if self.benign or precise_plan(self.basis).coded else factor
+        return (
+            cross_products if self.is_well_conditioned or precise_plan(self.basis).coded else factor
+        )
 
     def fit(self, training: Training) -> Predictor:
         encoder = None
@@ -150,8 +156,8 @@ class Procedure(NamedTuple):
 
 
 def summaries_by(
-    source: Source, procedure: Procedure, label: Vector, count: int
-) -> dict[int, Summary]:
+    source: Source, procedure: Procedure, label: ColumnKey, count: int
+) -> dict[int, SufficientStats]:
     summarise = procedure.summariser
     if summarise is None:
         return {}
@@ -161,7 +167,7 @@ def summaries_by(
 
 def trainings(
     source: Source, procedure: Procedure, split: Split
-) -> Iterator[tuple[Training, Summary | None]]:
+) -> Iterator[tuple[Training, SufficientStats | None]]:
     """Each fold's training rows, in order, with the summary of its test rows if there is one."""
     basis = procedure.basis
     if split.train is not None:
@@ -185,19 +191,19 @@ def trainings(
             yield Training(rows, basis, rest), test
 
 
-def _batched(label: Vector, folds: range, rows: Rows) -> Rows:
+def _batched(label: ColumnKey, folds: range, rows: Rows) -> Rows:
     places = rows[label].astype(np.intp) - folds.start
     return rows.adding({label: np.where((places >= 0) & (places < len(folds)), places, len(folds))})
 
 
-def merged(summaries: Sequence[Summary | None]) -> Summary | None:
+def merged(summaries: Sequence[SufficientStats | None]) -> SufficientStats | None:
     present = [summary for summary in summaries if summary is not None]
     return sum(present[1:], present[0]) if present else None
 
 
 def _all_but_each(
-    parts: Sequence[Summary | None], outside: Summary | None
-) -> Iterator[Summary | None]:
+    parts: Sequence[SufficientStats | None], outside: SufficientStats | None
+) -> Iterator[SufficientStats | None]:
     """The merge of all but each part. Subtracting a part instead would cancel on an outlier."""
     if len(parts) == 1:
         yield outside

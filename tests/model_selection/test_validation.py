@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import model_selection as splitters
 
-from pdreg.accuracy import training
+from pdreg.model_selection import training
 from tests.support import close, printed, r_data, random_frame, refitted, refuses, warns_once
 
 SHORTCUT = [
