@@ -6,18 +6,18 @@ from typing import Any, Literal, ParamSpec, TypeVar, overload
 
 import pandas as pd
 
+from pdreg.covariance import CovType
 from pdreg.errors import PdregError, UnknownColumnError, quiet, warn
-from pdreg.fitting import fit_model, request, reserved_by, with_options
+from pdreg.fitting import fit_model, read_formula, reserved_by, with_options
 from pdreg.formula.environment import Environment
 from pdreg.groups.fitting import fit_groups
 from pdreg.groups.grouping import key_columns
-from pdreg.inference.cautions import NO_PREDICTORS, cautions, warn_of
-from pdreg.inference.covariance import covariance_of
+from pdreg.inference.undefined import NO_PREDICTORS, fit_warnings, warn_of
 from pdreg.model_selection import comparison, selection
 from pdreg.model_selection.folds import FoldOptions
-from pdreg.options import By, CovType, Env, Missing, PerRow, RandomState, check_choice, check_count
+from pdreg.options import By, Env, Missing, PerRow, RandomState, check_choice, check_count
 from pdreg.results.choice import CRITERIA, Comparison, Criterion, Selection
-from pdreg.results.fit import Fit, fitted
+from pdreg.results.fit import Fit, warned_fit
 from pdreg.results.grouped import GroupedFit
 from pdreg.rows import in_memory
 from pdreg.sources.frame import source_of
@@ -115,21 +115,15 @@ def fit(
     {'Intercept': -5410.3, 'flipper_length_mm': 47.0, 'sex[T.male]': 347.9}
     """
     source, options = with_options(source_of(data), weights, cov_type, cluster, missing)
+    environment = Environment(env)
     if by is None:
-        return fitted(
-            fit_model(
-                source, request(source, formula, reserved_by(options), Environment(env)), options
-            )
-        )
+        bound = read_formula(source, formula, options.columns, environment)
+        return warned_fit(fit_model(source, bound, options))
     in_memory(source, "by=")
     keys = key_columns(by, source.names)
-    groups = fit_groups(
-        source,
-        request(source, formula, reserved_by(options, *keys), Environment(env)),
-        options,
-        keys,
-    )
-    warn(*groups.cautions)
+    bound = read_formula(source, formula, reserved_by(options, *keys), environment)
+    groups = fit_groups(source, bound, options, keys)
+    warn(*groups.warnings)
     return GroupedFit(groups)
 
 
@@ -146,7 +140,7 @@ def compare(
     random_state: RandomState = 0,
     groups: PerRow = None,
     stratify: PerRow = None,
-    folds: Any = None,
+    folds: PerRow = None,
     env: Env = None,
 ) -> Comparison:
     """Fit several formulas to the rows that all can use, and cross-validate them on the same folds.
@@ -172,13 +166,13 @@ def compare(
     source, options = with_options(source_of(data), weights, cov_type, cluster)
     reserved = reserved_by(options, groups, stratify, folds)
     environment = Environment(env)
-    requests = {
-        label: request(source, text, reserved, environment)
+    bound = {
+        label: read_formula(source, text, reserved, environment)
         for label, text in comparison.labelled(formulas).items()
     }
     fold_options = FoldOptions(k, repeats, random_state, groups, stratify, folds)
-    compared = comparison.compare(source, requests, options, fold_options)
-    warn(*compared.cautions)
+    compared = comparison.compare(source, bound, options, fold_options)
+    warn(*compared.warnings)
     return Comparison(compared)
 
 
@@ -199,7 +193,7 @@ def select(
     random_state: RandomState = 0,
     groups: PerRow = None,
     stratify: PerRow = None,
-    folds: Any = None,
+    folds: PerRow = None,
     env: Env = None,
 ) -> Selection:
     """Search the formula's terms for the best model. Terms enter whole, and after their margins.
@@ -237,21 +231,17 @@ def select(
             "or give them to .cv() of the result."
         )
     source, options = with_options(source_of(data), weights, cov_type, cluster)
-    wanted = request(
-        source, formula, reserved_by(options, groups, stratify, folds), Environment(env)
-    )
-    most = None if max_df is None else check_count("max_df", max_df, 0)
-    selected = selection.select(
-        source,
-        wanted,
-        options,
+    reserved = reserved_by(options, groups, stratify, folds)
+    bound = read_formula(source, formula, reserved, Environment(env))
+    wanted = selection.SearchOptions(
         method,
         criterion,
         keep,
-        most,
-        fold_options if criterion == "cv" else None,
+        max_df=None if max_df is None else check_count("max_df", max_df, 0),
+        folds=fold_options if criterion == "cv" else None,
     )
-    covariance = covariance_of(selected.model)
-    said = [one for one in cautions(selected.model, covariance) if one != NO_PREDICTORS]
-    warn_of(selected.model, [*said, *selected.cautions])
-    return Selection(selected, covariance)
+    selected = selection.select(source, bound, options, wanted)
+    model = selected.sample.model
+    sentences = [sentence for sentence in fit_warnings(model) if sentence != NO_PREDICTORS]
+    warn_of(model, [*sentences, *selected.warnings])
+    return Selection(selected)

@@ -7,6 +7,10 @@ package's `tuning.py`. So all of them can be listed, and the tests force each on
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
+from pdreg.arrays import Numbers
+
 
 @dataclass(slots=True)
 class FastPath:
@@ -19,6 +23,12 @@ class FastPath:
 
     def pays_at(self, size: float) -> bool:
         return self.least <= size <= self.most
+
+    def choose(self, size: Numbers, taken: float, otherwise: float) -> Numbers:
+        """One of two settings for a size, or for each of a stack's sizes."""
+        if isinstance(size, np.ndarray):
+            return np.where((self.least <= size) & (size <= self.most), taken, otherwise)
+        return taken if self.pays_at(size) else otherwise
 
 
 FAST_PATHS: dict[str, FastPath] = {}

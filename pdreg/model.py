@@ -1,32 +1,41 @@
-"""The record of a fit. Every statistic is a function of it."""
+"""The record of what a fit learned. It holds no rows.
 
+Tests, ANOVA, predictions and their intervals are functions of this record alone. What needs the
+fitted rows, such as residuals or cross-validation, takes them from a `Sample` beside it.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
+from pdreg.covariance import Covariance, Estimator
 from pdreg.formula.design import Design
 from pdreg.formula.prepare import RowRequirements
-from pdreg.linalg.solve import Solution
-from pdreg.rows import Source
+from pdreg.linalg import Solution
 
 
 @dataclass(frozen=True)
 class Options:
-    requirements: RowRequirements
-    cov_type: str  # "classical", "HC0" to "HC3", or "CR1"
+    """Per-row options are held as the names of their columns."""
+
+    weights: str | None
+    estimator: Estimator
+    missing: str
+
+    @cached_property
+    def requirements(self) -> RowRequirements:
+        return RowRequirements(self.weights, self.estimator.label_columns, self.missing)
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(column for _, column in self.requirements.options)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Model:
-    design: Design
-    solution: Solution
-    source: Source
+    design: Design  # the formula, its columns' types and levels, and what its transforms learned
     options: Options
-    clusters: int = 0
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        needs = self.options.requirements
-        extra = [name for name in (needs.weights, needs.cluster) if name is not None]
-        source = self.source.narrowed(
-            [*self.design.formula.columns, *extra], self.design.encoder.variables
-        )
-        return Model, (self.design, self.solution, source, self.options, self.clusters)
+    solution: Solution
+    covariance: Covariance
+    n_dropped: int
+    gaps: Mapping[str, int]  # how many rows lacked each column

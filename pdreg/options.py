@@ -1,18 +1,18 @@
-"""Checks on the option values that users pass."""
+"""The option values that users pass: their types, their limits, and checks that name the fix."""
 
 import numbers
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
 from pdreg.errors import PdregError
+from pdreg.rows import is_held
 
 T = TypeVar("T")
 RandomState = int | np.random.Generator
-PerRow = Any  # a column's name, a Series matched by index, or an array as long as the frame
+PerRow = object  # a column's name, a Series matched by index, or an array as long as the frame
 By = str | int | list[str] | tuple[str, ...]
-CovType = Literal["classical", "HC0", "HC1", "HC2", "HC3"]
 Env = Mapping[str, object] | None
 Missing = Literal["drop", "raise"]
 Unseen = Literal["raise", "nan"]
@@ -20,7 +20,7 @@ Unseen = Literal["raise", "nan"]
 MAX_COLUMNS = 10_000
 
 
-def check_choice(name: str, value: Any, allowed: Sequence[T]) -> T:
+def check_choice(name: str, value: object, allowed: Sequence[T]) -> T:
     if isinstance(value, str | numbers.Integral) and not isinstance(value, bool):
         for choice in allowed:
             if value == choice:
@@ -28,13 +28,13 @@ def check_choice(name: str, value: Any, allowed: Sequence[T]) -> T:
     raise PdregError(f"{name}={value!r} is not known. Use one of {', '.join(map(repr, allowed))}.")
 
 
-def check_count(name: str, value: Any, least: int) -> int:
+def check_count(name: str, value: object, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
         raise PdregError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 
 
-def check_level(level: Any) -> float:
+def check_level(level: object) -> float:
     if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
         raise PdregError(f"level must lie between 0.5 and 1, such as 0.95, not {level!r}.")
     if level < 0.5:
@@ -51,6 +51,11 @@ def check_width(columns: int, culprit: str) -> None:
             f"{culprit} takes the model past the limit of {MAX_COLUMNS:,} design columns. "
             "Leave it out, or use fewer levels, terms or degrees of freedom."
         )
+
+
+def described(column: str) -> str:
+    """A per-row option, for a note."""
+    return "the values given" if is_held(column) else column
 
 
 def seed_from(random_state: RandomState) -> int:

@@ -1,33 +1,26 @@
 """What each result says: the answer first, then what qualifies it, then the tables."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
-from pdreg.display.report import (
-    Report,
-    TextColumn,
-    TextTable,
-    count,
-    fixed,
-    fraction,
-    number,
-    p_value,
-    percent,
-    printable,
-)
+from pdreg.arrays import Floats
+from pdreg.display.columns import known_columns
+from pdreg.display.formats import count, fixed, fraction, number, p_value, percent, printable
+from pdreg.display.report import Report, TextColumn, TextTable
 from pdreg.errors import counted, listing
 from pdreg.formula.design import Design
 from pdreg.groups.fitting import Groups
-from pdreg.inference.cautions import dropped_rows
+from pdreg.inference.distributions import f_pvalue
+from pdreg.inference.undefined import dropped_rows, fit_warnings
+from pdreg.linalg import SumsOfSquares
 from pdreg.model import Model, Options
 from pdreg.model_selection.comparison import Compared, best_row
 from pdreg.model_selection.selection import Selected
 from pdreg.model_selection.validation import Validation
-from pdreg.rows import Source, is_held
+from pdreg.options import described
 
 _CRITERIA = {"bic": "BIC", "aic": "AIC", "adj_r2": "adjusted R²", "cv": "cross-validation"}
 _METHODS = {
@@ -35,140 +28,68 @@ _METHODS = {
     "forward": "forward search",
     "backward": "backward search",
 }
-_COLUMNS: dict[str, tuple[str, Any]] = {
-    "estimate": ("estimate", number),
-    "std_error": ("std error", number),
-    "t_value": ("t", fixed(2)),
-    "p_value": ("p", p_value),
-    "conf_low": ("2.5%", number),
-    "conf_high": ("97.5%", number),
-    "nobs": ("rows", count),
-    "df_model": ("df", count),
-    "r2": ("R²", fraction),
-    "adj_r2": ("adj R²", fraction),
-    "rmse": ("RMSE", number),
-    "aic": ("AIC", fixed(1)),
-    "bic": ("BIC", fixed(1)),
-    "f_pvalue": ("p of F", p_value),
-    "cv_r2": ("CV R²", fraction),
-    "cv_mse": ("CV MSE", number),
-    "cv_mse_diff": ("over best", number),
-    "cv_mse_diff_se": ("its std error", number),
-    "train_r2": ("train R²", fraction),
-    "test_r2": ("test R²", fraction),
-    "train_r2_std": ("its spread", fraction),
-    "test_r2_std": ("its spread", fraction),
+_HELD_OUT_ERRORS = {
+    "RMSE": "rmse",
+    "MAE": "mae",
+    "MSE": "mse",
+    "std error of MSE": "mse_se",
+    "PRESS": "press",
 }
 
 
-def _columns(heading: str, labels: Any, values: Any, names: Sequence[str]) -> list[TextColumn]:
-    known = [
-        (_COLUMNS[name][0], getattr(values[name], "values", values[name]), _COLUMNS[name][1])
-        for name in names
-    ]
-    return [(heading, labels, printable), *known]
-
-
-def _argument(name: str) -> str:
-    return "the values given" if is_held(name) else name
-
-
-def _scale_notes(design: Design, source: Source, options: Options, dropped: int) -> list[str]:
-    notes = []
-    if dropped:
-        notes.append(dropped_rows(design, source, options, dropped))
-    if options.requirements.weights is not None:
-        notes.append(f"Weighted by {_argument(options.requirements.weights)}.")
-    if design.formula.expressions[design.formula.response].code is not None:
-        notes.append(f"Predictions and scores are on the scale of {design.formula.response_name}.")
-    for key, kind in design.encoder.kinds.items():
-        if unit := getattr(kind, "unit", None):
-            notes.append(f"{design.formula.expressions[key].name} is counted in {unit}.")
-    return notes
-
-
-def _notes(model: Model) -> list[str]:
-    dropped = model.solution.seen - model.solution.nobs
-    return _scale_notes(model.design, model.source, model.options, dropped)
-
-
-def _covariance_notes(options: Options, clusters: int = 0) -> list[str]:
-    if options.cov_type == "CR1":
-        name = _argument(str(options.requirements.cluster))
-        how_many = f", {clusters:,} clusters" if clusters else ""
-        return [f"Errors and tests are clustered by {name} (CR1{how_many})."]
-    robust = f"Errors and tests are robust to unequal variances ({options.cov_type})."
-    return [] if options.cov_type == "classical" else [robust]
-
-
-def fit_report(
-    model: Model,
-    s: Mapping[str, Any],
-    tidy: Mapping[str, Any],
-    df_tests: float,
-    cautions: Sequence[str],
-) -> Report:
-    centred, response = model.solution.centred, model.design.formula.response_name
-    explained = (
-        f"the variance of {response}" if centred else f"the uncentred sum of squares of {response}"
-    )
-    answer = (
-        f"Explains {percent(s['r2'])} of {explained}: "
-        f"R² {fraction(s['r2'])}, adjusted {fraction(s['adj_r2'])}"
-    )
-    aic, bic, loglik = (fixed(1)(s[name]) for name in ("aic", "bic", "loglik"))
-    details = [
-        f"{counted(s['nobs'], 'row')}; sigma {number(s['sigma'])}, RMSE {number(s['rmse'])}",
-        f"AIC {aic}, BIC {bic}, log-likelihood {loglik}",
-    ]
-    if not math.isnan(s["f_value"]):
-        p = "< 0.001" if s["f_pvalue"] < 0.001 else f"= {p_value(s['f_pvalue'])}"
-        test = f"F({s['df_model']}, {df_tests:.0f}) = {number(s['f_value'])}, p {p}"
-        details.insert(1, f"Test that every slope is 0: {test}")
-    squares, dfs = (
-        [s["ess"], s["rss"], s["tss"]],
-        [s["df_model"], s["df_resid"], s["nobs"] - centred],
-    )
-    sources = [
-        "Explained (ESS)",
-        "Residual (RSS)",
-        "Total (TSS)" if centred else "Total (uncentred)",
-    ]
-    sums: list[TextColumn] = [
-        ("source", sources, str),
-        ("df", dfs, count),
-        ("sum of squares", squares, number),
-        (
-            "mean square",
-            [ss / df if df else math.nan for ss, df in zip(squares, dfs, strict=True)],
-            number,
-        ),
-        (
-            "share",
-            [s["r2"], 1 - s["r2"], 1.0],
-            lambda v: "NaN" if math.isnan(v) else f"{v:.1%}",
-        ),
-    ]
+def fit_report(model: Model, f_value: float, tidy: Mapping[str, Floats]) -> Report:
+    sums, formula = model.solution.sums, model.design.formula
+    answer = "R² is undefined"
+    if not math.isnan(sums.r2):
+        whole = "variance" if sums.df_constant else "uncentred sum of squares"
+        answer = (
+            f"Explains {percent(float(sums.r2))} of the {whole} of {formula.response_name}: "
+            f"R² {fraction(float(sums.r2))}, adjusted {fraction(float(sums.adj_r2))}"
+        )
+    sigma, rmse = (number(float(value)) for value in (sums.sigma, sums.rmse))
+    aic, bic, loglik = (fixed(1)(float(value)) for value in (sums.aic, sums.bic, sums.loglik))
+    details = [f"{counted(int(sums.nobs), 'row')}; sigma {sigma}, RMSE {rmse}"]
+    if not math.isnan(f_value):
+        details.append(_overall_test(f_value, int(sums.df_model), float(model.covariance.df)))
+    details.append(f"AIC {aic}, BIC {bic}, log-likelihood {loglik}")
+    coefficients = known_columns("term", model.design.coding.names, tidy)
     return Report(
-        f"Linear regression: {' '.join(model.design.formula.text.split())}",
-        "R² is undefined" if math.isnan(s["r2"]) else answer,
+        f"Linear regression: {_one_line(formula.text)}",
+        answer,
         details,
-        [*_notes(model), *_covariance_notes(model.options, model.clusters), *cautions],
-        [
-            TextTable.of(
-                "Coefficients",
-                _columns("term", model.design.coding.names, tidy, list(tidy)),
-                "tidy()",
-                optional=2,
-            ),
-            TextTable.of("Sums of squares", sums),
-        ],
+        [*_data_notes(model), *_covariance_notes(model.options), *fit_warnings(model)],
+        [TextTable.of("Coefficients", coefficients, "tidy()", optional=2), _sums_table(sums)],
     )
+
+
+def _overall_test(f_value: float, df_num: int, df_den: float) -> str:
+    p = float(f_pvalue(f_value, df_num, df_den))
+    shown = "< 0.001" if p < 0.001 else f"= {p_value(p)}"
+    return f"Test that every slope is 0: F({df_num}, {df_den:.0f}) = {number(f_value)}, p {shown}"
+
+
+def _sums_table(sums: SumsOfSquares) -> TextTable:
+    total = "Total (TSS)" if sums.df_constant else "Total (uncentred)"
+    squares = [sums.ess, sums.rss, sums.tss]
+    dfs = [sums.df_model, sums.df_resid, sums.df_total]
+    means = [ss / df if df else math.nan for ss, df in zip(squares, dfs, strict=True)]
+
+    def share(value: float) -> str:
+        return "NaN" if math.isnan(value) else f"{value:.1%}"
+
+    columns = [
+        TextColumn("source", ["Explained (ESS)", "Residual (RSS)", total], str),
+        TextColumn("df", dfs, count),
+        TextColumn("sum of squares", squares, number),
+        TextColumn("mean square", means, number),
+        TextColumn("share", [sums.r2, 1 - sums.r2, 1.0], share),
+    ]
+    return TextTable.of("Sums of squares", columns)
 
 
 def selection_report(fit: Report, selected: Selected) -> Report:
-    path, offered = selected.path, len(selected.subject.designs[0].formula.terms)
-    chosen = selected.model.design.formula.term_names
+    path, offered = selected.path, len(selected.target.designs[0].formula.terms)
+    chosen = selected.sample.model.design.formula.term_names
     how = (
         f"Chosen by {_CRITERIA[selected.criterion]} with {_METHODS[selected.method]}: "
         f"{len(chosen)} of {counted(offered, 'term')}"
@@ -177,59 +98,47 @@ def selection_report(fit: Report, selected: Selected) -> Report:
         "p-values after a search are too small, and R² is too high. "
         "For an honest R², cv() repeats the search in each fold."
     )
+    changes = []
+    before: tuple[str, ...] = ()
+    for terms in path["terms"]:
+        added = [f"+{term}" for term in terms if term not in before]
+        removed = [f"-{term}" for term in before if term not in terms]
+        changes.append(" ".join(added + removed) + ("  (chosen)" if terms == chosen else ""))
+        before = terms
     score = "cv_mse" if selected.criterion == "cv" else selected.criterion
-    terms = path["terms"].tolist()
-    changes = [
-        " ".join(
-            [*(f"+{t}" for t in now if t not in before), *(f"-{t}" for t in before if t not in now)]
-        )
-        + ("  (chosen)" if now == chosen else "")
-        for before, now in zip([(), *terms], terms, strict=False)
-    ]
-    columns = [
-        *_columns("df", path.index, path, ["r2", score]),
-        ("change in terms", changes, printable),
-    ]
+    columns = known_columns("df", path.index, path[["r2", score]])
+    columns.append(TextColumn("change in terms", changes, printable))
+    table = TextTable.of("Best model found of each size", columns, ".path", wraps=3)
     return replace(
         fit,
         details=[how, *fit.details],
-        notes=[caution, *fit.notes, *selected.cautions],
-        tables=[
-            *fit.tables,
-            TextTable.of("Best model found of each size", columns, ".path", wraps=3),
-        ],
+        notes=[caution, *fit.notes, *selected.warnings],
+        tables=[*fit.tables, table],
     )
 
 
-def validation_report(validation: Validation, s: Mapping[str, Any], searched: bool) -> Report:
-    model, design = validation.subject.models[0], validation.subject.designs[0]
-    notes = [*_notes(model), *validation.cautions]
-    if s["r2"] < 0:
+def validation_report(validation: Validation) -> Report:
+    target = validation.target
+    scores = {name: float(value) for name, value in validation.scores.of_first_model().items()}
+    notes = [*_data_notes(target.model), *validation.warnings]
+    if scores["r2"] < 0:
         notes.append("An R² below 0 means that the model predicts worse than the mean does.")
-    subject = "the search in " if searched else ""
-    shown = {
-        "RMSE": "rmse",
-        "MAE": "mae",
-        "MSE": "mse",
-        "std error of MSE": "mse_se",
-        "PRESS": "press",
-    }
+    subject = _one_line(target.designs[0].formula.text)
+    if target.procedure.is_search:
+        subject = f"the search in {subject}"
+    held_out, in_sample = fraction(scores["r2"]), fraction(scores["train_r2"])
+    scored = counted(int(scores["nobs"]), "row")
+    columns = [
+        TextColumn("score", list(_HELD_OUT_ERRORS), str),
+        TextColumn("value", [scores[name] for name in _HELD_OUT_ERRORS.values()], number),
+    ]
     return Report(
-        f"Cross-validation of {subject}{' '.join(design.formula.text.split())}",
-        f"R² on held-out rows {fraction(s['r2'])}, against {fraction(s['train_r2'])} in the sample",
-        [f"{validation.folds.description.capitalize()}; {counted(s['nobs'], 'row')} scored"],
+        f"Cross-validation of {subject}",
+        f"R² on held-out rows {held_out}, against {in_sample} in the sample",
+        [f"{validation.folds.description.capitalize()}; {scored} scored"],
         notes,
-        [
-            TextTable.of(
-                "Held-out errors",
-                [("score", list(shown), str), ("value", [s[k] for k in shown.values()], number)],
-            )
-        ],
+        [TextTable.of("Held-out errors", columns)],
     )
-
-
-def _model_name(label: Any) -> str:
-    return printable(label) if isinstance(label, str) else f"model {printable(label)}"
 
 
 def comparison_report(compared: Compared) -> Report:
@@ -241,93 +150,101 @@ def comparison_report(compared: Compared) -> Report:
         answer = f"Best on held-out rows: {_model_name(labels[best])} (R² {r2})"
         details.append(f"Smallest within one standard error of it: {_model_name(labels[simple])}")
     folds = compared.validation.folds.description.capitalize()
-    details.append(f"{folds}; {counted(model.solution.nobs, 'row')} common to all")
-    held_out = _columns(
-        "model", labels, table, ["cv_r2", "cv_mse", "cv_mse_diff", "cv_mse_diff_se"]
-    )
-    in_sample = _columns(
-        "model", labels, table, ["df_model", "r2", "adj_r2", "aic", "bic", "p_value"]
-    )
-    in_sample[-1] = (*in_sample[-1][:2], lambda value: "" if math.isnan(value) else p_value(value))
+    details.append(f"{folds}; {counted(int(model.solution.sums.nobs), 'row')} common to all")
+
+    def p_if_nested(value: float) -> str:
+        return "" if math.isnan(value) else p_value(value)
+
+    scores = ["cv_r2", "cv_mse", "cv_mse_diff", "cv_mse_diff_se"]
+    held_out = known_columns("model", labels, table[scores])
+    in_sample = known_columns("model", labels, table[["df_model", "r2", "adj_r2", "aic", "bic"]])
+    in_sample.append(TextColumn("p", table["p_value"].to_numpy(), p_if_nested))
+    caption = "In the sample (p is of the F test against the row above, if nested)"
     return Report(
         f"Comparison of {counted(len(labels), 'model')} for {model.design.formula.response_name}",
         answer,
         details,
-        [*_notes(model), *_covariance_notes(model.options, model.clusters), *compared.cautions],
+        [*_data_notes(model), *_covariance_notes(model.options), *compared.warnings],
         [
             TextTable.of("On held-out rows", held_out, ".table"),
-            TextTable.of(
-                "In the sample (p is of the F test against the row above, if nested)",
-                in_sample,
-                ".table",
-            ),
+            TextTable.of(caption, in_sample, ".table"),
         ],
     )
 
 
 def groups_report(groups: Groups, glance: pd.DataFrame, coef: pd.DataFrame) -> Report:
-    r2, by = glance["r2"].dropna(), ", ".join(groups.grouping.by)
-    spread = (
-        f": R² from {fraction(r2.min())} to {fraction(r2.max())}, median {fraction(r2.median())}"
-    )
+    answer = counted(len(glance), "fit")
+    if len(r2 := glance["r2"].dropna()):
+        lowest, median, highest = map(fraction, r2.quantile([0, 0.5, 1]))
+        answer += f": R² from {lowest} to {highest}, median {median}"
     dropped = int(glance["n_dropped"].sum() + (groups.grouping.codes < 0).sum())
-    summary = coef.quantile([0, 0.5, 1])
-    across: list[TextColumn] = [
-        (h, row, number)
-        for h, row in zip(("lowest", "median", "highest"), summary.to_numpy(), strict=True)
-    ]
+    notes = [dropped_rows(dropped, groups.together.gaps, groups.options)] if dropped else []
+    notes += _scale_notes(groups.design, groups.options)
+    across = [TextColumn("term", coef.columns, printable)]
+    for heading, share in (("lowest", 0), ("median", 0.5), ("highest", 1)):
+        across.append(TextColumn(heading, coef.quantile(share).to_numpy(), number))
+    shown = glance[["nobs", "r2", "adj_r2", "rmse", "f_pvalue"]]
+    by = ", ".join(groups.grouping.by)
     return Report(
-        f"Linear regression by {by}: {' '.join(groups.design.formula.text.split())}",
-        counted(len(glance), "fit") + (spread if len(r2) else ""),
+        f"Linear regression by {by}: {_one_line(groups.design.formula.text)}",
+        answer,
         [counted(int(glance["nobs"].sum()), "row")],
+        [*notes, *_covariance_notes(groups.options), *groups.warnings],
         [
-            *_scale_notes(groups.design, groups.raw, groups.options, dropped),
-            *_covariance_notes(groups.options),
-            *groups.cautions,
-        ],
-        [
-            TextTable.of(
-                "Coefficients across groups", [("term", coef.columns, printable), *across], ".coef"
-            ),
-            TextTable.of(
-                "Groups",
-                _columns(
-                    "group", glance.index, glance, ["nobs", "r2", "adj_r2", "rmse", "f_pvalue"]
-                ),
-                "glance()",
-            ),
+            TextTable.of("Coefficients across groups", across, ".coef"),
+            TextTable.of("Groups", known_columns("group", glance.index, shown), "glance()"),
         ],
     )
 
 
 def learning_report(formula: str, table: pd.DataFrame, repeats: int) -> Report:
     last = table.iloc[-1]
+    columns = known_columns("rows", table.index, table)
     return Report(
         f"Learning curve of {formula}",
         f"With {counted(int(table.index[-1]), 'row')}: R² {fraction(last['test_r2'])} "
         f"on the other rows, {fraction(last['train_r2'])} on its own",
         [f"Means and standard deviations over {counted(repeats, 'random split')}"],
-        tables=[
-            TextTable.of(
-                "By training size",
-                _columns("rows", table.index, table, list(table.columns)),
-                ".table",
-            )
-        ],
+        tables=[TextTable.of("By training size", columns, ".table")],
     )
 
 
 def bootstrap_report(formula: str, draws: int, noun: str, table: pd.DataFrame) -> Report:
     clear = table.index[(table["conf_low"] > 0) | (table["conf_high"] < 0)].tolist()
+    columns = known_columns("term", table.index, table)
     return Report(
         f"Bootstrap of {formula}",
         f"95% intervals that exclude 0: {listing(clear, 6, str) or 'none'}",
         [f"{counted(draws, 'draw')} of {noun}, with replacement; percentile intervals"],
-        tables=[
-            TextTable.of(
-                "Coefficients",
-                _columns("term", table.index, table, list(table.columns)),
-                "conf_int()",
-            )
-        ],
+        tables=[TextTable.of("Coefficients", columns, "conf_int()")],
     )
+
+
+def _data_notes(model: Model) -> list[str]:
+    notes = [dropped_rows(model.n_dropped, model.gaps, model.options)] if model.n_dropped else []
+    return [*notes, *_scale_notes(model.design, model.options)]
+
+
+def _scale_notes(design: Design, options: Options) -> list[str]:
+    formula, notes = design.formula, []
+    if options.weights is not None:
+        notes.append(f"Weighted by {described(options.weights)}.")
+    if formula.expressions[formula.response].code is not None:
+        notes.append(f"Predictions and scores are on the scale of {formula.response_name}.")
+    for key, kind in design.encoder.kinds.items():
+        if unit := getattr(kind, "unit", None):
+            notes.append(f"{formula.expressions[key].name} is counted in {unit}.")
+    return notes
+
+
+def _covariance_notes(options: Options) -> list[str]:
+    note = options.estimator.describe()
+    return [] if note is None else [note]
+
+
+def _model_name(label: object) -> str:
+    return printable(label) if isinstance(label, str) else f"model {printable(label)}"
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

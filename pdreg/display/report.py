@@ -1,14 +1,16 @@
 """One description of what a result shows, rendered as text or as HTML."""
 
 import html
-import math
 import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple, Protocol
+
+from pdreg.display.formats import printable
 
 WIDTH = 80
 MOST_ROWS = 40
+_LAST_ROWS = 10  # of a longer table, shown after the gap
 _STYLE = (
     # Colours are the page's own, or translucent grey, so that any theme suits them.
     "<style>.pdreg{line-height:1.45;max-width:56em;overflow-x:auto}"
@@ -24,49 +26,18 @@ _STYLE = (
 )
 
 
-def number(value: Any) -> str:
-    """Four significant digits, written out where that is short."""
-    if not math.isfinite(value):
-        return "NaN" if math.isnan(value) else str(float(value))
-    if value == 0:
-        return "0"
-    if not 1e-4 <= abs(value) < 1e12:
-        return f"{value:.3e}"
-    return f"{value:,.{max(3 - int(f'{value:.3e}'.partition('e')[2]), 0)}f}"
+class Cells(Protocol):
+    """A list, an array or an index."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, row: int, /) -> object: ...
 
 
-def fixed(digits: int) -> Callable[[Any], str]:
-    return lambda value: f"{value:z,.{digits}f}" if abs(value) < 1e7 else number(value)
-
-
-def fraction(value: Any) -> str:
-    """An R², which is never rounded up to 1."""
-    return ">0.9999" if 0.99995 <= value < 1 else fixed(4)(value)
-
-
-def percent(value: float) -> str:
-    return "over 99.9%" if 0.9995 <= value < 1 else f"{value:z,.1%}"
-
-
-def p_value(value: Any) -> str:
-    return "<0.001" if value < 0.001 else fixed(3)(value)
-
-
-def count(value: Any) -> str:
-    return fixed(0)(value)
-
-
-def printable(value: Any) -> str:
-    """A name or a key as one line of text, with control characters spelled out."""
-    text = ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
-    return (
-        text
-        if text.isprintable()
-        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
-    )
-
-
-TextColumn = tuple[str, Any, Callable[[Any], str]]  # heading, values, format
+class TextColumn(NamedTuple):
+    heading: str
+    cells: Cells
+    show: Callable[[Any], str]
 
 
 @dataclass(frozen=True)
@@ -83,15 +54,17 @@ class TextTable:
         cls, caption: str, columns: Sequence[TextColumn], rest: str = "", **layout: int
     ) -> "TextTable":
         """A table of at most `MOST_ROWS` rows. `rest` says where to find those left out."""
-        total = len(columns[0][1])
-        shown: Iterable[int] = range(total)
-        if total > MOST_ROWS:
-            shown = [*range(MOST_ROWS - 11), *range(total - 10, total)]
-            caption = f"{caption} ({MOST_ROWS - 1} of {total:,}; {rest} has them all)"
-        rows = [[show(values[row]) for _, values, show in columns] for row in shown]
-        if total > MOST_ROWS:
-            rows.insert(MOST_ROWS - 11, ["..."] * len(columns))
-        return cls(caption, [heading for heading, _, _ in columns], rows, **layout)
+        headings, total = [column.heading for column in columns], len(columns[0].cells)
+
+        def shown(rows: range) -> list[list[str]]:
+            return [[column.show(column.cells[row]) for column in columns] for row in rows]
+
+        if total <= MOST_ROWS:
+            return cls(caption, headings, shown(range(total)), **layout)
+        first = shown(range(MOST_ROWS - _LAST_ROWS - 1))
+        last = shown(range(total - _LAST_ROWS, total))
+        caption = f"{caption} ({MOST_ROWS - 1} of {total:,}; {rest} has them all)"
+        return cls(caption, headings, [*first, ["..."] * len(columns), *last], **layout)
 
     def narrowed(self) -> "TextTable":
         """The table within `WIDTH`. tabulate pads headings by 2, and columns by 2 more."""
@@ -133,18 +106,12 @@ class Report:
                 for line in lines
             ]
 
-        parts = [
-            "\n".join(
-                filled([self._short_title, self.answer, *self.details])
-                + filled(self.notes, "Note: ")
-            )
-        ]
-        parts += [
-            "\n".join([*filled([one.caption]), one.narrowed().render("simple")])
-            for one in self.tables
-            if one.rows
-        ]
-        return "\n\n".join(parts)
+        head = filled([self._short_title, self.answer, *self.details])
+        paragraphs = [[*head, *filled(self.notes, "Note: ")]]
+        for table in self.tables:
+            if table.rows:
+                paragraphs.append([*filled([table.caption]), table.narrowed().render("simple")])
+        return "\n\n".join("\n".join(lines) for lines in paragraphs)
 
     def html(self) -> str:
         def paragraphs(lines: Iterable[str], kind: str) -> list[str]:

@@ -113,7 +113,7 @@ def _code(formula: Formula, ordered: tuple[Kind, ...]) -> Coding:
         twice = next(name for name, count in Counter(names).items() if count > 1)
         raise PdregError(f"Two coefficients would be named {twice}. Make the levels distinct.")
     response_piece = ColumnBlock(
-        (ColumnKey(formula.response),), None, np.empty(0), rounding[formula.response]
+        (ColumnKey(formula.response),), None, np.empty(0, np.intp), rounding[formula.response]
     )
     layout = Layout(pieces, response_piece)
     return Coding(

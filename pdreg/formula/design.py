@@ -7,7 +7,7 @@ from pdreg.formula.encoder import Encoder, Factor
 from pdreg.formula.parse import Formula
 from pdreg.formula.rowwise import looks_across, refusal
 from pdreg.formula.terms import Term
-from pdreg.linalg.layout import ShiftedLayout
+from pdreg.linalg import ShiftedLayout
 from pdreg.rows import ColumnKey, Source
 
 

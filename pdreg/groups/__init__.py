@@ -1,1 +1,5 @@
-"""One formula fitted to each group of rows: most groups in stacks, the rest one by one."""
+"""`by=`: one formula fitted to each group of rows.
+
+Most groups are solved together in stacks, by the same functions as a single fit. Any group for
+which those ask more care is fitted on its own, so each equals the fit of its rows alone.
+"""

@@ -1,31 +1,25 @@
-"""Fitting every group, and gathering the estimates under one set of coefficient names."""
+"""Fitting every group: in stacks where that is accurate, and otherwise one by one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from pdreg.arrays import Array
-from pdreg.errors import InvalidRowsError, PdregError, RowsError, counted, listing
-from pdreg.fitting import Request, fit_model, set_up
+from pdreg.arrays import Bools, Ints
+from pdreg.errors import InvalidRowsError, PdregError, RowsError
+from pdreg.fitting import BoundFormula, PreparedData, fit_model, prepare_data
 from pdreg.formula.design import Design
-from pdreg.formula.encoder import Factor
 from pdreg.formula.rowwise import looks_across
+from pdreg.groups import tuning
+from pdreg.groups.estimates import Estimates, changed_meaning
 from pdreg.groups.grouping import Grouping
-from pdreg.groups.stacked import Estimates, estimates
-from pdreg.inference.cautions import cautions
-from pdreg.inference.covariance import Covariance, coefficient_errors, covariance_of
-from pdreg.inference.hypotheses import overall_f
-from pdreg.inference.statistics import Sums
-from pdreg.linalg.layout import ShiftedLayout
-from pdreg.linalg.stack import LARGEST_GROUP, Solved, Stack, solve_stack, stacks, within_groups
-from pdreg.model import Model, Options
+from pdreg.inference.undefined import fit_warnings
+from pdreg.linalg import GroupPredictors, Solution, Stack, solve_stack, stacks
+from pdreg.model import Options
 from pdreg.progress import Progress
 from pdreg.rows import Rows, Source, in_memory
-
-_WIDEST_STACK = 40
+from pdreg.sample import Sample
 
 
 @dataclass
@@ -33,180 +27,150 @@ class Groups:
     """Arrays have a row for every key, fitted or not."""
 
     raw: Source
-    request: Request
+    formula: BoundFormula
     options: Options
     grouping: Grouping
-    design: Design  # on all the rows together: it names the columns
-    source: Source
-    stacked: Array  # marks the groups that were solved in stacks
-    coef: Array  # theirs, in the shifted basis
-    shifts: Array
+    together: PreparedData  # all the groups' rows as one design, which names the columns
+    is_stacked: Bools
+    predictors: GroupPredictors  # of the stacked groups
     estimates: Estimates
     failed: dict[int, str] = field(default_factory=dict)
-    cautions: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     @property
-    def basis(self) -> ShiftedLayout:
-        return within_groups(self.design.shifted_layout)
+    def design(self) -> Design:
+        return self.together.designs[0]
 
     @property
     def rows(self) -> Rows:
-        return in_memory(self.source)
+        return in_memory(self.together.source)
 
     @property
-    def fitted(self) -> Array:
-        """The numbers of the groups that have a fit."""
-        return np.delete(np.arange(len(self.stacked)), list(self.failed))
+    def fitted(self) -> Ints:
+        """The groups that have a fit."""
+        return np.delete(np.arange(len(self.grouping)), list(self.failed))
 
-    def alone(self, group: int) -> Model:
-        return fit_model(self.grouping.source(self.raw, group), self.request, self.options)
+    def alone(self, group: int) -> Sample:
+        return fit_model(self.grouping.source(self.raw, group), self.formula, self.options)
 
-    def solved_stacks(self, wanted: Array) -> Iterator[tuple[Stack, Solved]]:
-        rows, basis = self.rows, self.basis
-        for stack in (
-            stacks(rows, basis, self.grouping.codes[rows.at], wanted) if wanted.any() else ()
-        ):
-            yield stack, solve_stack(stack, basis, stack.weights)
+    def solved_stacks(self, is_wanted: Bools) -> Iterator[tuple[Stack, Solution, Bools]]:
+        """Each stack of the wanted groups, its solution, and where that is accurate."""
+        if is_wanted.any():
+            for stack in stacks(self.rows, self.grouping.codes[self.rows.at], is_wanted):
+                yield stack, *solve_stack(stack, self.design.coding.layout)
 
-    def one_by_one(self, done: Array, label: str) -> Iterator[int]:
-        """The groups that neither failed nor are marked as done."""
-        left = [group for group in np.flatnonzero(~done).tolist() if group not in self.failed]
+    def one_by_one(self, is_done: Bools, label: str) -> Iterator[int]:
+        """The groups that neither failed nor are done."""
+        left = [group for group in np.flatnonzero(~is_done).tolist() if group not in self.failed]
         with Progress(label, len(left)) as progress:
             for group in left:
                 yield group
                 progress.advance()
 
-    def describe(self, groups: Any) -> str:
-        keys = self.grouping.keys[list(groups)].tolist()
-        return f"{counted(len(keys), 'group')} ({listing(keys)})"
 
-
-def fit_groups(raw: Source, wanted: Request, options: Options, by: tuple[str, ...]) -> Groups:
-    raw = raw.reading((*by, *wanted.formula.columns))
+def fit_groups(raw: Source, formula: BoundFormula, options: Options, by: tuple[str, ...]) -> Groups:
+    # A group's own fit is made when it is asked for, so its rows must not change meanwhile.
+    columns = (*formula.formula.columns, *options.columns)
+    raw = raw.reading((*by, *columns)).with_own_copy(columns)
     table = in_memory(raw).table
     grouping = Grouping(table, by)
-    if options.requirements.missing == "raise" and (grouping.codes < 0).any():
+    if options.missing == "raise" and (grouping.codes < 0).any():
         fix = "Fill in the keys, or use missing='drop'."
         raise RowsError("by= is missing", table.marked(grouping.codes < 0), fix)
-    if len(table) and not len(grouping.keys):
+    if len(table) and not len(grouping):
         raise PdregError("by= is missing in every row. Group by another column.")
-    design, source = _together(raw, wanted, options, grouping)
-    count = len(grouping.keys)
-    coef, shifts = np.zeros((2, count, design.coding.layout.width))
-    found = Estimates.unknown(count, len(design.coding.names))
-    stacked = np.zeros(count, bool)
-    groups = Groups(raw, wanted, options, grouping, design, source, stacked, coef, shifts, found)
+    together = _prepare_together(raw, formula, options, grouping)
+    coding, count = together.designs[0].coding, len(grouping)
+    groups = Groups(
+        raw,
+        formula,
+        options,
+        grouping,
+        together,
+        is_stacked=np.zeros(count, bool),
+        predictors=GroupPredictors.empty(coding.layout, count),
+        estimates=Estimates.unknown(count, len(coding.names)),
+    )
     _fit_stacks(groups)
     _fit_singly(groups)
     return groups
 
 
-def _together(
-    raw: Source, wanted: Request, options: Options, grouping: Grouping
-) -> tuple[Design, Source]:
-    """All the groups' rows as one design, but for groups in which a term cannot be computed."""
-    usable = grouping.codes >= 0
+def _prepare_together(
+    raw: Source, formula: BoundFormula, options: Options, grouping: Grouping
+) -> PreparedData:
+    """All the rows as one design, but for groups in which a term cannot be computed."""
+    is_usable = grouping.codes >= 0
     while True:
-        source = raw if usable.all() else raw.derive(partial(Rows.take, chosen=usable))
+        source = raw if is_usable.all() else raw.derive(partial(Rows.take, chosen=is_usable))
         try:
-            setting = set_up(source, [wanted], options)
+            return prepare_data(source, [formula], options)
         except InvalidRowsError as error:
             # A lag may be undefined only where two groups meet, and is never solved in a stack.
-            lags = any(one.across_rows for one in wanted.formula.expressions.values())
-            usable &= ~(error.mask if lags else np.isin(grouping.codes, grouping.codes[error.mask]))
-            if not usable.any():
+            lags = any(own.across_rows for own in formula.formula.expressions.values())
+            is_usable &= ~(
+                error.mask if lags else np.isin(grouping.codes, grouping.codes[error.mask])
+            )
+            if not is_usable.any():
                 raise
-        else:
-            return setting.designs[0], setting.source
+
+
+def _can_be_stacked(groups: Groups) -> Bools:
+    """Groups whose columns are the same in the common design as in their own."""
+    design, rows = groups.design, groups.rows
+    counts = np.bincount(groups.grouping.codes[rows.at], minlength=len(groups.grouping))
+    if (
+        design.learns
+        or not groups.options.estimator.serves_stacks
+        or not tuning.STACKED_COLUMNS.pays_at(design.coding.layout.width)
+        or any(looks_across(variable, rows) for variable in design.encoder.variables.values())
+    ):
+        return np.zeros(len(counts), bool)
+    return (counts > len(design.coding.names)) & (counts <= tuning.STACKED_ROWS.most)
 
 
 def _fit_stacks(groups: Groups) -> None:
-    design, rows, basis = groups.design, groups.rows, groups.basis
-    if (
-        design.learns
-        or groups.options.cov_type == "CR1"
-        or basis.layout.width > _WIDEST_STACK
-        or any(looks_across(factor, rows) for factor in design.encoder.variables.values())
-    ):
-        return
-    counts = np.bincount(groups.grouping.codes[rows.at], minlength=len(groups.stacked))
-    for stack, solved in groups.solved_stacks(
-        (counts > basis.layout.response) & (counts <= LARGEST_GROUP)
-    ):
-        found, sound = estimates(stack, solved, basis, groups.options.cov_type)
-        at = stack.groups[sound]
-        groups.stacked[at], groups.coef[at], groups.shifts[at] = (
-            True,
-            solved.coef[sound],
-            stack.shifts[sound],
-        )
-        groups.estimates.store(at, found, sound)
+    """Store every stacked group's estimates. Those that cannot be trusted are replaced later."""
+    for stack, solution, is_accurate in groups.solved_stacks(_can_be_stacked(groups)):
+        covariance, holds = groups.options.estimator.estimate_stack(solution, stack.rows)
+        found = Estimates.of(solution, covariance)
+        is_defined = ~np.isnan(found.se).any(axis=1)
+        if solution.sums.df_model:
+            is_defined &= ~np.isnan(found.f_value)
+        groups.is_stacked[stack.groups] = is_accurate & holds & is_defined
+        groups.predictors.store(stack, solution)
+        groups.estimates.store(stack.groups, found)
 
 
 def _fit_singly(groups: Groups) -> None:
-    said, recoded = dict[int, list[str]](), []
-    for group in groups.one_by_one(groups.stacked, "Fitting groups"):
+    warned: dict[int, list[str]] = {}
+    recoded = []
+    for group in groups.one_by_one(groups.is_stacked, "Fitting groups"):
         try:
-            model = groups.alone(group)
+            model = groups.alone(group).model
         except PdregError as error:
             groups.failed[group] = str(error)
             continue
-        covariance = covariance_of(model)
-        said[group], changed = (
-            cautions(model, covariance),
-            _changed_meaning(groups.design, model.design),
-        )
-        if changed.any():
+        if sentences := fit_warnings(model):
+            warned[group] = sentences
+        if changed_meaning(model.design, groups.design).any():
             recoded.append(group)
-        groups.estimates.store(group, _estimates_of(groups.design, model, covariance, changed))
+        found = Estimates.of(model.solution, model.covariance)
+        groups.estimates.store(group, found.aligned(model.design, groups.design))
+
+    describe = groups.grouping.describe
     if groups.failed:
         reason = next(iter(groups.failed.values()))
-        if len(groups.failed) == len(groups.stacked):
+        if len(groups.failed) == len(groups.grouping):
             raise PdregError(f"No group can be fitted. The first: {reason}")
-        groups.cautions.append(
-            f"{groups.describe(groups.failed)} cannot be fitted (see .failed). First: {reason}"
+        groups.warnings.append(
+            f"{describe(list(groups.failed))} cannot be fitted (see .failed). First: {reason}"
         )
     if recoded:
-        groups.cautions.append(
-            f"In {groups.describe(recoded)} a factor lacks its reference level, which changes what "
+        groups.warnings.append(
+            f"In {describe(recoded)} a factor lacks its reference level, which changes what "
             "some coefficients mean. They are NaN in the combined tables."
         )
-    if troubled := [group for group in said if said[group]]:
-        groups.cautions.append(
-            f"{groups.describe(troubled)} had a warning. The first: {' '.join(said[troubled[0]])}"
-        )
-
-
-def _estimates_of(
-    together: Design, model: Model, covariance: Covariance, changed: Array
-) -> Estimates:
-    solution = model.solution
-    values = np.array([solution.coef, coefficient_errors(solution, covariance)])
-    values[:, changed] = np.nan
-    if model.design.coding.names != together.coding.names:
-        places = {name: place for place, name in enumerate(model.design.coding.names)}
-        wanted = [places.get(name, -1) for name in together.coding.names]
-        values = np.column_stack([values, [np.nan, np.nan]])[:, wanted]
-    f_value = overall_f(solution, covariance)
-    return Estimates(values[0], values[1], f_value, covariance.df, Sums.of(solution))
-
-
-def _changed_meaning(together: Design, own: Design) -> Array:
-    """The group's coefficients that compare against other levels than they do elsewhere."""
-    changed = np.zeros(len(own.coding.names), bool)
-    for key, kind in own.encoder.kinds.items():
-        theirs = together.encoder.kinds[key]
-        if (
-            not (isinstance(kind, Factor) and isinstance(theirs, Factor))
-            or kind.levels == theirs.levels
-        ):
-            continue
-        if (reference := together.coding.reference(key, theirs)) == own.coding.reference(
-            key, kind
-        ) and reference:
-            continue
-        for part in (part for part in own.coding.subterms if key in part.contrasted):
-            for other in own.coding.subterms:
-                if other.numbers == part.numbers and other.contrasted <= part.contrasted:
-                    changed[other.at] = True
-    return changed
+    if warned:
+        first = " ".join(next(iter(warned.values())))
+        groups.warnings.append(f"{describe(list(warned))} had a warning. The first: {first}")

@@ -1,26 +1,24 @@
 """Which group each row belongs to."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Array
-from pdreg.errors import PdregError
+from pdreg.arrays import Ints
+from pdreg.errors import PdregError, counted, listing
 from pdreg.rows import Source, in_memory, stable_order
 from pdreg.sources.frame import FrameSource, column_named, whole
 from pdreg.sources.labels import codes_and_labels
 from pdreg.sources.table import Table
 
 
-def key_columns(by: Any, names: tuple[str, ...]) -> tuple[str, ...]:
-    listed = (
-        list(by)
-        if isinstance(by, list) or (isinstance(by, tuple) and str(by) not in names)
-        else [by]
-    )
-    columns = [column_named(one, "by", names) for one in listed]
+def key_columns(by: object, names: tuple[str, ...]) -> tuple[str, ...]:
+    is_several = isinstance(by, list) or (isinstance(by, tuple) and str(by) not in names)
+    listed = by if is_several and isinstance(by, list | tuple) else [by]
+    columns = [column_named(key, "by", names) for key in listed]
     if not columns or None in columns or len(set(columns)) < len(columns):
         raise PdregError(
             "by= takes a column's name, or a list of different ones. Assign the keys first."
@@ -34,31 +32,43 @@ class Grouping:
     def __init__(self, table: Table, by: tuple[str, ...]) -> None:
         self.by = by
         each, levels = zip(*(codes_and_labels(table[name], name) for name in by), strict=True)
-        self.codes: Array = each[0]
+        self.codes: Ints = each[0]
         self.keys: pd.Index[Any] = levels[0].rename(by[0])
         if len(by) > 1:
-            known = np.flatnonzero(np.min(each, axis=0) >= 0)
-            combined = each[0][known]
-            for codes, labels in zip(each[1:], levels[1:], strict=True):
-                combined = pd.factorize(combined * len(labels) + codes[known], sort=True)[0]
-            self.codes, examples = (
-                np.full(len(table), -1),
-                np.zeros(combined.max(initial=-1) + 1, np.intp),
-            )
-            self.codes[known], examples[combined] = combined, known
+            self.codes, examples = _combined(each, [len(labels) for labels in levels])
             self.keys = pd.MultiIndex(list(levels), [codes[examples] for codes in each], names=by)
 
-    @cached_property
-    def _rows(self) -> tuple[Array, Array]:
-        return stable_order(self.codes), np.bincount(
-            self.codes + 1, minlength=len(self.keys) + 1
-        ).cumsum()
+    def __len__(self) -> int:
+        return len(self.keys)
 
-    def positions(self, group: int) -> Array:
-        order, ends = self._rows
+    def positions(self, group: int) -> Ints:
+        order, ends = self._sorted_rows
         return order[ends[group] : ends[group + 1]]
 
     def source(self, everything: Source, group: int) -> Source:
         """The group's rows as a frame of their own."""
         table = in_memory(everything).table
         return FrameSource(whole(table.take(self.positions(group))), (), everything.is_narrowed)
+
+    def describe(self, groups: Sequence[int]) -> str:
+        """For a message."""
+        return f"{counted(len(groups), 'group')} ({listing(self.keys[list(groups)].tolist())})"
+
+    @cached_property
+    def _sorted_rows(self) -> tuple[Ints, Ints]:
+        """The rows by group, those without one first, and where each group starts."""
+        counts = np.bincount(self.codes + 1, minlength=len(self) + 1)
+        return stable_order(self.codes), counts.cumsum()
+
+
+def _combined(each: Sequence[Ints], sizes: Sequence[int]) -> tuple[Ints, Ints]:
+    """Each row's place among the combinations that occur, and a row of each combination."""
+    known = np.flatnonzero(np.min(each, axis=0) >= 0)
+    combined = each[0][known]
+    for codes, size in zip(each[1:], sizes[1:], strict=True):
+        combined, _ = pd.factorize(combined * size + codes[known], sort=True)
+    places = np.full(len(each[0]), -1)
+    places[known] = combined
+    examples = np.zeros(combined.max(initial=-1) + 1, np.intp)
+    examples[combined] = known
+    return places, examples

@@ -1,1 +1,1 @@
-"""Statistics of one `Model`: covariance, tests, ANOVA, prediction, influence and diagnostics."""
+"""What one `Model` says: tests, ANOVA, predictions and intervals, influence and diagnostics."""

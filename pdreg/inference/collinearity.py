@@ -1,36 +1,42 @@
-"""Generalised variance inflation factors (Fox and Monette, 1992)."""
+"""Generalised variance inflation factors (Fox and Monette, 1992).
+
+    GVIF = det(X_t' X_t) * det(V_t)
+
+for a term's centred columns `X_t`, and the covariance `V_t` of its coefficients at sigma 1.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Array
+from pdreg.arrays import Floats, norms
 from pdreg.errors import PdregError
 from pdreg.inference.anova import recoded
-from pdreg.linalg.decompose import norms
-from pdreg.linalg.factors import triangle
+from pdreg.linalg import qr_triangle
 from pdreg.model import Model
+from pdreg.rows import Source
 
 
-def vif(model: Model) -> pd.DataFrame:
-    if not model.solution.centred:
+def vif(model: Model, rows: Callable[[], Source]) -> pd.DataFrame:
+    if not model.solution.sums.df_constant:
         raise PdregError("Variance inflation is measured about the mean. Fit with an intercept.")
-    model = recoded(model)
-    solution, root = model.solution, model.solution.real_root
-    factor = solution.parts.factor - np.outer(
-        solution.constant, solution.constant @ solution.parts.factor
-    )
-    centred = solution.basis.real_columns(factor).T
-    rows = []
+    model = recoded(model, rows)
+    solution = model.solution
+    columns, coefficients = solution.column_vectors(centred=True), solution.whiten()
+    table = []
     for at in model.design.coding.term_columns:
-        at = at[solution.parts.kept[at]]
-        gvif = np.exp(_log_volume(centred[at]) + _log_volume(root[at])) if len(at) else np.nan
-        rows.append((gvif, len(at)))
+        at = at[~solution.is_aliased[at]]
+        gvif = np.nan
+        if len(at):
+            gvif = np.exp(_log_determinant(columns[at]) + _log_determinant(coefficients[at]))
+        table.append((gvif, len(at)))
     index = pd.Index(model.design.formula.term_names, name="term")
-    return pd.DataFrame(rows, index=index, columns=["gvif", "df"])
+    return pd.DataFrame(table, index=index, columns=["gvif", "df"])
 
 
-def _log_volume(vectors: Array) -> float:
-    """The log of the determinant of the vectors' products."""
+def _log_determinant(vectors: Floats) -> float:
+    """`log(det(A A'))` for A of shape (k, rank)."""
     lengths = norms(vectors)
-    upper = triangle((vectors / lengths[:, None]).T)
+    upper = qr_triangle((vectors / lengths[:, None]).T)
     return 2 * float(np.log(np.abs(upper.diagonal()) * lengths).sum())

@@ -1,90 +1,104 @@
 """Tests of the assumptions: a right shape, an even spread, normal and independent errors."""
 
+import math
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from pdreg.arrays import Array
+from pdreg.arrays import Floats, orthonormal_columns, positive
 from pdreg.errors import warn
-from pdreg.inference.covariance import covariance_of
-from pdreg.inference.hypotheses import warned_wald
-from pdreg.inference.statistics import Sums, positive
-from pdreg.linalg.blocks import walk
-from pdreg.linalg.evaluate import block_residuals
-from pdreg.linalg.solve import Solution, least_squares
+from pdreg.inference.hypotheses import wald_test
+from pdreg.linalg import Solution
 from pdreg.model import Model
-from pdreg.rows import WEIGHT, ColumnKey, Rows, Source, in_memory, role
+from pdreg.rows import WEIGHT, Rows, Source, in_memory, role
 
 _TESTS = ("reset", "breusch_pagan", "jarque_bera", "durbin_watson")
-_FITTED, _RESID = role("fitted"), role("resid")
-_Result = tuple[float, float]
+_FITTED = role("fitted")
+_RESID = role("resid")
+# Squared residuals, of mean 1, that vary by less than this are all equal but for rounding.
+_EQUAL_SQUARES = 1e-10
 
 
-def diagnostics(model: Model) -> pd.DataFrame:
-    in_memory(model.source, "diagnostics()")
-    results: list[_Result] = [(np.nan, np.nan)] * len(_TESTS)
-    if model.solution.resid_norm:
-        source = model.source.derive(lambda rows: rows.adding(_scaled_parts(model.solution, rows)))
-        resid = source.first(lambda rows: rows[_RESID])
-        results = [_reset(model, source), _breusch_pagan(model, source), *_of_residuals(resid)]
+class _Test(NamedTuple):
+    statistic: float = math.nan
+    p_value: float = math.nan
+
+
+def diagnostics(model: Model, source: Source) -> pd.DataFrame:
+    in_memory(source, "diagnostics()")
+    tests = [_Test()] * len(_TESTS)
+    if model.solution.sums.resid_norm:
+        source = source.derive(partial(_with_fitted_and_resid, model.solution))
+        resid = in_memory(source)[_RESID]
+        tests = [
+            _reset(model, source),
+            _breusch_pagan(model.solution, source),
+            _jarque_bera(resid),
+            _durbin_watson(resid),
+        ]
     else:
         warn("The fit leaves no residuals to test, so every diagnostic is NaN.")
-    return pd.DataFrame(
-        results, index=pd.Index(_TESTS, name="test"), columns=["statistic", "p_value"]
-    )
+    return pd.DataFrame(tests, index=pd.Index(_TESTS, name="test"), columns=list(_Test._fields))
 
 
-def _scaled_parts(solution: Solution, rows: Rows) -> dict[ColumnKey, Array]:
-    """Fitted values and weighted residuals, both near unit size."""
-    fitted, resid = np.empty(len(rows)), np.empty(len(rows))
-    centre = solution.shifted_mean * solution.centred
-    scale = solution.explained_norm / solution.weight**0.5 or np.inf
-    for block in walk(rows, solution.basis):
-        errors = block.rows.root_weighted(block_residuals(block, solution))
-        np.divide(block.dot(solution.parts.coef) - centre, scale, out=fitted[block.span])
-        np.divide(errors, solution.resid_norm / solution.nobs**0.5, out=resid[block.span])
-    return {_FITTED: fitted, _RESID: resid}
+def _with_fitted_and_resid(solution: Solution, rows: Rows) -> Rows:
+    """The fitted values and the weighted residuals, each with a mean square of 1."""
+    sums = solution.sums
+    along_fit = solution.effects() / (sums.explained_norm or np.inf) * math.sqrt(sums.weight)
+    (fitted,) = solution.whitening.along(along_fit[:, None]).of_rows(rows)
+    resid = rows.root_weighted(solution.residuals(rows))
+    resid /= sums.resid_norm / math.sqrt(sums.nobs)
+    return rows.adding({_FITTED: fitted, _RESID: resid})
 
 
-def _reset(model: Model, source: Source) -> _Result:
+def _reset(model: Model, source: Source) -> _Test:
     """Ramsey's test: do the square and the cube of the fitted values add anything?"""
-    basis = model.solution.basis.regression([(_FITTED,) * 2, (_FITTED,) * 3])
-    wider = least_squares(source, basis)
-    added = np.arange(basis.layout.response - 2, basis.layout.response)
-    added = added[wider.parts.kept[added]]
-    if not len(added) or wider.nobs == wider.rank:
-        return np.nan, np.nan
-    if not wider.resid_norm:
-        return np.inf, 0.0
-    covariance = covariance_of(replace(model, solution=wider, source=source))
-    directions = np.linalg.qr(wider.parts.root[added].T)[0]
-    return warned_wald(covariance, directions, wider.effects @ directions)[:2]
+    wider = model.solution.refit(source, extra=[(_FITTED,) * 2, (_FITTED,) * 3])
+    added = np.arange(len(model.solution.coef), len(wider.coef))
+    added = added[~wider.is_aliased[added]]
+    if not len(added) or not wider.sums.df_resid:
+        return _Test()
+    if not wider.sums.resid_norm:
+        return _Test(np.inf, 0.0)
+    covariance = model.options.estimator.estimate(wider, source)
+    directions = orthonormal_columns(wider.whiten()[added])
+    test = wald_test(covariance, directions, wider.effects() @ directions)
+    return _Test(test.f_value, test.p_value)
 
 
-def _breusch_pagan(model: Model, source: Source) -> _Result:
+def _breusch_pagan(solution: Solution, source: Source) -> _Test:
     """Koenker's form: n times the R² of the squared residuals on the design."""
 
     def squared_and_unweighted(rows: Rows) -> Rows:
         rows = rows.adding({_RESID: np.square(rows[_RESID]) - 1})
-        return replace(rows, values={v: x for v, x in rows.values.items() if v != WEIGHT})
+        values = {key: column for key, column in rows.values.items() if key != WEIGHT}
+        return replace(rows, values=values)
 
-    basis = model.solution.basis.regression([()] * (not model.solution.centred), _RESID)
-    sums = Sums.of(least_squares(source.derive(squared_and_unweighted), basis))
-    is_defined = sums.df_model and sums.total_norm > 1e-10 * sums.nobs**0.5
-    statistic = sums.nobs * sums.r2 if is_defined else np.nan
-    return statistic, float(special.chdtrc(positive(sums.df_model), statistic))
+    constant = [] if solution.sums.df_constant else [()]
+    sums = solution.refit(source.derive(squared_and_unweighted), constant, _RESID).sums
+    if not sums.df_model or not sums.total_norm > _EQUAL_SQUARES * math.sqrt(sums.nobs):
+        return _Test()
+    statistic = float(sums.nobs * sums.r2)
+    return _Test(statistic, float(special.chdtrc(positive(sums.df_model), statistic)))
 
 
-def _of_residuals(resid: Array) -> tuple[_Result, _Result]:
-    """Jarque-Bera, and Durbin-Watson, whose distribution depends on the design and is not given."""
-    count, steps = len(resid), np.diff(resid)
-    durbin_watson = float(steps @ steps / (resid @ resid))
+def _jarque_bera(resid: Floats) -> _Test:
+    """`n / 6 * (skewness² + (kurtosis - 3)² / 4)`, on 2 degrees of freedom."""
+    count = len(resid)
     centred = resid - resid.mean()
     squares = centred * centred
     variance = squares.sum() / count
     skewness = squares @ centred / count / variance**1.5
     kurtosis = squares @ squares / count / variance**2
-    jarque_bera = float(count / 6 * (skewness**2 + (kurtosis - 3) ** 2 / 4))
-    return (jarque_bera, float(special.chdtrc(2, jarque_bera))), (durbin_watson, np.nan)
+    statistic = float(count / 6 * (skewness**2 + (kurtosis - 3) ** 2 / 4))
+    return _Test(statistic, float(special.chdtrc(2, statistic)))
+
+
+def _durbin_watson(resid: Floats) -> _Test:
+    """`sum(diff(e)²) / sum(e²)`. Its distribution depends on the design, and is not given."""
+    steps = np.diff(resid)
+    return _Test(float(steps @ steps / (resid @ resid)))

@@ -1,19 +1,18 @@
-"""t and F tests of linear hypotheses about the coefficients."""
+"""t and F tests of linear hypotheses `L b = c` about the coefficients."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from pdreg.arrays import Array
+from pdreg.arrays import Floats, norms
+from pdreg.covariance import Covariance
 from pdreg.errors import PdregError, listing, warn
 from pdreg.formula.constraints import Constraints, constraints
-from pdreg.inference.covariance import Covariance
-from pdreg.inference.statistics import Sums, f_pvalue, positive, t_table
-from pdreg.linalg.decompose import norms
-from pdreg.linalg.solve import Solution
+from pdreg.inference.distributions import f_pvalue, t_table
+from pdreg.inference.estimates import wald_f
 from pdreg.model import Model
 from pdreg.sources.frame import labels
 
@@ -21,6 +20,11 @@ SINGULAR = (
     "its robust covariance is singular: there are fewer clusters than constraints, "
     "or it involves a coefficient that one row or cluster decides alone."
 )
+# Constraints are typed to a dozen digits at most: one that others leave less of is implied by them.
+_IMPLIED = 1e-10
+_CONSISTENT = 1e-9
+
+Hypothesis = str | Sequence[str]
 
 
 class FTest(NamedTuple):
@@ -30,82 +34,64 @@ class FTest(NamedTuple):
     df_den: float
 
 
-def wald(covariance: Covariance, directions: Array, sizes: Array) -> FTest:
-    """The F test of departures of these sizes along these orthonormal columns."""
-    count = len(sizes)
-    f = float(np.square(covariance.standardised(directions, sizes)).sum() / positive(count))
-    return FTest(f, float(f_pvalue(f, count, covariance.df)), count, covariance.df)
-
-
-def warned_wald(covariance: Covariance, directions: Array, sizes: Array) -> FTest:
-    test = wald(covariance, directions, sizes)
-    if np.isnan(test.f_value) and covariance.sigma > 0:
+def wald_test(covariance: Covariance, directions: Floats, sizes: Floats) -> FTest:
+    """The F test of departures of these sizes, shape (q,), along orthonormal columns."""
+    f_value, df = float(wald_f(covariance, directions, sizes)), float(covariance.df)
+    if np.isnan(f_value) and covariance.sigma > 0:
         warn(f"The test is NaN because {SINGULAR}")
-    return test
+    return FTest(f_value, float(f_pvalue(f_value, len(sizes), df)), len(sizes), df)
 
 
-def slope_directions(solution: Solution) -> Array:
-    """Everything in the design's span but the constant."""
-    if not solution.centred:
-        return np.eye(solution.rank)
-    return np.asarray(np.linalg.qr(solution.constant[: solution.rank, None], "complete")[0][:, 1:])
-
-
-def overall_f(solution: Solution, covariance: Covariance) -> float:
-    if covariance.meat is None:
-        return float(Sums.of(solution).f_value)
-    if min(len(covariance.meat), covariance.df) < solution.rank - solution.centred:
-        return np.nan
-    directions = slope_directions(solution)
-    return wald(covariance, directions, solution.effects @ directions).f_value
-
-
-def t_test(
-    model: Model, covariance: Covariance, hypothesis: Any, alternative: str, level: float
-) -> pd.DataFrame:
-    names, solution = model.design.coding.names, model.solution
-    matrix, constants = found = _stacked([_testable(model, text) for text in _texts(hypothesis)])
-    errors = covariance.errors(matrix @ solution.real_root)
+def t_test(model: Model, hypothesis: Hypothesis, alternative: str, level: float) -> pd.DataFrame:
+    """`t = (l'b - c) / sqrt(l'Vl)` for each constraint."""
+    solution, covariance = model.solution, model.covariance
+    tested = _stacked([_testable(model, text) for text in _texts(hypothesis)])
+    estimates = tested.matrix @ np.nan_to_num(solution.coef)
+    errors = covariance.standard_errors(solution.whiten(tested.matrix))
     if np.isnan(errors).any() and covariance.sigma > 0:
         warn(f"The test is NaN because {SINGULAR}")
-    estimates = matrix @ np.nan_to_num(solution.coef)
-    table = t_table(estimates, errors, covariance.df, level, constants, alternative)
-    index = pd.Index(found.labels(names), name="hypothesis")
+    table = t_table(estimates, errors, covariance.df, level, tested.constants, alternative)
+    index = pd.Index(tested.labels(model.design.coding.names), name="hypothesis")
     return pd.DataFrame(np.array(list(table.values())).T, index, labels(table), copy=False)
 
 
-def f_test(model: Model, covariance: Covariance, hypothesis: Any) -> FTest:
+def f_test(model: Model, hypothesis: Hypothesis) -> FTest:
+    """`F = (Lb - c)' inv(L V L') (Lb - c) / q`, by way of orthonormal directions that span L."""
     solution = model.solution
     parts = [_whole_term(model, text) or _testable(model, text) for text in _texts(hypothesis)]
     matrix, constants = _independent(_stacked(parts))
-    vectors = matrix @ solution.real_root
+    vectors = solution.whiten(matrix)
     lengths = norms(vectors)
-    directions, upper = np.linalg.qr((vectors / lengths[:, None]).T)
     departures = (matrix @ np.nan_to_num(solution.coef) - constants) / lengths
+    directions, upper = np.linalg.qr((vectors / lengths[:, None]).T)
     sizes = linalg.solve_triangular(upper, departures, trans="T")
-    return warned_wald(covariance, directions, sizes)
+    return wald_test(model.covariance, directions, sizes)
 
 
-def _texts(hypothesis: Any) -> Sequence[Any]:
-    texts = hypothesis if isinstance(hypothesis, list | tuple) else [hypothesis]
+def _texts(hypothesis: Hypothesis) -> Sequence[str]:
+    texts = list(hypothesis) if isinstance(hypothesis, list | tuple) else [cast(str, hypothesis)]
     if not texts:
         raise PdregError("There is no hypothesis to test. Give one, such as 'x1 = 0'.")
     return texts
 
 
 def _stacked(parts: Sequence[Constraints]) -> Constraints:
-    return Constraints(*(np.concatenate(each) for each in zip(*parts, strict=True)))
+    matrix = np.concatenate([part.matrix for part in parts])
+    return Constraints(matrix, np.concatenate([part.constants for part in parts]))
 
 
-def _whole_term(model: Model, text: Any) -> Constraints | None:
+def _whole_term(model: Model, text: object) -> Constraints | None:
+    """That all the coefficients of a term are 0; None if the text names no term."""
     formula, coding = model.design.formula, model.design.coding
-    term = formula.find_term(text) if isinstance(text, str) else None
-    if term is None and isinstance(text, str) and f"C({text})" in formula.term_names:
-        raise PdregError(f"{text!r} is not a term. Did you mean 'C({text})'?")
+    if not isinstance(text, str):
+        return None
+    term = formula.find_term(text)
     if term is None:
+        if f"C({text})" in formula.term_names:
+            raise PdregError(f"{text!r} is not a term. Did you mean 'C({text})'?")
         return None
     columns = coding.term_columns[formula.terms.index(term)]
-    columns = columns[model.solution.parts.kept[columns]]
+    columns = columns[~model.solution.is_aliased[columns]]
     if not len(columns):
         raise PdregError(
             f"{text} is aliased with earlier terms or has one level, so it has no effect to test. "
@@ -115,30 +101,34 @@ def _whole_term(model: Model, text: Any) -> Constraints | None:
     return Constraints(matrix, np.zeros(len(columns)))
 
 
-def _testable(model: Model, text: Any) -> Constraints:
+def _testable(model: Model, text: str) -> Constraints:
     names = model.design.coding.names
-    found = constraints(text, names)
-    aliased = found.matrix.any(axis=0) & ~model.solution.parts.kept[: len(names)]
-    if aliased.any():
+    tested = constraints(text, names)
+    aliased = np.flatnonzero(tested.matrix.any(axis=0) & model.solution.is_aliased)
+    if len(aliased):
         raise PdregError(
-            f"{listing([names[at] for at in np.flatnonzero(aliased)], show=str)} is aliased, so "
+            f"{listing([names[at] for at in aliased], show=str)} is aliased, so "
             "it has no estimate to test. Remove the terms that it duplicates."
         )
-    return found
+    return tested
 
 
-def _independent(found: Constraints) -> Constraints:
-    """The constraints without those that the others imply."""
-    if (found.matrix != 0).sum(axis=0).max() == 1:  # no two share a coefficient
-        return found
-    lengths = norms(found.matrix)
-    matrix, constants = found.matrix / lengths[:, None], found.constants / lengths
+def _independent(tested: Constraints) -> Constraints:
+    """The constraints without those that the others imply, found by QR with pivoting."""
+    if np.count_nonzero(tested.matrix, axis=0).max() == 1:  # no two share a coefficient
+        return tested
+    lengths = norms(tested.matrix)
+    matrix = tested.matrix / lengths[:, None]
+    constants = tested.constants / lengths
     balanced = matrix[:, matrix.any(axis=0)]
     balanced = balanced / np.abs(balanced).max(axis=0)
     upper, order = linalg.qr(balanced.T, mode="r", pivoting=True)
-    rank = int((np.abs(upper.diagonal()) > 1e-10 * abs(upper[0, 0])).sum())
+    rank = np.count_nonzero(np.abs(upper.diagonal()) > _IMPLIED * abs(upper[0, 0]))
+
+    # An implied constraint is a mix of the others, and its constant must be the same mix.
     mix = linalg.solve_triangular(upper[:rank, :rank], upper[:rank, rank:])
     kept, implied = constants[order[:rank]], constants[order[rank:]]
-    if (np.abs(kept @ mix - implied) > 1e-9 * (np.abs(kept) @ np.abs(mix) + np.abs(implied))).any():
+    slack = _CONSISTENT * (np.abs(kept) @ np.abs(mix) + np.abs(implied))
+    if (np.abs(kept @ mix - implied) > slack).any():
         raise PdregError("The constraints contradict each other. Remove one of those that clash.")
     return Constraints(matrix[order[:rank]], kept)

@@ -1,71 +1,87 @@
-"""How much each row pulls on the fit."""
+"""How much each row pulls on the fit (Belsley, Kuh and Welsch, 1980; Cook, 1977)."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Array
+from pdreg.arrays import Bools, Floats, as_column, positive
+from pdreg.deletion import Deletions, exact_deletions, needs_refit
 from pdreg.errors import PdregError, listing
-from pdreg.inference.deletion import deletions_among, exact_deletions, is_delicate
-from pdreg.inference.statistics import Sums, positive
-from pdreg.linalg.evaluate import response_of, with_leverage
-from pdreg.model import Model
+from pdreg.linalg import FittedBatch, Solution, SumsOfSquares
 from pdreg.rows import Rows, Source, in_memory
 from pdreg.sources.frame import snapshot
 
 COLUMNS = ("fitted", "resid", "std_resid", "student_resid", "leverage", "cooks_d")
 
 
-def influence_measures(scaled: Array, leverage: Array, sums: Sums) -> tuple[Array, Array, Array]:
-    """Standardised and studentised residuals and Cook's distance, from `sqrt(w) * resid`."""
-    complement = 1 - leverage
-    standardised = scaled / (np.sqrt(complement) * positive(sums.sigma))
-    square = standardised * standardised
-    studentised = standardised * np.sqrt(positive(sums.df_resid - 1) / (sums.df_resid - square))
-    return standardised, studentised, square * leverage / (complement * sums.rank)
-
-
-def influence(model: Model) -> Any:
+def influence(solution: Solution, source: Source) -> pd.DataFrame:
     """A frame of `COLUMNS` on the whole index."""
-    in_memory(model.source, "augment()")
-    return model.source.per_row(partial(influence_table, model), COLUMNS)
+    in_memory(source, "augment()")
+    frame: pd.DataFrame = source.per_row(partial(_influence, solution, source), COLUMNS)
+    return frame
 
 
-def influence_table(model: Model, rows: Rows) -> Array:
-    solution, sums = model.solution, Sums.of(model.solution)
-    table, any_delicate = np.empty((len(COLUMNS), len(rows))), False
-    for block, resid, leverage in with_leverage(rows, solution):
-        weights, out = block.rows.weights, table[:, block.span]
-        np.subtract(response_of(block.rows, solution.basis), resid, out=out[0])
-        out[1], out[4] = resid, leverage
-        scaled = block.rows.root_weighted(resid)
-        out[2], out[3], out[5] = influence_measures(scaled, leverage, sums)
-        any_delicate |= is_delicate(solution, resid, leverage, weights) is not None
-    if any_delicate and sums.sigma > 0:
-        source, deleted = exact_deletions(model)
-        places, (_, error, complement, resid_norm) = source.first(
-            partial(deletions_among, deleted=deleted)
-        )
-        scaled = error * np.sqrt(
-            complement * (1.0 if rows.weights is None else rows.weights[places])
-        )
-        leverage = 1 - np.nan_to_num(complement)
-        table[2, places], table[4, places] = scaled / sums.sigma, leverage
-        table[3, places] = scaled / resid_norm * positive(sums.df_resid - 1) ** 0.5
-        table[5, places] = np.square(scaled / sums.sigma) * leverage / (complement * sums.rank)
-    return table
+def closed_form_influence(solution: Solution, rows: Rows) -> tuple[Floats, Bools]:
+    """The `COLUMNS`, shape (6, ..., rows), and where they hold for every row: shape (...).
+
+    r = sqrt(w) e / (sigma sqrt(1 - h))        t = r sqrt((df - 1) / (df - r²))
+    """
+    sums = solution.sums
+    sigma, df = as_column(positive(sums.sigma)), as_column(sums.df_resid)
+    groups = solution.coef.shape[:-1]
+    table = np.empty((len(COLUMNS), *groups, len(rows)))
+
+    def fill(batch: FittedBatch) -> Bools:
+        fitted, resid, standardised, studentised, leverage, cooks = table[..., batch.span]
+        complement = 1 - batch.leverage
+        np.subtract(solution.layout.response_of(batch.rows), batch.resid, out=fitted)
+        resid[:] = batch.resid
+        leverage[:] = batch.leverage
+        scaled = batch.rows.root_weighted(batch.resid)
+        np.divide(scaled, np.sqrt(complement) * sigma, out=standardised)
+        squares = np.square(standardised)
+        np.multiply(standardised, np.sqrt(positive(df - 1) / (df - squares)), out=studentised)
+        cooks[:] = _cooks_distance(squares, batch.leverage, complement, solution.rank)
+        return np.asarray(needs_refit(solution, batch).any(axis=-1))
+
+    return table, ~np.any(solution.map_fitted(rows, fill), axis=0)
 
 
-def augmented(source: Source, measures: Any, prefix: str) -> Any:
+def augmented(source: Source, measures: pd.DataFrame, prefix: object) -> pd.DataFrame:
     """The frame with the measures beside it, under names that it does not use."""
     if not isinstance(prefix, str):
         raise PdregError(f"prefix must be text, such as 'fit_', not {prefix!r}.")
-    measures = measures.add_prefix(prefix) if prefix else measures
     if taken := [prefix + name for name in COLUMNS if prefix + name in source.names]:
         raise PdregError(
             f"The frame already has {listing(taken, 6)}, which augment() would overwrite. "
             "Pass a prefix, as in augment(prefix='fit_')."
         )
-    return pd.concat([snapshot(in_memory(source).table.to_frame()), measures], axis=1)
+    frame = snapshot(in_memory(source).table.to_frame())
+    return pd.concat([frame, measures.add_prefix(prefix) if prefix else measures], axis=1)
+
+
+def _cooks_distance(squares: Floats, leverage: Floats, complement: Floats, rank: int) -> Floats:
+    """`r² h / (rank (1 - h))`."""
+    return squares * leverage / (complement * rank)
+
+
+def _influence(solution: Solution, source: Source, rows: Rows) -> Floats:
+    table, holds = closed_form_influence(solution, rows)
+    if not holds and solution.sums.sigma > 0:
+        _mend_from_refits(table, exact_deletions(solution, source), solution.sums)
+    return table
+
+
+def _mend_from_refits(table: Floats, deletions: Deletions, sums: SumsOfSquares) -> None:
+    rows = in_memory(deletions.source)
+    places, error = deletions.among(rows, "error")
+    _, complement = deletions.among(rows, "complement")
+    _, resid_norm = deletions.among(rows, "resid_norm")
+    scaled = rows.take(places).root_weighted(error * np.sqrt(complement))  # sqrt(w) e / sqrt(1 - h)
+    _, _, standardised, studentised, leverage, cooks = table
+    standardised[places] = scaled / sums.sigma
+    studentised[places] = scaled / resid_norm * positive(sums.df_resid - 1) ** 0.5
+    leverage[places] = 1 - np.nan_to_num(complement)
+    squares = np.square(standardised[places])
+    cooks[places] = _cooks_distance(squares, leverage[places], complement, int(sums.rank))

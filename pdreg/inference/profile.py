@@ -1,83 +1,107 @@
-"""The fit along one predictor, with the others held at typical values."""
+"""The fit along one predictor, with the others held at typical values: what `plot("fit")` draws."""
 
+from collections.abc import Hashable
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Array
+from pdreg.arrays import Array, Floats
 from pdreg.errors import PdregError, suggestion
-from pdreg.inference.covariance import Covariance
-from pdreg.inference.prediction import INTERVAL_COLUMNS, interval_table, new_rows
-from pdreg.linalg.evaluate import response_of
+from pdreg.formula.design import Design
+from pdreg.inference.prediction import INTERVAL_COLUMNS, intervals, new_rows
 from pdreg.model import Model
-from pdreg.rows import in_memory
+from pdreg.rows import Rows
 from pdreg.sources import columns
 from pdreg.sources.frame import source_of
 from pdreg.sources.labels import codes_and_labels
 
-_GRID = 200
+_GRID_POINTS = 200
+_MOST_NAMED_LEVELS = 30  # a number that is used as a factor gets a numeric axis beyond this
+_MILLISECONDS_PER_DAY = 86_400_000
+
+
+class Axis(NamedTuple):
+    """A predictor as it is drawn: in numbers, dates, or places among its levels."""
+
+    data: Array  # of each fitted row
+    grid: Array
+    grid_values: "pd.Series[Any]"  # the grid in the column's own type
+    levels: list[Hashable] | None = None
 
 
 class Profile(NamedTuple):
     name: str
-    x: Array  # numbers, dates, or places among the levels
-    y: Array
-    grid: Array
-    levels: list[Any] | None
+    x: Axis
+    y: Floats
     curve: pd.DataFrame  # `predict_interval` on the grid
     mean: float
-    held: dict[str, Any]
+    held: dict[str, object]
 
 
-def profile(model: Model, covariance: Covariance, x: Any) -> Profile:
-    design, solution, rows = model.design, model.solution, in_memory(model.source)
-    uses: dict[str, list[bool]] = {}
-    for key, expression in design.formula.expressions.items():
-        for _, used in expression.columns if key != design.formula.response else ():
-            uses.setdefault(used, []).append(design.is_categorical(key))
-    name = next(iter(uses), None) if x is None else str(x)
-    if name not in uses:
-        hint = suggestion(name or "", uses, "predictors")
+def profile(model: Model, rows: Rows, x: Hashable) -> Profile:
+    is_factor = _predictors(model.design)
+    name = next(iter(is_factor), None) if x is None else str(x)
+    if name is None or name not in is_factor:
+        hint = suggestion(name or "", is_factor, "predictors")
         raise PdregError(f"x= must be a column that the formula uses as a predictor. {hint}")
     table = rows.table.take(rows.positions)
-    held = {
-        other: _typical(table[other], other, all(uses[other])) for other in uses if other != name
-    }
-    series, levels = table[name], None
-    column = columns.read(series, name)
-    if isinstance(column.kind, columns.Categorical) or (all(uses[name]) and series.nunique() <= 30):
-        values, labels = codes_and_labels(series, name)
-        grid, points, levels = np.arange(len(labels)), pd.Series(labels), labels.tolist()
-    else:
-        values = np.asarray(column.data, float)
-        grid = np.linspace(np.nanmin(values), np.nanmax(values), _GRID)
-        points = pd.Series(grid)
-        if column.kind.unit or all(uses[name]):  # only values of the column's own will do
-            _, firsts = np.unique(values, return_index=True)
-            firsts = firsts[np.unique(np.searchsorted(values[firsts], grid))]
-            grid, points = values[firsts], series.iloc[firsts].reset_index(drop=True)
-        if column.kind.unit == columns.DATE:
-            values, grid = ((days * 86_400_000).astype("datetime64[ms]") for days in (values, grid))
-    new = pd.DataFrame({name: points, **{k: v.repeat(len(points)).array for k, v in held.items()}})
+    axis = _axis(table[name], name, is_factor.pop(name))
+    held = {other: _typical(table[other], other, is_factor[other]) for other in is_factor}
+
+    grid = {other: value.repeat(len(axis.grid)).array for other, value in held.items()}
+    new = new_rows(model, source_of(pd.DataFrame({name: axis.grid_values, **grid})), "nan")
     # Where the curve or its band cannot be estimated, the plot has a gap, and needs no warning.
-    compute = partial(interval_table, solution, covariance, "confidence", 0.95)
-    curve = new_rows(model, source_of(new), "nan").per_row(compute, INTERVAL_COLUMNS)
-    mean = solution.shifted_mean + solution.basis.response_shift
-    shown = {other: value.tolist()[0] for other, value in held.items()}
+    band = partial(intervals, model.solution, model.covariance, "confidence", 0.95)
     return Profile(
-        name, values, response_of(rows, solution.basis), grid, levels, curve, mean, shown
+        name,
+        axis,
+        model.solution.layout.response_of(rows),
+        new.per_row(band, INTERVAL_COLUMNS),
+        model.solution.response_mean,
+        {other: value.tolist()[0] for other, value in held.items()},
     )
 
 
-def _typical(series: "pd.Series[Any]", name: str, as_levels: bool) -> "pd.Series[Any]":
+def _predictors(design: Design) -> dict[str, bool]:
+    """The columns that the terms read, and whether each is used only in factors."""
+    is_factor: dict[str, bool] = {}
+    for key, expression in design.formula.expressions.items():
+        if key != design.formula.response:
+            for _, column in expression.columns:
+                is_factor[column] = is_factor.get(column, True) and design.is_categorical(key)
+    return is_factor
+
+
+def _axis(series: "pd.Series[Any]", name: str, is_factor: bool) -> Axis:
+    column = columns.read(series, name)
+    has_few_levels = is_factor and series.nunique() <= _MOST_NAMED_LEVELS
+    if isinstance(column.kind, columns.Categorical) or has_few_levels:
+        codes, labels = codes_and_labels(series, name)
+        return Axis(codes, np.arange(len(labels)), pd.Series(labels), labels.tolist())
+    data = np.asarray(column.data, float)
+    grid = np.linspace(np.nanmin(data), np.nanmax(data), _GRID_POINTS)
+    if not (column.kind.unit or is_factor):
+        return Axis(data, grid, pd.Series(grid))
+
+    # Only values that the column has will do.
+    _, firsts = np.unique(data, return_index=True)
+    firsts = firsts[np.unique(np.searchsorted(data[firsts], grid))]
+    drawn: Array = data
+    if column.kind.unit == columns.DATE:
+        drawn = (data * _MILLISECONDS_PER_DAY).astype("datetime64[ms]")
+    return Axis(drawn, drawn[firsts], series.iloc[firsts].reset_index(drop=True))
+
+
+def _typical(series: "pd.Series[Any]", name: str, is_factor: bool) -> "pd.Series[Any]":
     """The row that holds the median, or the most common level."""
-    column = columns.categories(series, name) if as_levels else columns.read(series, name)
+    column = columns.categories(series, name) if is_factor else columns.read(series, name)
     known = np.arange(len(series)) if column.missing is None else np.flatnonzero(~column.missing)
     values = column.data[known]
     if isinstance(column.kind, columns.Categorical):
         place = np.argmax(values == np.bincount(values).argmax())
     else:
-        place = np.argpartition(values, (len(values) - 1) // 2)[(len(values) - 1) // 2]
+        middle = (len(values) - 1) // 2
+        place = np.argpartition(values, middle)[middle]
     return series.iloc[known[[place]]]

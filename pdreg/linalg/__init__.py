@@ -1,1 +1,48 @@
-"""Least squares on arrays: walk the rows in blocks, summarise, merge, solve."""
+"""The solver: least squares on arrays, without ever holding the design matrix whole.
+
+Start with `problem.py`, which solves, and `solution.py`, which is all that the rest of the
+package may ask of the result. Other packages import only the names below.
+"""
+
+from pdreg.linalg.batches import Batch, row_products
+from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
+from pdreg.linalg.predictor import LinearPredictor, errors_by_label
+from pdreg.linalg.problem import Problem, UnitScaled
+from pdreg.linalg.scores import ClusterScores
+from pdreg.linalg.shifts import ShiftedLayout
+from pdreg.linalg.solution import FittedBatch, Solution
+from pdreg.linalg.stack import GroupPredictors, Stack, solve_stack, stacks
+from pdreg.linalg.sufficient import SufficientStats
+from pdreg.linalg.sums import SumsOfSquares
+from pdreg.linalg.triangular import cholesky, inverse_root, qr_triangle, square_root
+from pdreg.linalg.walk import map_runs
+from pdreg.linalg.whitening import WhitenedProducts, Whitening
+
+__all__ = [
+    "Batch",
+    "ClusterScores",
+    "FittedBatch",
+    "GroupPredictors",
+    "LinearPredictor",
+    "Problem",
+    "ShiftedLayout",
+    "Solution",
+    "Stack",
+    "SufficientStats",
+    "SumsOfSquares",
+    "UnitScaled",
+    "WhitenedProducts",
+    "Whitening",
+    "cholesky",
+    "errors_by_label",
+    "inverse_root",
+    "map_runs",
+    "qr_triangle",
+    "resampled_stats",
+    "row_products",
+    "solve_stack",
+    "square_root",
+    "stacks",
+    "stats_by_label",
+    "window_rows",
+]

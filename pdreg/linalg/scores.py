@@ -1,75 +1,103 @@
-"""Each cluster's sum of `x * w * residual`, the summary behind clustered errors."""
+"""Each cluster's *score*, `sum(w e z)` over its rows: the summary behind clustered errors.
 
+In a well-conditioned design the columns are summed as they are, and whitened at the end. A coded
+factor's sums are then a sparse table of clusters by levels.
+"""
+
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pdreg.arrays import Array
-from pdreg.linalg.blocks import CodedPiece, usual_plan, walk
-from pdreg.linalg.evaluate import block_residuals
-from pdreg.linalg.solve import Solution
-from pdreg.rows import CLUSTER, Rows
+from pdreg.arrays import Floats, Ints
+from pdreg.linalg.batches import Batch, CodedBlock
+from pdreg.linalg.layout import Plan
+from pdreg.linalg.walk import summarise_runs
+from pdreg.linalg.whitening import WhitenedProducts, Whitening
+from pdreg.rows import ColumnKey, Rows
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass
 class ClusterScores:
-    dense: Array  # a row per dense column (per root coordinate, if not is_well_conditioned), a column per cluster
-    sparse: Any  # a row per cluster, a column per layout column; None if no piece is coded
+    """They add up over partitions."""
+
+    dense: Floats  # (the plan's dense columns, clusters); or whitened, (k, clusters)
+    dense_at: Ints | None  # those columns; None if whitened
+    coded: "csr_array[np.float64] | None"  # (clusters, width)
 
     def __add__(self, other: "ClusterScores") -> "ClusterScores":
-        both = [scores.sparse for scores in (self, other) if scores.sparse is not None]
-        return ClusterScores(self.dense + other.dense, sum(both[1:], both[0]) if both else None)
+        if self.coded is None or other.coded is None:
+            coded = other.coded if self.coded is None else self.coded
+        else:
+            coded = self.coded + other.coded
+        return ClusterScores(self.dense + other.dense, self.dense_at, coded)
 
-    def products(self, solution: Solution, root: Array) -> Array:
-        """The sum over clusters of each score times itself, in the root's coordinates."""
+    def cross_products(self, whitening: Whitening) -> WhitenedProducts:
+        """`sum(s s')` over the clusters' whitened scores."""
         own = self.dense @ self.dense.T
-        if not solution.is_well_conditioned:
-            return np.asarray(own)
-        dense_root = root[usual_plan(solution.basis.layout, solution.nobs).dense_at]
-        total = dense_root.T @ own @ dense_root
-        if self.sparse is not None:
-            mixed = dense_root.T @ (self.dense @ self.sparse @ root)
-            total += mixed + mixed.T + root.T @ ((self.sparse.T @ self.sparse) @ root)
-        return np.asarray(total)
+        if self.dense_at is None:
+            return WhitenedProducts.of(own)
+        whitener = whitening.whitener
+        dense = WhitenedProducts.of(own, whitener[self.dense_at])
+        if self.coded is None:
+            return dense
+        products = self.coded.T @ self.coded
+        mixed = whitener[self.dense_at].T @ (self.dense @ self.coded @ whitener)
+        matrix: Floats = mixed + mixed.T + whitener.T @ np.asarray(products @ whitener)
+        return dense.merged(WhitenedProducts(matrix, products.diagonal() @ np.square(whitener)))
 
 
 def cluster_scores(
-    solution: Solution, root: Array, scale: float, clusters: int, rows: Rows
+    whitening: Whitening,
+    plan: Plan,
+    residuals: Callable[[Batch], Floats],
+    cluster: ColumnKey,
+    clusters: int,
+    rows: Rows,
 ) -> ClusterScores:
-    """The scores over `scale`. Ill-conditioned columns are whitened before they are summed."""
-    plan, is_well_conditioned = (
-        usual_plan(solution.basis.layout, solution.nobs),
-        solution.is_well_conditioned,
-    )
-    dense = np.zeros((len(plan.dense_at) if is_well_conditioned else root.shape[1], clusters))
-    entries: list[list[tuple[CodedPiece, Array, Array]]] = [[] for _ in plan.coded]
-    for block in walk(
-        rows, solution.basis, plan, spare=0 if is_well_conditioned else root.shape[1]
-    ):
-        resid = block.rows.weighted(block_residuals(block, solution) / scale)
-        codes = block.rows[CLUSTER]
-        columns = block.dense if is_well_conditioned else block.dot(root.T)
-        columns *= resid
-        for total, column in zip(dense, columns, strict=True):
-            np.add.at(total, codes, column)
-        for found, part in zip(entries, block.coded, strict=True):
-            found.append((part, part.times(resid), codes))
-    width = solution.basis.layout.width
-    tables = [_table(found, clusters, width) for found in entries if found and is_well_conditioned]
-    return ClusterScores(dense, sum(tables[1:], tables[0]) if tables else None)
+    whiten_last = whitening.is_well_conditioned
+    height = len(plan.dense_at) if whiten_last else whitening.size
+
+    def summarise(run: Iterable[Batch]) -> ClusterScores:
+        dense = np.zeros((height, clusters))
+        entries: list[list[tuple[CodedBlock, Floats, Ints]]] = [[] for _ in plan.coded]
+        for batch in run:
+            weighted = batch.rows.weighted(residuals(batch))
+            codes = batch.rows[cluster]
+            columns = batch.dense if whiten_last else whitening.of_batch(batch)
+            columns *= weighted
+            for total, column in zip(dense, columns, strict=True):
+                np.add.at(total, codes, column)
+            if whiten_last:
+                for found, block in zip(entries, batch.coded, strict=True):
+                    found.append((block, block.times(weighted), codes))
+        tables = [_sparse_sums(found, clusters, width) for found in entries if found]
+        coded = sum(tables[1:], tables[0]) if tables else None
+        return ClusterScores(dense, plan.dense_at if whiten_last else None, coded)
+
+    width = whitening.shifted.layout.width
+    spare = 0 if whiten_last else height
+    runs = summarise_runs(rows, whitening.shifted, summarise, plan, spare, height * clusters)
+    return sum(runs[1:], runs[0])
 
 
-def _table(found: list[tuple[CodedPiece, Array, Array]], clusters: int, width: int) -> Any:
-    from scipy import sparse
+def _sparse_sums(
+    entries: list[tuple[CodedBlock, Floats, Ints]], clusters: int, width: int
+) -> "csr_array[np.float64]":
+    """One coded block's sums by cluster, from each batch's values and clusters."""
+    from scipy.sparse import csr_array
 
-    parts, values, codes = zip(*found, strict=True)
-    cells, at = parts[0].cells, parts[0].at
-    where = (np.concatenate(codes), np.concatenate([part.codes for part in parts]))
-    by_cell = sparse.csr_array((np.concatenate(values), where), shape=(clusters, cells.count))
+    blocks, values, codes = zip(*entries, strict=True)
+    cells, at = blocks[0].cells, blocks[0].at
+    places = (np.concatenate(codes), np.concatenate([block.codes for block in blocks]))
+    by_cell = csr_array((np.concatenate(values), places), shape=(clusters, cells.count))
     if cells.picks is None:
         columns, marked = np.nonzero(cells.coding)
         coding = (cells.coding[columns, marked], (marked, at[columns]))
     else:
         coding = (np.ones(len(at)), (cells.picks, at))
-    return by_cell @ sparse.csr_array(coding, shape=(cells.count, width))
+    return csr_array(by_cell @ csr_array(coding, shape=(cells.count, width)))

@@ -1,139 +1,150 @@
-"""Many small problems at once: groups of like size, padded to one length and stacked."""
+"""Many small problems at once: groups of like size, padded to one length and stacked.
+
+A stack is `Rows` whose values have shape (groups, rows), with weight 0 on the padding. It goes
+through the same functions as a single fit, and the same tests of accuracy. A group that fails them
+needs more than cross-products, and is left to be fitted on its own.
+"""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pdreg.arrays import Array
-from pdreg.linalg.blocks import build, dense_plan
-from pdreg.linalg.decompose import SAFE_INFLATION, inflation_of, noise_of
-from pdreg.linalg.layout import ShiftedLayout
-from pdreg.rows import Rows, stable_order
+from pdreg.arrays import Array, Bools, Floats, Ints
+from pdreg.linalg import tolerances, tuning
+from pdreg.linalg.by_cholesky import by_cholesky
+from pdreg.linalg.cross_products import weighted_products
+from pdreg.linalg.dense import DenseSolution
+from pdreg.linalg.layout import Layout
+from pdreg.linalg.predictor import LinearPredictor
+from pdreg.linalg.problem import least_squares
+from pdreg.linalg.refine import care_needed
+from pdreg.linalg.shifts import ShiftedLayout
+from pdreg.linalg.solution import Solution
+from pdreg.linalg.sufficient import SufficientStats
+from pdreg.rows import WEIGHT, ColumnKey, Rows, stable_order
 
-_ROWS_AT_ONCE = 50_000
-LARGEST_GROUP = 8_000  # beyond this, a group is as quick on its own
+
+class _StackedRows(Rows):
+    """Its length is that of the last axis."""
+
+    def __len__(self) -> int:
+        return self.size
+
+
+def _stacked(like: Rows, values: dict[ColumnKey, Array], length: int) -> Rows:
+    return _StackedRows(like.table, length, slice(None), values, {})
 
 
 class Stack(NamedTuple):
-    """Arrays have a first axis over groups, and a last over rows. Padding has weight 0."""
+    groups: Ints
+    counts: Ints  # of each group's rows
+    places: Ints  # (groups, rows): where each row is among those that were stacked
+    is_real: Bools  # (groups, rows): not padding
+    rows: Rows
+    log_weight: Floats  # the sum of each group's logarithms of weights
 
-    groups: Array
-    places: Array  # of each row among the rows given
-    counts: Array
-    columns: Array  # group, column, row: shifted within each group
-    shifts: Array
-    weights: Array
-    log_weights: Array  # summed over each group
-
-
-class Solved(NamedTuple):
-    """`Decomposition`, with a first axis over groups. Only those that are `sound` count."""
-
-    coef: Array
-    root: Array
-    factor: Array
-    sound: Array
-
-
-def within_groups(basis: ShiftedLayout) -> ShiftedLayout:
-    """The basis without the shifts that each group makes for itself."""
-    return basis.without_shifts(
-        [i for i, piece in enumerate(basis.layout.blocks) if not piece.cells]
-    )
+    def without(self, is_left_out: Bools) -> "Stack":
+        """With some rows as padding too. Its solution is for predicting, and has no likelihood."""
+        is_real = self.is_real & ~is_left_out
+        values = {**self.rows.values, WEIGHT: np.where(is_real, self.rows[WEIGHT], 0.0)}
+        return self._replace(
+            counts=is_real.sum(axis=1),
+            is_real=is_real,
+            rows=_stacked(self.rows, values, len(self.rows)),
+            log_weight=self.log_weight * np.nan,
+        )
 
 
-def columns_of(rows: Rows, basis: ShiftedLayout) -> Array:
-    """All the rows' columns at once, in the layout's order."""
-    plan = dense_plan(basis.layout)
-    dense = build(rows, basis, plan).dense
-    return dense if plan.in_order else dense[plan.dense_at.argsort()]
-
-
-def stacks(rows: Rows, basis: ShiftedLayout, labels: Array, wanted: Array) -> Iterator[Stack]:
-    """The groups that `wanted` marks, which must have rows. The basis is `within_groups`."""
-    layout, counts = basis.layout, np.bincount(labels, minlength=len(wanted))
+def stacks(rows: Rows, labels: Ints, is_wanted: Bools) -> Iterator[Stack]:
+    """The groups that are wanted, which must have rows, from the smallest to the largest."""
+    counts = np.bincount(labels, minlength=len(is_wanted))
     starts = counts.cumsum() - counts
-    own_shift = np.array(layout.shiftable)[layout.piece_of] & ~layout.has_cells
-    by_size = np.flatnonzero(wanted)[counts[wanted].argsort(kind="stable")]
-    sizes, first = counts[by_size], 0
-    # Sorted once, a group is a run of each vector; what follows the run serves as its padding.
+    by_size = np.flatnonzero(is_wanted)[counts[is_wanted].argsort(kind="stable")]
+    sizes = counts[by_size]
+
+    # Once the rows are sorted, a group is a window of them, and what follows it is its padding.
     order = stable_order(labels)
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(order))
-    runs = {vector: _runs(rows[vector], ranks, sizes[-1]) for vector in rows.values}
-    places = sliding_window_view(np.append(order, np.zeros(sizes[-1], np.intp)), sizes[-1])
+    longest = int(sizes[-1])
+    windows = {key: _sorted_windows(rows[key], ranks, longest) for key in rows.values}
+    places = sliding_window_view(np.append(order, np.zeros(longest, np.intp)), longest)
+
+    first = 0
     while first < len(by_size):
-        alike = np.searchsorted(sizes, sizes[first] * 1.25 + 4, "right")
-        last = min(alike, first + max(_ROWS_AT_ONCE // sizes[first], 1))
-        groups, length = by_size[first:last], sizes[last - 1]
-        real, at = np.arange(length) < counts[groups, None], (starts[groups], slice(length))
-        values = {vector: run[at].ravel() for vector, run in runs.items()}
-        part = Rows(None, real.size, slice(0, real.size), values, {})
-        columns = columns_of(part, basis).reshape(layout.width, *real.shape).transpose(1, 0, 2)
-        shifts = columns[:, :, 0] * own_shift
-        columns -= shifts[:, :, None]
-        weights = real.astype(float)
-        log_weights = np.zeros(len(groups))
-        if part.weights is not None:
-            weights *= part.weights.reshape(real.shape)
-            log_weights = np.log(part.weights).reshape(real.shape).sum(axis=1, where=real)
-        shifts += basis.column_shifts
-        yield Stack(groups, places[at], counts[groups], columns, shifts, weights, log_weights)
+        alike = np.searchsorted(sizes, (sizes[first] + 3) * tuning.STACK_PADDING, "right")
+        last = min(int(alike), first + max(tuning.STACK_ROWS // int(sizes[first]), 1))
+        groups, length = by_size[first:last], int(sizes[last - 1])
+        is_real = np.arange(length) < counts[groups, None]
+        values = {key: window[starts[groups], :length] for key, window in windows.items()}
+        log_weight = np.zeros(len(groups))
+        if WEIGHT in values:
+            log_weight = np.log(values[WEIGHT]).sum(axis=1, where=is_real)
+        values[WEIGHT] = np.where(is_real, values.get(WEIGHT, 1.0), 0.0)
+        stacked = _stacked(rows, values, length)
+        own_places = places[starts[groups], :length]
+        yield Stack(groups, counts[groups], own_places, is_real, stacked, log_weight)
         first = last
 
 
-def _runs(values: Array, ranks: Array, length: int) -> Array:
-    """Every run of a length in the sorted values. Scattering reads memory in order."""
+def _sorted_windows(values: Array, ranks: Ints, length: int) -> Array:
+    """Every window of a length in the sorted values. Scattering them reads memory in order."""
     ordered = np.empty(len(values) + length, values.dtype)
-    ordered[ranks], ordered[len(values) :] = values, values[0]
+    ordered[ranks] = values
+    ordered[len(values) :] = values[0]
     return sliding_window_view(ordered, length)
 
 
-def solve_stack(stack: Stack, basis: ShiftedLayout, weights: Array) -> Solved:
-    """Each group's Cholesky solution, under the same test of accuracy as a single fit's."""
-    layout, response = basis.layout, basis.layout.response
-    gram = (stack.columns * weights[:, None]) @ stack.columns.transpose(0, 2, 1)
-    factor, inverse = _cholesky(gram)
-    lengths = np.sqrt(gram.diagonal(axis1=1, axis2=2))
-    noise = noise_of(layout.rounding, lengths, stack.shifts, weights.sum(axis=1)[:, None])
-    spreads = np.sqrt(np.einsum("gij,gij->gi", inverse, inverse))
-    sound = inflation_of(lengths, spreads, noise, layout.strictness) <= SAFE_INFLATION
-    sound &= (lengths[:, response] > 1e-50) & (lengths[:, response] < 1e50)
-    coef = inverse[:, :, response] * -factor[:, response, response, None]
-    coef[:, response] = 0.0
-    return Solved(coef, inverse[:, :, :response], factor, sound)
+def solve_stack(stack: Stack, layout: Layout, for_coef: bool = True) -> tuple[Solution, Bools]:
+    """Every group's solution, and where it is accurate: in its coefficients, or its predictions."""
+    shifted = _around_first_rows(stack, layout)
+    products = weighted_products(stack.rows, shifted, lambda batch: batch.rows.weights)
+    nobs = stack.counts.astype(float)
+    weight = stack.rows[WEIGHT].sum(axis=1)
+    stats = SufficientStats(products, False, nobs, weight, stack.log_weight)
+    found, is_accurate = by_cholesky(stats, shifted)
+    solution = DenseSolution(shifted, stats, found, None, least_squares)
+    spread = np.asarray(solution.sums.spread_norm)
+    # Scoring squares the errors twice, without the unit that a single fit divides them by.
+    is_in_range = (spread**2 > tolerances.SMALLEST_SCALE) & (spread**2 < tolerances.LARGEST_SCALE)
+    if for_coef:
+        is_accurate = is_accurate & np.logical_not(care_needed(stats, found)[0])
+    return solution, is_in_range & is_accurate
 
 
-def _cholesky(grams: Array) -> tuple[Array, Array]:
-    """Factors and their inverses, NaN where there is none: LAPACK would stop at the first."""
-    size = grams.shape[1]
-    # Eliminating in [G I] leaves [R inv(R)'].
-    work = np.zeros((size, 2 * size, len(grams)))
-    work[:, :size], work[np.arange(size), size + np.arange(size)] = grams.transpose(1, 2, 0), 1.0
-    for step in range(size):
-        live = slice(step, size + step + 1)
-        work[step, :step] = 0.0
-        work[step, live] /= np.sqrt(work[step, step])
-        work[step + 1 :, live] -= work[step, step + 1 : size, None] * work[step, live]
-    return work[:, :size].transpose(2, 0, 1).copy(), work[:, size:].transpose(2, 1, 0).copy()
+def _around_first_rows(stack: Stack, layout: Layout) -> ShiftedLayout:
+    shifts = np.zeros((len(stack.groups), len(layout.blocks)))
+    for number, block in enumerate(layout.blocks):
+        if layout.anchors.can_shift[number]:
+            shifts[:, number] = np.prod([stack.rows[key][:, 0] for key in block.numbers], 0, float)
+    return ShiftedLayout(layout, shifts)
 
 
-def stack_errors(stack: Stack, solved: Solved, basis: ShiftedLayout) -> Array:
-    """Each row's response less its group's prediction."""
-    predicted = (solved.coef[:, None] @ stack.columns)[:, 0]
-    return np.asarray(stack.columns[:, basis.layout.response] - predicted)
+@dataclass
+class GroupPredictors:
+    """The predictors of all the groups that were solved in stacks."""
 
+    layout: Layout
+    shifts: Floats  # (groups, blocks)
+    coef: Floats  # (groups, width)
 
-def whitened(stack: Stack, solved: Solved) -> tuple[Array, Array]:
-    """The rows in the coordinates of their group's root, and their leverages."""
-    rows = solved.root.transpose(0, 2, 1) @ stack.columns
-    return rows, np.einsum("gij,gij->gj", rows, rows) * stack.weights
+    @classmethod
+    def empty(cls, layout: Layout, groups: int) -> "GroupPredictors":
+        return cls(layout, np.zeros((groups, len(layout.blocks))), np.zeros((groups, layout.width)))
 
+    def store(self, stack: Stack, solution: Solution) -> None:
+        self.shifts[stack.groups] = solution.predictor.shifted.shifts
+        self.coef[stack.groups] = solution.predictor.coef
 
-def unshift_stack(stack: Stack, basis: ShiftedLayout, coef: Array) -> Array:
-    """`ShiftedLayout.unshift` with each group's own shifts."""
-    real, layout = coef.copy(), basis.layout
-    real[:, layout.anchors] -= (layout.anchoring * stack.shifts[:, None]) @ coef
-    return real[:, : layout.response]
+    def predictions(self, rows: Rows, groups: Ints) -> Floats:
+        """Each row's prediction by its own group: every row is taken as a group of one."""
+        predicted = np.empty(len(rows))
+        for span, part in rows.chunks(tuning.BATCH_ROWS):
+            shifted = ShiftedLayout(self.layout, self.shifts[groups[span]])
+            predictor = LinearPredictor(shifted, self.coef[groups[span]], self.coef[:0])
+            singly = _stacked(part, {key: part[key][:, None] for key in part.values}, 1)
+            predicted[span] = predictor.predictions(singly)[:, 0]
+        return predicted

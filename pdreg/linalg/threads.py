@@ -1,39 +1,38 @@
-"""Keeping BLAS on one thread.
+"""Borrowing BLAS's threads for a pass over the rows.
 
-On a narrow block, a second thread saves less than it costs to wake, and if another process
-holds its core, every call waits for it.
+While a pass runs threads of its own, BLAS must keep to one. Its limit belongs to the whole
+process, and only the thread that set it can restore it. So one pass at a time holds the limit,
+and any pass that runs beside or inside that one stays on its own thread.
 """
 
 import functools
 import threading
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+
+_holding_limit = threading.Lock()
 
 
 @functools.cache
-def _pools() -> Any:
+def _blas() -> "ThreadpoolController":
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas")
 
 
-class _OneThread:
-    """The limit is the whole process's, so the first to enter sets it and the last lifts it."""
-
-    def __init__(self) -> None:
-        self._lock, self._users = threading.Lock(), 0
-        self._limit: Any = None
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._users:
-                self._limit = _pools().limit(limits=1)
-            self._users += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if not self._users:
-                self._limit.restore_original_limits()
-
-
-one_thread = _OneThread()
+def with_one_blas_thread(work: Callable[[int], T]) -> T:
+    """Call `work` with the number of threads that it may use: as many as BLAS had."""
+    if not _holding_limit.acquire(blocking=False):
+        return work(1)
+    try:
+        threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
+        # The outer limit changes nothing. It restores if Ctrl-C strikes inside the inner one.
+        with _blas().limit(limits=None), _blas().limit(limits=1):
+            return work(threads)
+    finally:
+        _holding_limit.release()

@@ -7,43 +7,82 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Array
-from pdreg.inference.deletion import is_delicate
+from pdreg.arrays import Floats, Ints, positive
+from pdreg.deletion import leave_one_out_errors, needs_refit, rows_not_at
 from pdreg.inference.spread import Spread, merge_pairs
-from pdreg.inference.statistics import positive
-from pdreg.linalg.evaluate import response_of, with_leverage
-from pdreg.linalg.solve import Solution
+from pdreg.linalg import FittedBatch, Solution
 from pdreg.model_selection.folds import Folds, Split
 from pdreg.model_selection.heldout import ByFold, HeldOut
-from pdreg.model_selection.training import Training
-from pdreg.model_selection.validation import Validation, fit_folds
-from pdreg.rows import POSITION, Rows, in_memory, with_positions, without_label
-
-
-def _column(folds: Folds, compute: Callable[[Rows], Array], name: str) -> "pd.Series[Any]":
-    column: pd.Series[Any] = folds.source.per_row(compute, name)
-    return column
+from pdreg.model_selection.validation import Validation, ValidationTarget, fit_folds
+from pdreg.rows import POSITION, Rows, Source, in_memory, with_positions
 
 
 def held_out_predictions(validation: Validation) -> "pd.Series[float]":
     first = validation.held_out[0]
-    return _column(validation.folds, lambda rows: first.predictions(rows)[0], "predictions")
+    return _per_row(_folds(validation), lambda rows: first.predictions(rows)[0], "predictions")
 
 
 def held_out_errors(validation: Validation) -> "pd.Series[float]":
     first = validation.held_out[0]
-    return _column(validation.folds, lambda rows: first.errors(rows)[0], "resid")
+    return _per_row(_folds(validation), lambda rows: first.errors(rows)[0], "resid")
 
 
 def fold_ids(validation: Validation) -> "pd.Series[Any]":
     folds = _labelled(validation.folds)
-    label, _, names, _ = folds.splits[0]
-    ids = _column(folds, lambda rows: np.where(rows[label] < 0, np.nan, rows[label]), "fold")
-    if names is None:
+    split = folds.splits[0]
+
+    def numbers(rows: Rows) -> Floats:
+        return np.where(rows[split.label] < 0, np.nan, rows[split.label])
+
+    ids = _per_row(folds, numbers, "fold")
+    if split.names is None:
         return ids
-    lookup = pd.Series(names, index=np.arange(len(names), dtype=float))
-    lazily: Any = {"meta": ("fold", lookup.dtype)} if folds.source.partitioned else {}
-    return ids.map(lookup, **lazily)
+    names = pd.Series(split.names, index=np.arange(split.size, dtype=float))
+    for_dask: dict[str, Any] = {"meta": ("fold", names.dtype)} if folds.source.partitioned else {}
+    return ids.map(names, **for_dask)
+
+
+def fold_table(validation: Validation) -> pd.DataFrame:
+    folds, solution = _tabulated(validation), validation.target.model.solution
+    unit = solution.response_unit
+    repeats = []
+    for split, held_out in zip(folds.splits, validation.held_out, strict=True):
+        of_rows = partial(_fold_sums, split, held_out, solution)
+        (n_test, press), spread = folds.source.reduce(of_rows, merge_pairs)
+        n_train = solution.sums.nobs - n_test
+        if split.train is not None:
+            n_train = [len(train) for train in split.train]
+        mse = press / positive(spread.weight) * unit * unit
+        repeats.append([n_train, n_test, mse, 1 - press / positive(spread.squares)])
+    table = dict(zip(("n_train", "n_test", "mse", "r2"), np.hstack(repeats), strict=True))
+    return pd.DataFrame(table, index=_fold_index(folds)).astype({"n_train": int, "n_test": int})
+
+
+def fold_coefficients(validation: Validation) -> pd.DataFrame:
+    target, held_out, folds = validation.target, validation.held_out, _tabulated(validation)
+    if target.procedure.relearn is None and target.designs[0].learns:
+        # Predictions did not depend on where a transform put its centre, but coefficients do.
+        held_out = fit_folds(folds, target.procedure._replace(relearn=target.designs[0].encoder))
+    by_fold = [repeat for repeat in held_out if isinstance(repeat, ByFold)]
+    if by_fold:
+        coef = np.array(
+            [target.coefficients(fold) for repeat in by_fold for fold in repeat.trained]
+        )
+    else:
+        coef = _without_each_row(target, folds.source)
+    return pd.DataFrame(coef, index=_fold_index(folds), columns=pd.Index(target.names, name="term"))
+
+
+def _folds(validation: Validation) -> Folds:
+    """The folds, if their rows are still those that were scored."""
+    validation.target.samples[0].source()
+    return validation.folds
+
+
+def _tabulated(validation: Validation) -> Folds:
+    if validation.folds.leaves_one_row:
+        in_memory(validation.folds.source, "A table with a fold for every row")
+    return _labelled(_folds(validation))
 
 
 def _labelled(folds: Folds) -> Folds:
@@ -52,73 +91,46 @@ def _labelled(folds: Folds) -> Folds:
     return folds._replace(source=folds.source.numbered()[0].derive(with_positions))
 
 
+def _per_row(folds: Folds, compute: Callable[[Rows], Floats], name: str) -> "pd.Series[float]":
+    column: pd.Series[float] = folds.source.per_row(compute, name)
+    return column
+
+
 def _fold_index(folds: Folds) -> "pd.Index[Any]":
     names = folds.splits[0].names
-    count = sum(split.size for split in folds.splits)
-    return pd.RangeIndex(count, name="fold") if names is None else names.rename("fold")
-
-
-def fold_table(validation: Validation) -> pd.DataFrame:
-    if validation.folds.leaves_one_row:
-        in_memory(validation.folds.source, "A table with a fold for every row")
-    folds, solution = _labelled(validation.folds), validation.subject.models[0].solution
-    columns = []
-    for split, held_out in zip(folds.splits, validation.held_out, strict=True):
-        step = partial(_fold_sums, split, held_out, solution)
-        (count, press), (weight, _, squares) = folds.source.reduce(step, merge_pairs)
-        train = solution.nobs - count if split.train is None else [len(one) for one in split.train]
-        mse = press / positive(weight) * solution.unit * solution.unit
-        columns.append([train, count, mse, 1 - press / positive(squares)])
-    table = dict(zip(("n_train", "n_test", "mse", "r2"), np.hstack(columns), strict=True))
-    return pd.DataFrame(table, index=_fold_index(folds)).astype({"n_train": int, "n_test": int})
+    if names is not None:
+        return names.rename("fold")
+    return pd.RangeIndex(sum(split.size for split in folds.splits), name="fold")
 
 
 def _fold_sums(
     split: Split, held_out: HeldOut, solution: Solution, rows: Rows
-) -> tuple[Array, Spread]:
+) -> tuple[Floats, Spread]:
     """By fold: the rows and their press, and the spread of the scored rows' response."""
+    unit = solution.response_unit
     rows = rows.take(rows[split.label] >= 0)
     count = np.bincount(rows[split.label], minlength=split.size)
-    errors = held_out.errors(rows)[0] / solution.unit
-    rows, errors = rows.take(~np.isnan(errors)), errors[~np.isnan(errors)]
-    press = np.bincount(rows[split.label], rows.weighted(errors * errors), split.size)
-    actual = response_of(rows, solution.basis) / solution.unit
-    return np.array([count, press]), Spread.by_label(
-        actual, rows.weights, rows[split.label], split.size
-    )
+    errors = held_out.errors(rows)[0] / unit
+    is_scored = ~np.isnan(errors)
+    rows = rows.take(is_scored)
+    labels = rows[split.label]
+    press = np.bincount(labels, rows.weighted(np.square(errors[is_scored])), split.size)
+    spread = Spread.by_label(solution.deviations(rows) / unit, rows.weights, labels, split.size)
+    return np.array([count, press]), spread
 
 
-def fold_coefficients(validation: Validation) -> pd.DataFrame:
-    subject, held_out = validation.subject, validation.held_out
-    if validation.folds.leaves_one_row:
-        in_memory(validation.folds.source, "A table with a fold for every row")
-    folds, procedure = _labelled(validation.folds), subject.procedure
-    if procedure.relearn is None and subject.designs[0].learns:
-        # Predictions did not depend on where a transform put its centre, but coefficients do.
-        held_out = fit_folds(folds, procedure._replace(relearn=subject.designs[0].encoder))
-    predictors = [
-        one for repeat in held_out if isinstance(repeat, ByFold) for one in repeat.predictors
-    ]
-    if predictors:
-        coef = np.array([subject.coefficients(predictor) for predictor in predictors])
-    else:
-        coef = folds.source.first(partial(_without_each_row, validation, folds))
-    return pd.DataFrame(
-        coef, index=_fold_index(folds), columns=pd.Index(subject.names, name="term")
-    )
+def _without_each_row(target: ValidationTarget, source: Source) -> Floats:
+    """`b - inv(X'WX) x w e / (1 - h)` for each row: shape (rows, columns)."""
+    solution, rows = target.model.solution, in_memory(source)
+    coef, vectors = np.empty((len(rows), len(target.names))), solution.whiten()
 
+    def fill(batch: FittedBatch) -> Ints:
+        pull = batch.rows.weighted(leave_one_out_errors(batch))
+        displacements = solution.whitening.of_rows(batch.rows) * pull
+        coef[batch.span] = solution.coef - (vectors @ displacements).T
+        return batch.rows[POSITION][needs_refit(solution, batch)]
 
-def _without_each_row(validation: Validation, folds: Folds, rows: Rows) -> Array:
-    subject, solution = validation.subject, validation.subject.models[0].solution
-    coef, root = np.empty((len(rows), len(subject.names))), solution.real_root
-    for block, resid, leverage in with_leverage(rows, solution):
-        weights = block.rows.weights
-        pull = block.rows.weighted(resid / (1 - leverage))
-        coef[block.span] = solution.coef - (root @ (block.dot(solution.parts.root.T) * pull)).T
-        delicate = is_delicate(solution, resid, leverage, weights)
-        for position in () if delicate is None else block.rows[POSITION][delicate]:
-            others = partial(folds.source.derive, partial(without_label, POSITION, position))
-            coef[position] = subject.coefficients(
-                subject.procedure.fit(Training(others, solution.basis))
-            )
+    for position in np.concatenate(solution.map_fitted(rows, fill)).tolist():
+        others = target.procedure.on(source, partial(rows_not_at, [position]))
+        coef[position] = target.coefficients(target.procedure.fit(others))
     return coef

@@ -1,85 +1,96 @@
-"""The columns that a search chooses among."""
+"""The terms that a search chooses among, and their columns.
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+A term enters whole, and only after its *margins*: the formula's terms that it contains.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Array
+from pdreg.arrays import Ints
 from pdreg.errors import PdregError, suggestion
 from pdreg.formula.design import Design
-from pdreg.linalg.layout import Layout, ShiftedLayout, union
-from pdreg.linalg.summary import SufficientStats
-from pdreg.model_selection.subsets import Candidates
+from pdreg.linalg import ShiftedLayout
+
+Terms = frozenset[int]  # places among the formula's terms
+
+
+class Candidates(NamedTuple):
+    columns: Sequence[Ints]  # of each term
+    margins: Sequence[Terms]  # of each term
+    keep: Terms
+    intercept: Ints  # its column, if there is one
+
+    def columns_of(self, terms: Terms) -> Ints:
+        return np.concatenate([self.intercept, *(self.columns[term] for term in sorted(terms))])
 
 
 class Pool(NamedTuple):
-    basis: ShiftedLayout
+    """All the columns that any of the search's models may use."""
+
+    columns: ShiftedLayout
     names: tuple[str, ...]
     candidates: Candidates
-    span_depends_on_rows: bool
-
-    def summary_for(self, design: Design, summary: SufficientStats) -> SufficientStats | None:
-        """The part of the pool's summary that belongs to one of its models, if it holds that."""
-        basis = design.shifted_layout
-        both, (mine, theirs) = union([self.basis, basis])
-        lookup = dict(zip(mine.tolist(), range(len(mine)), strict=True))
-        is_held = both.response_shift == basis.response_shift == self.basis.response_shift
-        if not (is_held and all(at in lookup for at in theirs.tolist())):
-            return None
-        return summary.take(np.array([lookup[at] for at in theirs.tolist()]))
+    span_depends_on_rows: bool  # so that transforms must be learned again in each fold
 
 
-def make_pool(design: Design, keep: Any) -> Pool:
-    formula, coding = design.formula, design.coding
-    sets = [frozenset(term) for term in formula.terms]
-    margins = [
-        frozenset(place for place, other in enumerate(sets) if other < term)
-        if len(term) > 1
-        else frozenset()
-        for term in sets
-    ]
+def make_pool(design: Design, keep: object) -> Pool:
+    formula = design.formula
+    terms = [frozenset(term) for term in formula.terms]
+    margins = [_margins_of(term, terms) for term in terms]
     kept = _kept_terms(design, keep)
     kept = kept.union(*(margins[term] for term in kept))
-    known = {*sets, *[frozenset[str]()] * formula.intercept}
+
+    offered = {*terms, frozenset()} if formula.intercept else set(terms)
+    # The variables that some term has without the margin that leaves them out.
+    unmatched = {key for term in terms for key in term if term - {key} not in offered}
     # A factor is contrasted only because the term without it is spanned. If that is by another
     # term than a margin, which may be dropped, each term needs the coding that it has alone.
-    if all(term - {key} in known for term in sets for key in term if design.is_categorical(key)):
-        basis, names, columns = design.shifted_layout, coding.names, list(coding.term_columns)
+    if any(map(design.is_categorical, unmatched)):
+        layout, names, columns = _coded_alone(design, margins)
     else:
-        basis, names, columns = _coded_alone(design, margins)
-    base = np.arange(int(formula.intercept))
-    learns = {key for key, factor in design.encoder.variables.items() if factor.learns}
-    leans = any(term - {key} not in known for term in sets for key in term & learns)
-    return Pool(
-        basis, names, Candidates(columns, margins, kept, base), leans or design.span_depends_on_rows
+        layout, names = design.shifted_layout, design.coding.names
+        columns = list(design.coding.term_columns)
+    intercept = np.arange(1 if formula.intercept else 0)
+    relearns = design.span_depends_on_rows or any(
+        design.encoder.variables[key].learns for key in unmatched
     )
+    return Pool(layout, names, Candidates(columns, margins, kept, intercept), relearns)
+
+
+def _margins_of(term: frozenset[str], terms: Sequence[frozenset[str]]) -> Terms:
+    if len(term) == 1:
+        return frozenset()
+    return frozenset(place for place, other in enumerate(terms) if other < term)
 
 
 def _coded_alone(
-    design: Design, margins: list[frozenset[int]]
-) -> tuple[ShiftedLayout, tuple[str, ...], list[Array]]:
+    design: Design, margins: Sequence[Terms]
+) -> tuple[ShiftedLayout, tuple[str, ...], list[Ints]]:
     """Each term's columns as they are coded beside only its margins, side by side."""
-    formula, pieces, shifts, names, columns = design.formula, [], [], list[str](), []
-    for term, needs in enumerate(margins):
-        terms = [formula.terms[one] for one in sorted({term, *needs})]
+    formula = design.formula
+    parts, names, columns = [], list[str](), list[Ints]()
+    for term, its_margins in enumerate(margins):
+        terms = [formula.terms[place] for place in sorted({term, *its_margins})]
         alone = Design.of(formula.with_terms(terms), design.encoder, design.typical)
-        basis = alone.shifted_layout if formula.intercept else alone.shifted_layout.without_shifts()
-        own = alone.coding.term_columns[-1]
-        wanted = np.append(0, own) if formula.intercept and not term else own
-        for piece, shift in zip(basis.layout.blocks, basis.shifts, strict=True):
-            if piece.at[0] in wanted:
-                pieces.append(replace(piece, at=len(names) + wanted.searchsorted(piece.at)))
-                shifts.append(shift)
+        layout = alone.shifted_layout
+        own = wanted = alone.coding.term_columns[-1]
+        if not formula.intercept:
+            layout = layout.without_shifts()  # the term that would take them up may be dropped
+        elif term == 0:
+            wanted = np.append(0, own)
+        parts.append((layout, wanted))
         names += [alone.coding.names[at] for at in wanted]
         columns.append(np.arange(len(names) - len(own), len(names)))
-    layout = Layout(pieces, basis.layout.response_piece)
-    return ShiftedLayout.of_design(layout, shifts, basis.response_shift), tuple(names), columns
+    return ShiftedLayout.side_by_side(parts), tuple(names), columns
 
 
-def _kept_terms(design: Design, keep: Any) -> frozenset[int]:
-    formula, places = design.formula, set()
-    for name in keep if hasattr(keep, "__iter__") and not isinstance(keep, str) else [keep]:
+def _kept_terms(design: Design, keep: object) -> Terms:
+    formula = design.formula
+    names = keep if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]
+    places = set()
+    for name in names:
         term = formula.find_term(str(name)) or formula.find_term(f"Q({str(name)!r})")
         if term is None:
             hint = suggestion(str(name), formula.term_names, "terms")

@@ -1,117 +1,139 @@
-"""The best subset of every size, by branch and bound.
+"""The best subset of every size, by branch and bound (after Furnival and Wilson, 1974).
 
-Terms are decided one at a time, the most useful first. A node is the model of the terms kept so
+Terms are decided one at a time, the most useful first. A node is the fit on the terms kept so
 far and all those undecided. Dropping d more columns costs at least the d-th smallest cost of
 dropping one, so a node goes when that cannot beat the best known at any size. Nodes of one depth
 have one shape, and are handled in batches.
 """
 
-from itertools import chain
+from itertools import chain, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Array
-from pdreg.model_selection.subsets import Candidates, Nodes, Problem, Subset, backward, forward
+from pdreg.arrays import Bools, Floats, Ints
+from pdreg.model_selection import tolerances, tuning
+from pdreg.model_selection.candidates import Candidates
+from pdreg.model_selection.stepwise import backward, forward
+from pdreg.model_selection.subsets import Fits, SearchSpace, Subset
 from pdreg.progress import Progress
 
 MOST_TERMS = 50
-_BATCH_NUMBERS = 200_000
-_BETTER = 1 - 1e-12  # an equal model found later does not replace the first
+_BETTER = 1 - tolerances.TIED  # an equal model found later does not replace the first
 
 
-def best_subsets(problem: Problem, candidates: Candidates, most: int) -> list[Subset]:
-    descent = list(backward(problem, candidates))
+def best_subsets(space: SearchSpace, candidates: Candidates, most: int) -> list[Subset]:
+    """For each rank up to `most`, in rising order. The stepwise paths give the first bounds."""
+    rising = list(backward(space, candidates))[::-1]
     best: dict[int, Subset] = {}
-    for subset in chain(forward(problem, candidates, most), reversed(descent)):
+    for subset in chain(forward(space, candidates, most), rising):
         if subset.rank not in best or subset.rss < _BETTER * best[subset.rank].rss:
             best[subset.rank] = subset
-    steps = zip(descent[:0:-1], descent[-2::-1], strict=False)
-    order = [min(larger.terms - smaller.terms) for smaller, larger in steps]  # margins come first
+    # The last to be dropped is the most useful, and margins come before their interactions.
+    order = [min(larger.terms - smaller.terms) for smaller, larger in pairwise(rising)]
     if order:
-        _Tree(problem, candidates, order, best, most).search()
+        _Tree(space, candidates, order, best, most).search()
     return [subset for rank, subset in sorted(best.items()) if rank <= most]
 
 
+class _Nodes(NamedTuple):
+    depth: int  # how many terms are decided
+    fits: Fits  # tracking the columns of the others
+    costs: Floats  # (nodes, columns): no more than `fits.costs()`
+    dropped: Ints  # (nodes,): a bit for each depth whose term was dropped
+
+
 class _Tree:
+    """Searching it improves `best`, which holds the best subset known of each rank."""
+
     def __init__(
         self,
-        problem: Problem,
+        space: SearchSpace,
         candidates: Candidates,
         order: list[int],
         best: dict[int, Subset],
         most: int,
     ) -> None:
-        self._problem, self._candidates, self._order, self._best = problem, candidates, order, best
+        self._space, self._candidates, self._order, self._best = space, candidates, order, best
+        # By depth:
         self._widths = [len(candidates.columns[term]) for term in order]
-        bits = {term: 1 << depth for depth, term in enumerate(order)}
-        self._needs = [sum(bits.get(one, 0) for one in candidates.margins[term]) for term in order]
-        # The RSS to beat at each rank, offset so that ranks below 0 have nothing to beat.
-        self._offset = sum(self._widths)
-        self._bar = np.full(self._offset + int(problem.full.rank[0]) + 1, -np.inf)
-        self._bar[self._offset + min(best) : self._offset + most + 1] = np.inf
+        bit_of = {term: 1 << depth for depth, term in enumerate(order)}
+        self._margin_bits = [
+            sum(bit_of.get(margin, 0) for margin in candidates.margins[term]) for term in order
+        ]
+        self._droppable = _droppable_ranks(self._widths, has_aliasing=space.full.relations.size > 0)
+        # The RSS to beat at each rank. Ranks below 0 wrap round to an end with nothing to beat.
+        self._to_beat = np.full(int(space.full.rank[0]) + 1 + sum(self._widths), -np.inf)
+        self._to_beat[min(best) : min(most, int(space.full.rank[0])) + 1] = np.inf
         for subset in best.values():
             if subset.rank <= most:
-                self._set_bar(subset)
-        # The numbers of columns that can still be dropped at each depth.
-        sums, self._reach = {0}, list[Array]()
-        for width in reversed(self._widths):
-            sums |= {total + width for total in sums}
-            reach = range(1, max(sums) + 1) if problem.full.null.size else sorted(sums - {0})
-            self._reach.insert(0, np.array(reach, np.intp))
+                self._raise_the_bar(subset)
 
     def search(self) -> None:
         columns = np.concatenate([self._candidates.columns[term] for term in self._order])
-        root = self._problem.full.columns(columns)
-        stack = [(0, root, root.costs(), np.zeros(1, np.int64))]
+        root = self._space.full.tracking(columns)
+        pending = [_Nodes(0, root, root.costs(), np.zeros(1, np.int64))]
         with Progress("Searching", 1) as progress:
-            while stack:
-                depth, models, costs, dropped = stack.pop()
-                width, before = self._widths[depth], len(dropped)
-                allowed = np.flatnonzero((dropped & self._needs[depth]) == 0)
-                without = models.without_first(width)
-                self._record(depth, without, dropped | 1 << depth)
-                depth, count = depth + 1, 0
-                if depth < len(self._order):
-                    keeping, costs = models.columns(slice(width, None)), costs[:, width:]
-                    kept = allowed[self._promising(depth, keeping, costs)[allowed]]
-                    new_costs = without.costs()
-                    gone = np.flatnonzero(self._promising(depth, without, new_costs))
-                    children = _joined(keeping, kept, without, gone)
-                    costs = np.concatenate([costs[kept], new_costs[gone]])
-                    dropped = np.concatenate([dropped[kept], dropped[gone] | 1 << depth - 1])
-                    count, step = (
-                        len(dropped),
-                        max(_BATCH_NUMBERS // max(children.root[:1].size, 1), 64),
-                    )
-                    for part in reversed([slice(at, at + step) for at in range(0, count, step)]):
-                        stack.append((depth, children[part], costs[part], dropped[part]))
-                progress.advance((2 * before - count) / 2**depth)
+            while pending:
+                nodes = pending.pop()
+                batches = self._children(nodes)
+                pending += reversed(batches)
+                ended = 2 * len(nodes.dropped) - sum(len(batch.dropped) for batch in batches)
+                progress.advance(ended / 2 ** (nodes.depth + 1))
 
-    def _promising(self, depth: int, models: Nodes, costs: Array) -> Array:
-        reach = self._reach[depth]
-        bounds = np.sort(costs, axis=1)[:, reach - 1] + models.rss[:, None]
-        return np.asarray(
-            (bounds < self._bar[(self._offset + models.rank)[:, None] - reach]).any(axis=1)
-        )
+    def _children(self, nodes: _Nodes) -> list[_Nodes]:
+        """Keep and drop the next term: the promising results, in batches."""
+        width, depth = self._widths[nodes.depth], nodes.depth + 1
+        without = nodes.fits.without_first(width)
+        without_bits = nodes.dropped | 1 << nodes.depth
+        self._record(depth, without, without_bits)
+        if depth == len(self._order):
+            return []
+        without_costs = without.costs()
+        dropping = np.flatnonzero(self._is_promising(depth, without, without_costs))
 
-    def _record(self, depth: int, models: Nodes, dropped: Array) -> None:
-        better = np.flatnonzero(models.rss < self._bar[self._offset + models.rank])
-        for needs in set(self._needs[depth + 1 :]) - {0} if len(better) else ():
-            better = better[(dropped[better] & needs) == 0]
-        for at in better[models.rss[better].argsort(kind="stable")].tolist():
-            if models.rss[at] < self._bar[self._offset + models.rank[at]]:
+        with_it, with_costs = nodes.fits.tracking(slice(width, None)), nodes.costs[:, width:]
+        has_margins = (nodes.dropped & self._margin_bits[nodes.depth]) == 0
+        keeping = np.flatnonzero(has_margins & self._is_promising(depth, with_it, with_costs))
+
+        fits = Fits.joined(with_it[keeping], without[dropping])
+        costs = np.concatenate([with_costs[keeping], without_costs[dropping]])
+        dropped = np.concatenate([nodes.dropped[keeping], without_bits[dropping]])
+        step = tuning.SEARCH_BATCH_NUMBERS // max(fits.whitener[:1].size, 1)
+        step = max(step, tuning.SMALLEST_SEARCH_BATCH)
+        spans = [slice(start, start + step) for start in range(0, len(dropped), step)]
+        return [_Nodes(depth, fits[span], costs[span], dropped[span]) for span in spans]
+
+    def _is_promising(self, depth: int, fits: Fits, costs: Floats) -> Bools:
+        droppable = self._droppable[depth]
+        least_rss = np.sort(costs, axis=1)[:, droppable - 1] + fits.rss[:, None]
+        return np.asarray((least_rss < self._to_beat[fits.rank[:, None] - droppable]).any(axis=1))
+
+    def _record(self, depth: int, fits: Fits, dropped: Ints) -> None:
+        """Keep the fits that beat the best known, if their undecided terms have their margins."""
+        better = np.flatnonzero(fits.rss < self._to_beat[fits.rank])
+        if not len(better):
+            return
+        for margin_bits in set(self._margin_bits[depth:]):
+            better = better[(dropped[better] & margin_bits) == 0]
+        for at in better[fits.rss[better].argsort(kind="stable")].tolist():
+            rank, rss = int(fits.rank[at]), float(fits.rss[at])
+            if rss < self._to_beat[rank]:
                 terms = {term for bit, term in enumerate(self._order) if not dropped[at] >> bit & 1}
-                subset = Subset(
-                    self._candidates.keep | terms, int(models.rank[at]), float(models.rss[at])
-                )
-                self._best[subset.rank] = subset
-                self._set_bar(subset)
+                self._best[rank] = Subset(self._candidates.keep | terms, rank, rss)
+                self._raise_the_bar(self._best[rank])
 
-    def _set_bar(self, subset: Subset) -> None:
-        is_perfect = subset.rss <= self._problem.floor
-        self._bar[self._offset + subset.rank] = -np.inf if is_perfect else subset.rss * _BETTER
+    def _raise_the_bar(self, subset: Subset) -> None:
+        is_perfect = subset.rss <= self._space.perfect_rss
+        self._to_beat[subset.rank] = -np.inf if is_perfect else subset.rss * _BETTER
 
 
-def _joined(first: Nodes, from_first: Array, second: Nodes, from_second: Array) -> Nodes:
-    parts = ((getattr(first, name), getattr(second, name)) for name in Nodes.__slots__)
-    return Nodes(*(np.concatenate([a[from_first], b[from_second]]) for a, b in parts))
+def _droppable_ranks(widths: list[int], has_aliasing: bool) -> list[Ints]:
+    """For each depth, by how much the rank can still fall: by whole terms, unless some alias."""
+    totals = {0}
+    droppable: list[Ints] = []
+    for width in reversed(widths):
+        totals |= {total + width for total in totals}
+        falls = range(1, max(totals) + 1) if has_aliasing else sorted(totals - {0})
+        droppable.append(np.array(falls, np.intp))
+    return droppable[::-1]

@@ -1,83 +1,84 @@
-"""The learning curve: R² on the training rows and on the rest, as the training set grows."""
+"""The learning curve: R² on the training rows and on the rest, as the training set grows.
+
+In each repeat the rows are shuffled and cut into *stages*, so that each size trains on one more.
+"""
 
 import numbers
+from collections.abc import Iterable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Array
+from pdreg.arrays import Ints, positive
 from pdreg.errors import PdregError, warn
-from pdreg.fitting import explaining_pickles
 from pdreg.inference.spread import Spread
-from pdreg.inference.statistics import positive
-from pdreg.linalg.evaluate import response_of
-from pdreg.linalg.summary import SufficientStats
+from pdreg.linalg import Solution
 from pdreg.model_selection.folds import GROUP, FoldOptions
-from pdreg.model_selection.training import Predictor, Training, merged, summaries_by
+from pdreg.model_selection.procedure import MaybeStats, Trained, merged
 from pdreg.model_selection.validation import ValidationTarget
-from pdreg.options import RandomState
 from pdreg.progress import Progress
-from pdreg.rows import ColumnKey, Rows, Source, in_memory, role
+from pdreg.rows import Rows, in_memory, role
 from pdreg.sources.labels import encode_labels
 
-_STAGE: ColumnKey = role("stage")  # the first size at which a row is trained on
+_STAGE = role("stage")
+# The default sizes.
+_SIZES = 10
+_LARGEST_SHARE = 0.8
+_FEWEST_ROWS = 10
 
 
-def learning_curve(
-    subject: ValidationTarget, sizes: Any, repeats: int, random_state: RandomState, groups: Any
-) -> pd.DataFrame:
-    in_memory(subject.source, "learning_curve()")
-    subject.require_rowwise("in a learning curve")
-    model, procedure = subject.models[0], subject.procedure
-    with explaining_pickles(subject.source):
-        options = FoldOptions(repeats=repeats, random_state=random_state, groups=groups)
-        source, options = options.settled(subject.source, model.options.requirements.cluster)
-    if options.groups is not None:
+def learning_curve(target: ValidationTarget, sizes: object, options: FoldOptions) -> pd.DataFrame:
+    in_memory(target.source, "learning_curve()")
+    target.require_rowwise("in a learning curve")
+    solution, procedure = target.model.solution, target.procedure
+    source, options = target.settled(options)
+    is_grouped = options.groups is not None
+    if is_grouped:
         source, labels = encode_labels(source, options.groups, GROUP)
         if len(labels) < 2:
             raise PdregError("A learning curve needs at least two groups. Use groups=False.")
-    sizes = _sizes(sizes, model.solution.nobs, model.solution.rank)
-    rng, unit = np.random.default_rng(options.random_state), model.solution.unit
-    scores = np.empty((repeats, len(sizes), 2, 2))  # train or test; R² or rows without a prediction
-    with Progress("Learning curve", repeats * len(sizes)) as progress:
-        for repeat in range(repeats):
-            staged = source.derive(partial(_with_stages, sizes, rng, options.groups is not None))
-            found = summaries_by(staged, procedure, _STAGE, len(sizes) + 1)
-            parts = [found.get(stage) for stage in range(len(sizes) + 1)]
-            for stage in range(len(sizes)):
-                train, test = (
-                    partial(staged.derive, partial(_side, stage, side)) for side in (True, False)
-                )
-                before, after = merged(parts[: stage + 1]), merged(parts[stage + 1 :])
-                predictor = procedure.fit(Training(train, procedure.basis, before))
-                scores[repeat, stage] = (
-                    _r2(predictor, before, train, unit),
-                    _r2(predictor, after, test, unit),
-                )
+    nobs = int(solution.sums.nobs)
+    counts = _default_sizes(nobs, solution.rank) if sizes is None else _checked_sizes(sizes, nobs)
+
+    rng = np.random.default_rng(options.random_state)
+    r2 = {name: np.empty((options.repeats, len(counts))) for name in ("train_r2", "test_r2")}
+    unscored = 0
+    with Progress("Learning curve", options.repeats * len(counts)) as progress:
+        for repeat in range(options.repeats):
+            staged = source.derive(partial(_with_stages, counts, rng, is_grouped))
+            stages = procedure.stats_by(staged, _STAGE, len(counts) + 1)
+            for stage in range(len(counts)):
+                train, test = merged(stages[: stage + 1]), merged(stages[stage + 1 :])
+                trained = procedure.fit(procedure.on(staged, partial(_side, stage, True), train))
+                for name, stats in (("train_r2", train), ("test_r2", test)):
+                    rows = partial(_side, stage, name == "train_r2", in_memory(staged))
+                    r2[name][repeat, stage], lost = _r2(trained, solution, stats, rows)
+                    unscored += lost
                 progress.advance()
-    if scores[..., 1].any():
+    if unscored:
         warn("Some training sets lack a level or are too small, so some rows are not scored.")
-    columns = {}
-    for side, name in enumerate(("train_r2", "test_r2")):
-        draws = pd.DataFrame(scores[:, :, side, 0])
-        columns[name], columns[f"{name}_std"] = draws.mean().to_numpy(), draws.std().to_numpy()
-    return pd.DataFrame(columns, index=pd.Index(sizes, name="size"))
+    table = {}
+    for name, values in r2.items():
+        table[name] = pd.DataFrame(values).mean().to_numpy()
+        table[f"{name}_std"] = pd.DataFrame(values).std().to_numpy()
+    return pd.DataFrame(table, index=pd.Index(counts, name="size"))
 
 
-def _sizes(sizes: Any, nobs: int, rank: int) -> Array:
-    if sizes is None:
-        largest = min(int(0.8 * nobs), nobs - 2)
-        if largest <= rank:
-            raise PdregError(
-                f"{nobs} rows are too few for a learning curve of {rank} coefficients."
-            )
-        smallest = min(max(2 * rank + 2, 10), (rank + 1 + largest) // 2)
-        return np.unique(np.geomspace(smallest, largest, 10).round().astype(int))
-    listed = list(sizes) if hasattr(sizes, "__iter__") else [sizes]
-    if listed and all(isinstance(size, numbers.Real) and size == size for size in listed):
-        rows = np.array([round(size * nobs) if 0 < size < 1 else size for size in listed], float)
+def _default_sizes(nobs: int, rank: int) -> Ints:
+    """From about twice the coefficients to most of the rows, evenly on a logarithmic scale."""
+    largest = min(int(_LARGEST_SHARE * nobs), nobs - 2)
+    if largest <= rank:
+        raise PdregError(f"{nobs} rows are too few for a learning curve of {rank} coefficients.")
+    smallest = min(max(2 * rank + 2, _FEWEST_ROWS), (rank + 1 + largest) // 2)
+    return np.unique(np.geomspace(smallest, largest, _SIZES).round().astype(int))
+
+
+def _checked_sizes(sizes: object, nobs: int) -> Ints:
+    listed = list(sizes) if isinstance(sizes, Iterable) else [sizes]
+    if listed and all(isinstance(size, numbers.Real) for size in listed):
+        given = np.array(listed, float)
+        rows = np.where((given > 0) & (given < 1), np.round(given * nobs), given)
         if (rows % 1 == 0).all() and rows.min() >= 2 and rows.max() <= nobs - 2:
             return np.unique(rows.astype(int))
     raise PdregError(
@@ -86,41 +87,37 @@ def _sizes(sizes: Any, nobs: int, rank: int) -> Array:
     )
 
 
-def _with_stages(sizes: Array, rng: np.random.Generator, grouped: bool, rows: Rows) -> Rows:
+def _with_stages(sizes: Ints, rng: np.random.Generator, is_grouped: bool, rows: Rows) -> Rows:
     """Shuffle, and train on the first rows: or on as many whole groups as fit, one at least."""
-    if not grouped:
-        counts = np.diff(sizes, prepend=0, append=len(rows))
-        return rows.adding({_STAGE: rng.permutation(np.repeat(np.arange(len(counts)), counts))})
+    if not is_grouped:
+        lengths = np.diff(sizes, prepend=0, append=len(rows))
+        return rows.adding({_STAGE: rng.permutation(np.repeat(np.arange(len(lengths)), lengths))})
     counts = np.bincount(rows[GROUP])
-    order, stages = rng.permutation(len(counts)), np.empty(len(counts), np.intp)
+    order = rng.permutation(len(counts))
+    stages = np.empty(len(counts), np.intp)
     stages[order] = np.searchsorted(sizes, counts[order].cumsum())
     stages[order[0]] = 0
     return rows.adding({_STAGE: stages[rows[GROUP]]})
 
 
-def _side(stage: int, train: bool, rows: Rows) -> Rows:
-    return rows.take((rows[_STAGE] <= stage) == train)
+def _side(stage: int, is_training: bool, rows: Rows) -> Rows:
+    return rows.take((rows[_STAGE] <= stage) == is_training)
 
 
 def _r2(
-    predictor: Predictor, summary: SufficientStats | None, rows: "partial[Source]", unit: float
+    trained: Trained, whole: Solution, stats: MaybeStats, rows: "partial[Rows]"
 ) -> tuple[float, int]:
-    """R² about the rows' own mean, and how many of them have no prediction."""
-    (press,) = predictor.squares(summary, unit)
-    if summary is not None and not np.isnan(press):
-        layout = predictor.basis.layout
-        response = np.equal(np.arange(layout.width), layout.response) / unit
-        mean = summary.product(layout.constant, response) / summary.weight
-        total = summary.squares(response - mean * layout.constant)
-        if total > 1e-4 * summary.weight * mean * mean:
-            return float(1 - press / total), 0
-    return rows().first(partial(_r2_by_row, predictor, unit))
-
-
-def _r2_by_row(predictor: Predictor, unit: float, rows: Rows) -> tuple[float, int]:
-    errors = predictor.errors(rows)[0] / unit
-    known = ~np.isnan(errors)
-    rows, squares = rows.take(known), np.square(errors[known])
-    spread = Spread.of(response_of(rows, predictor.basis) / unit, rows.weights)
-    press = rows.weighted(squares).sum()
-    return float(1 - press / positive(spread.squares)), int((~known).sum())
+    """R² about some rows' own mean, and how many of them have no prediction."""
+    unit = whole.response_unit
+    if stats is not None:
+        (press,) = trained.predictor.error_squares(stats, unit)
+        r2 = 1 - press / trained.predictor.total_squares(stats, unit)
+        if not np.isnan(r2):
+            return float(r2), 0
+    everyone = rows()
+    errors = trained.errors(everyone)[0] / unit
+    is_scored = ~np.isnan(errors)
+    scored = everyone.take(is_scored)
+    press = scored.weighted(np.square(errors[is_scored])).sum()
+    (total,) = Spread.of(whole.deviations(scored) / unit, scored.weights).squares
+    return float(1 - press / positive(total)), len(everyone) - len(scored)

@@ -1,164 +1,182 @@
-"""Pooled scores of held-out errors, as sums that merge."""
+"""Scores pooled over all the held-out rows, from sums that merge.
+
+A row's *loss* is `w e²`, averaged over the repeats. Errors are over the response's unit, so that
+they can be squared twice. Shapes that start with `...` have a leading axis over a stack's groups.
+"""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Array
+from pdreg.arrays import Floats, Numbers, as_column, inner, positive
 from pdreg.inference.spread import Spread, merge_pairs
-from pdreg.inference.statistics import positive
-from pdreg.linalg.blocks import BLOCK_ROWS, NARROW, products
-from pdreg.linalg.evaluate import residuals, response_of
-from pdreg.linalg.layout import ShiftedLayout
-from pdreg.linalg.solve import Solution
-from pdreg.linalg.summary import window_rows
-from pdreg.linalg.threads import one_thread
-from pdreg.model_selection.folds import GROUP, Folds, Split
-from pdreg.model_selection.heldout import ClosedForm, HeldOut
+from pdreg.linalg import ShiftedLayout, Solution, map_runs, row_products, window_rows
+from pdreg.model_selection.folds import GROUP, Folds
+from pdreg.model_selection.heldout import HeldOut
 from pdreg.rows import Rows
 
 
 @dataclass
 class Tally:
-    """Sums over the rows that every model scored in every repeat. Errors are over the unit."""
+    """Sums over the rows that every model scored in every repeat."""
 
-    scored: Any
-    unscored: Any
-    losses: Array  # each model's sum of w * e**2, and last the sum of w
-    sizes: Array  # each model's sum of w * |e|
-    # For standard errors: the products of those summands; or with groups, their sums by group.
-    products: Array
+    scored: Numbers
+    unscored: Numbers
+    losses: Floats  # (..., models + 1): each model's, and last the weights
+    absolute_errors: Floats  # (..., models): of `w |e|`
+    # For standard errors: the products of the rows' losses, (..., models + 1, models + 1);
+    # or, if groups are kept whole, each group's losses, (models + 1, groups).
+    spread: Floats
+
+    @classmethod
+    def of(cls, losses: Floats, absolute_errors: Floats, scored: Numbers) -> "Tally":
+        """From the `row_losses` of independent rows."""
+        sums = losses.sum(axis=-1)
+        return cls(scored, 0 * scored, sums, absolute_errors.sum(axis=-1), row_products(losses))
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*(getattr(self, one.name) + getattr(other, one.name) for one in fields(self)))
+        return Tally(
+            self.scored + other.scored,
+            self.unscored + other.unscored,
+            self.losses + other.losses,
+            self.absolute_errors + other.absolute_errors,
+            self.spread + other.spread,
+        )
 
 
 class Scores(NamedTuple):
-    """Arrays have a row per model. Further axes, if any, run over separate data sets."""
+    """Arrays have shape (..., models)."""
 
     tally: Tally
-    unit: Any
-    grouped: bool
-    total: Any  # the scored rows' squares about their mean, over the unit's square
-    train: Any  # the first model's in-sample squares on those rows, likewise
+    unit: float
+    is_grouped: bool
+    total: Numbers  # the scored rows' squares about their mean, over the unit's square
+    in_sample: Numbers  # the first model's residual squares on those rows, likewise
 
     @property
-    def r2(self) -> Array:
-        return np.asarray(1 - self.tally.losses[:-1] / positive(self.total))
+    def r2(self) -> Floats:
+        return 1 - self.tally.losses[..., :-1] / as_column(positive(self.total))
 
     @property
-    def scaled_mse(self) -> Array:
-        return np.asarray(self.tally.losses[:-1] / positive(self.tally.losses[-1]))
+    def scaled_mse(self) -> Floats:
+        return self.tally.losses[..., :-1] / self._weight
 
     @property
-    def mse(self) -> Array:
-        return np.asarray(self.scaled_mse * self.unit * self.unit)
+    def mse(self) -> Floats:
+        return self.scaled_mse * self.unit * self.unit
 
-    def standard_errors(self, contrasts: Array) -> Array:
-        """Of each row's combination of the models' mean squared errors, from rows or groups."""
-        products, units, level = self.tally.products, self.tally.scored, contrasts @ self.scaled_mse
-        if self.grouped:
-            units, products = int((products[-1] > 0).sum()), products @ products.T
-        own = np.einsum("ci,ij...,cj->c...", contrasts, products[:-1, :-1], contrasts)
-        squares = own - 2 * level * (contrasts @ products[:-1, -1]) + level**2 * products[-1, -1]
-        spread = np.sqrt(np.maximum(squares, 0) * units / positive(units - 1))
-        return np.asarray(spread / positive(self.tally.losses[-1]) * self.unit * self.unit)
+    def standard_errors(self, contrasts: Floats) -> Floats:
+        """Of k combinations of the models' mean squared errors: (k, models) gives (..., k).
 
-    def of_first_model(self) -> dict[str, Any]:
-        weight = positive(self.tally.losses[-1])
+        A weighted mean is a ratio of sums. Its variance is that of the sum of `loss - mean * w`
+        over the independent units, which are rows or groups, over the squared sum of `w`.
+        """
+        products, units = self.tally.spread, self.tally.scored
+        if self.is_grouped:
+            units = int(np.count_nonzero(products[-1]))
+            products = products @ products.T
+        means = (self.scaled_mse @ contrasts.T)[..., None]
+        contrasts = np.broadcast_to(contrasts, (*means.shape[:-1], contrasts.shape[-1]))
+        deviations = np.concatenate([contrasts, -means], axis=-1)
+        squares = np.maximum(inner(deviations @ products, deviations), 0)
+        errors: Floats = np.sqrt(squares * as_column(units / positive(units - 1))) / self._weight
+        return errors * self.unit * self.unit
+
+    def of_first_model(self) -> dict[str, Numbers]:
+        first = np.eye(1, self.tally.absolute_errors.shape[-1])
+        by_model = {
+            "r2": self.r2,
+            "press": self.mse * self._weight,
+            "mse": self.mse,
+            "rmse": np.sqrt(self.scaled_mse) * self.unit,
+            "mae": self.tally.absolute_errors / self._weight * self.unit,
+            "mse_se": self.standard_errors(first),
+        }
         return {
-            "r2": self.r2[0],
-            "press": self.mse[0] * weight,
-            "mse": self.mse[0],
-            "rmse": np.sqrt(self.scaled_mse[0]) * self.unit,
-            "mae": self.tally.sizes[0] / weight * self.unit,
-            "mse_se": self.standard_errors(np.eye(1, len(self.tally.sizes)))[0],
+            **{name: values.T[0] for name, values in by_model.items()},
             "nobs": self.tally.scored,
             "n_unscored": self.tally.unscored,
-            "train_r2": 1 - self.train / positive(self.total),
+            "train_r2": 1 - self.in_sample / positive(self.total),
         }
 
-
-def tally(
-    folds: Folds, held_out: Sequence[HeldOut], basis: ShiftedLayout, unit: float, models: int
-) -> Tally:
-    step = partial(_tally, held_out, folds.splits[0], folds.groups, basis, unit, models)
-    return folds.source.reduce(step)
+    @property
+    def _weight(self) -> Floats:
+        return positive(self.tally.losses[..., -1:])
 
 
-def _tally(
-    held_out: Sequence[HeldOut],
-    split: Split,
-    groups: int,
-    basis: ShiftedLayout,
-    unit: float,
-    models: int,
-    rows: Rows,
-) -> Tally:
-    shape = (models + 1, groups or models + 1)
-    total = Tally(0, 0, np.zeros(models + 1), np.zeros(models), np.zeros(shape))
-    is_rowwise = isinstance(held_out[0], ClosedForm) and basis.layout.width <= NARROW
-    step = 2 * BLOCK_ROWS if is_rowwise else window_rows(basis, split.size, len(rows))
-    with one_thread if len(rows) > 2_000 and basis.layout.width <= NARROW else nullcontext():
-        for _, part in rows.chunks(step):
-            summands, sizes = _summands(held_out, unit, models, part)
-            sums, lost = summands.sum(axis=1), 0
-            if np.isnan(sums).any():
-                missing = np.isnan(summands).any(axis=0)
-                summands[:, missing], sizes[:, missing], lost = 0.0, 0.0, int(missing.sum())
-                untested = 0 if split.train is None else int((part[split.label] < 0).sum())
-                sums, total.unscored = summands.sum(axis=1), total.unscored + lost - untested
-            total.scored += len(part) - lost
-            total.losses += sums
-            total.sizes += sizes.sum(axis=1)
-            if groups:
-                for by_group, row in zip(total.products, summands, strict=True):
-                    np.add.at(by_group, part[GROUP], row)
-            else:
-                total.products += products(summands)
-    return total
+def row_losses(errors: Sequence[Floats], weights: Floats | None) -> tuple[Floats, Floats]:
+    """Each row's share of `Tally.losses` and of `Tally.absolute_errors`.
+
+    `errors` are each repeat's, of shape (..., models, rows), and are overwritten.
+    """
+    *groups, models, rows = errors[0].shape
+    losses = np.empty((*groups, models + 1, rows))
+    absolute_errors = np.abs(errors[0], out=errors[0])
+    np.square(absolute_errors, out=losses[..., :-1, :])
+    losses[..., -1, :] = len(errors)
+    for repeat in errors[1:]:
+        losses[..., :-1, :] += np.square(repeat)
+        absolute_errors += np.abs(repeat)
+    if weights is not None or len(errors) > 1:
+        shares = (1.0 if weights is None else weights[..., None, :]) / len(errors)
+        losses *= shares
+        absolute_errors *= shares
+    return losses, absolute_errors
 
 
-def _summands(
-    held_out: Sequence[HeldOut], unit: float, models: int, rows: Rows
-) -> tuple[Array, Array]:
-    """Each row's share of `Tally.losses` and of `Tally.sizes`, averaged over the repeats."""
-    summands, sizes = np.empty((models + 1, len(rows))), held_out[0].errors(rows)
-    sizes *= 1 / unit
-    np.square(np.abs(sizes, out=sizes), out=summands[:-1])
-    summands[-1] = len(held_out)
-    for repeat in held_out[1:]:
-        errors = repeat.errors(rows) / unit
-        summands[:-1] += errors * errors
-        sizes += np.abs(errors)
-    weights = rows.weights
-    if weights is not None or len(held_out) > 1:
-        shares = (1.0 if weights is None else weights) / len(held_out)
-        summands *= shares
-        sizes *= shares
-    return summands, sizes
+def tally(folds: Folds, held_out: Sequence[HeldOut], columns: ShiftedLayout, unit: float) -> Tally:
+    split, groups = folds.splits[0], folds.groups
+    # Errors by fold are computed fold by fold, in windows long enough to give each fold some rows.
+    labels = 2 if folds.leaves_one_row else split.size
+
+    def of_window(rows: Rows) -> Tally:
+        errors = [repeat.errors(rows) for repeat in held_out]
+        for repeat in errors:
+            repeat *= 1 / unit
+        losses, absolute_errors = row_losses(errors, rows.weights)
+        found = Tally.of(losses, absolute_errors, len(rows))
+        if np.isnan(found.losses).any():
+            is_lost = np.isnan(losses).any(axis=0)
+            losses[:, is_lost] = absolute_errors[:, is_lost] = 0.0
+            lost = int(np.count_nonzero(is_lost))
+            found = Tally.of(losses, absolute_errors, len(rows) - lost)
+            never_tested = 0 if split.train is None else np.count_nonzero(rows[split.label] < 0)
+            found.unscored = lost - int(never_tested)
+        if groups:
+            found.spread = np.array([np.bincount(rows[GROUP], row, groups) for row in losses])
+        return found
+
+    def of_run(span: slice, run: Rows) -> Tally:
+        step = max(window_rows(columns, labels, len(run)), groups)
+        tallies = (of_window(window) for _, window in run.chunks(step))
+        return sum(tallies, next(tallies)) if len(run) else of_window(run)
+
+    def of_rows(rows: Rows) -> Tally:
+        first, *later = map_runs(rows, of_run, columns.width, groups)
+        return sum(later, first)
+
+    return folds.source.reduce(of_rows)
 
 
 def scores(folds: Folds, held_out: Sequence[HeldOut], solution: Solution, found: Tally) -> Scores:
-    unit = solution.unit
-    total, train = (solution.spread_norm / unit) ** 2, (solution.resid_norm / unit) ** 2
-    if found.scored < solution.nobs:
-        train, spread = folds.source.reduce(
-            partial(_of_scored_rows, held_out, solution), merge_pairs
-        )
-        total = spread.squares * bool(solution.spread_norm)
-    return Scores(found, unit, bool(folds.groups), total, train)
+    sums, unit = solution.sums, solution.response_unit
+    total = (sums.spread_norm / unit) ** 2
+    in_sample = (sums.resid_norm / unit) ** 2
+    if found.scored < sums.nobs:
+        of_scored = partial(_of_scored_rows, held_out, solution)
+        in_sample, spread = folds.source.reduce(of_scored, merge_pairs)
+        total = spread.squares[0] if sums.spread_norm else 0.0
+    return Scores(found, unit, bool(folds.groups), total, in_sample)
 
 
 def _of_scored_rows(
     held_out: Sequence[HeldOut], solution: Solution, rows: Rows
 ) -> tuple[float, Spread]:
-    lost = np.any([np.isnan(repeat.errors(rows)).any(axis=0) for repeat in held_out], axis=0)
-    rows = rows.take(~lost)
-    squares = rows.weighted(np.square(residuals(rows, solution) / solution.unit))
-    spread = Spread.of(response_of(rows, solution.basis) / solution.unit, rows.weights)
-    return float(squares.sum()), spread
+    """Their residual squares in the sample, and the spread of their response."""
+    is_lost = np.any([np.isnan(repeat.errors(rows)).any(axis=0) for repeat in held_out], axis=0)
+    rows, unit = rows.take(~is_lost), solution.response_unit
+    squares = rows.weighted(np.square(solution.residuals(rows) / unit))
+    return float(squares.sum()), Spread.of(solution.deviations(rows) / unit, rows.weights)

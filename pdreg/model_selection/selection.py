@@ -1,223 +1,134 @@
-"""Choosing terms: the search as a procedure, so that resampling can repeat the whole of it."""
+"""`select`: set up a search, run it on all the rows, and fit the model that it chooses."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Array
 from pdreg.errors import PdregError, counted
-from pdreg.fitting import Request, set_up
+from pdreg.fitting import BoundFormula, prepare_data
 from pdreg.formula.design import Design
-from pdreg.formula.encoder import Encoder
-from pdreg.inference.statistics import Sums
-from pdreg.linalg.decompose import perfect_floor
-from pdreg.linalg.solve import Solution
-from pdreg.linalg.summary import SufficientStats
+from pdreg.linalg import Problem, Solution
 from pdreg.model import Model, Options
 from pdreg.model_selection.candidates import make_pool
-from pdreg.model_selection.exhaustive import MOST_TERMS, best_subsets
-from pdreg.model_selection.folds import FoldOptions, make_folds
-from pdreg.model_selection.scoring import tally
-from pdreg.model_selection.subsets import Candidates, Problem, Subset, backward, forward
-from pdreg.model_selection.training import Predictor, Procedure, Training
-from pdreg.model_selection.validation import ValidationTarget, fit_folds
+from pdreg.model_selection.exhaustive import MOST_TERMS
+from pdreg.model_selection.folds import FoldOptions
+from pdreg.model_selection.procedure import Procedure
+from pdreg.model_selection.search import Choice, Path, Search
+from pdreg.model_selection.validation import ValidationTarget
 from pdreg.rows import ColumnKey, Source
+from pdreg.sample import Sample
 
+# What method="auto" means, as the manual states it.
 _EXACT_UP_TO = 30
-_EXACT_IF_SATURATED = 16  # with more columns than rows, bounds prune nothing
+_EXACT_IF_SATURATED = 16  # with as many columns as rows, bounds prune nothing
 
 
-class Path(NamedTuple):
-    subsets: list[Subset]  # by rising rank
-    resid_norms: Array  # 0 for a perfect fit
-
-
-@dataclass(frozen=True)
-class Search:
-    candidates: Candidates
+class SearchOptions(NamedTuple):
     method: str
     criterion: str
-    most_rank: int
+    keep: object
+    max_df: int | None
     folds: FoldOptions | None  # for the criterion "cv"
-    response: ColumnKey
-    is_well_conditioned: bool
-    relearn: Encoder | None
-    unit: float
-
-    def __call__(self, training: Training) -> list[Array]:
-        path = self.path(training)
-        return [self.candidates.columns_of(path.subsets[self.choice(training, path)[0]].terms)]
-
-    def path(self, training: Training) -> Path:
-        basis, summary, parts = training.basis, training.summary, training.decomposed()
-        floor = perfect_floor(basis, parts, summary.weight) if parts.rank < summary.nobs else 0.0
-        problem = Problem(parts, basis.layout.response, summary.nobs, summary.weight, floor)
-        most = min(self.most_rank, summary.nobs - 1)
-        if self.method == "best":
-            found = best_subsets(problem, self.candidates, most)
-        elif self.method == "forward":
-            found = list(forward(problem, self.candidates, most))
-        else:
-            found = list(backward(problem, self.candidates))[::-1]
-        by_rank = {subset.rank: subset for subset in reversed(found) if 0 < subset.rank <= most}
-        subsets = [by_rank[rank] for rank in sorted(by_rank)]
-        if not subsets:
-            raise PdregError(
-                f"No model fits within max_df and the {counted(summary.nobs, 'row')} at hand, "
-                "with the terms of keep=. Raise max_df, keep fewer terms, or use more rows."
-            )
-        rss = np.array([subset.rss for subset in subsets])
-        return Path(subsets, np.where(rss > problem.floor, np.sqrt(rss) * problem.scale, 0.0))
-
-    def choice(self, training: Training, path: Path) -> tuple[int, Array]:
-        """The place of the best size on the path, and each size's cross-validated error."""
-        ranks, summary = np.array([subset.rank for subset in path.subsets]), training.summary
-        cv_mse = np.full(len(ranks), np.nan)
-        if self.folds is not None:
-            losses = self._cross_validated(training, ranks.tolist(), self.folds)
-            cv_mse, slack = losses * self.unit * self.unit, 1e-12 * np.nanmin(losses) + 1e-24
-        else:
-            sums = Sums(summary.nobs, ranks, path.resid_norms)
-            losses = (
-                np.log(sums.sigma) if self.criterion == "adj_r2" else getattr(sums, self.criterion)
-            )
-            losses, slack = np.where(path.resid_norms > 0, losses, -np.inf), 1e-12
-        return int(np.argmax(losses <= np.nanmin(losses) + slack)), cv_mse
-
-    def _cross_validated(self, training: Training, ranks: list[int], options: FoldOptions) -> Array:
-        folds = make_folds(training.source, options, self.response)
-        by_size = Procedure(
-            training.basis,
-            partial(self._of_each_size, ranks),
-            len(ranks),
-            self.is_well_conditioned,
-            self.relearn,
-        )
-        sums = np.zeros(len(ranks) + 1)
-
-        def score(predictor: Predictor, test: SufficientStats | None) -> None:
-            sums[:] += [*predictor.squares(test, self.unit), test.weight if test else 0.0]
-
-        held_out = fit_folds(folds, by_size, score)
-        if np.isnan(sums).any():  # some rows cannot be predicted, and only a walk tells which
-            sums = tally(folds, held_out, training.basis, self.unit, len(ranks)).losses
-        if not sums[-1]:
-            raise PdregError(
-                "No row can be predicted from the other folds. If a term names the groups, "
-                "pass groups=False; or use criterion='bic'."
-            )
-        return np.asarray(sums[:-1] / sums[-1])
-
-    def _of_each_size(self, ranks: Sequence[int], training: Training) -> list[Array]:
-        """For each rank, the largest model on these rows' own path that does not exceed it."""
-        subsets = self.path(training).subsets
-        places = np.maximum(np.searchsorted([one.rank for one in subsets], ranks, "right") - 1, 0)
-        return [self.candidates.columns_of(subsets[place].terms) for place in places]
 
 
 class Selected(NamedTuple):
-    model: Model
-    subject: ValidationTarget
+    sample: Sample
+    target: ValidationTarget  # the whole search
     method: str
     criterion: str
     path: pd.DataFrame
-    cautions: list[str]
+    warnings: list[str]
 
 
-def select(
-    source: Source,
-    wanted: Request,
-    options: Options,
-    method: str,
-    criterion: str,
-    keep: Any,
-    max_df: int | None,
-    folds: FoldOptions | None,
-) -> Selected:
-    formula, count = wanted.formula, len(wanted.formula.terms)
-    raw, setting = source, set_up(source, [wanted], options)
-    design, source = setting.designs[0], setting.source
-    pool = make_pool(design, keep)
-    count -= len(pool.candidates.keep)
-    if method == "best" and count > MOST_TERMS:
+def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOptions) -> Selected:
+    formula = bound.formula
+    data = prepare_data(raw, [bound], options)
+    design, source, folds = data.designs[0], data.source, wanted.folds
+    pool = make_pool(design, wanted.keep)
+    free_terms = len(formula.terms) - len(pool.candidates.keep)
+    if wanted.method == "best" and free_terms > MOST_TERMS:
         raise PdregError(
-            f"An exact search of {count} terms is past the limit of {MOST_TERMS}. "
+            f"An exact search of {free_terms} terms is past the limit of {MOST_TERMS}. "
             "Use method='forward' or 'backward', or fewer candidates."
         )
     if folds is not None:
         design.require_rowwise(source, "in cross-validation")
-        source, folds = folds.settled(source, options.requirements.cluster)
-    training = Training(lambda: source, pool.basis)
-    summary, full = training.summary, training.decomposed()
+        source, folds = folds.settled(source, options.estimator.cluster_column)
+
+    everything = Problem.of(source, pool.columns)
+    full, stats = everything.unit_scaled(), everything.stats
+    method = wanted.method
     if method == "auto":
-        method = (
-            "best"
-            if count <= (_EXACT_UP_TO if full.rank < summary.nobs else _EXACT_IF_SATURATED)
-            else "forward"
-        )
-    sizes = full.lengths / summary.weight**0.5
+        is_saturated = np.count_nonzero(full.is_kept) >= stats.nobs
+        limit = _EXACT_IF_SATURATED if is_saturated else _EXACT_UP_TO
+        method = "best" if free_terms <= limit else "forward"
+    most_rank = len(pool.names)
+    if wanted.max_df is not None:
+        most_rank = wanted.max_df + len(pool.candidates.intercept)
     search = Search(
         pool.candidates,
         method,
-        criterion,
-        pool.basis.layout.width if max_df is None else max_df + formula.intercept,
+        wanted.criterion,
+        most_rank,
         folds,
         ColumnKey(formula.response),
-        is_well_conditioned=not training.needed_qr,
+        is_well_conditioned=not everything.has_needed_qr,
         relearn=design.encoder if pool.span_depends_on_rows else None,
-        unit=float(sizes[pool.basis.layout.response]) or 1.0,
+        unit=full.response_scale / math.sqrt(stats.weight),
     )
-    path = search.path(training)
-    place, cv_mse = search.choice(training, path)
-    terms = [formula.terms[term] for term in sorted(path.subsets[place].terms)]
+    path = search.path(everything)
+    choice = search.choice(everything, path)
+
+    terms = [formula.terms[term] for term in sorted(path.subsets[choice.place].terms)]
     chosen = Design.of(formula.with_terms(terms), design.encoder, design.typical)
-    model = setting.fit(chosen, pool.summary_for(chosen, summary))
-    procedure = Procedure(pool.basis, search, 1, search.is_well_conditioned, search.relearn)
-    subject = ValidationTarget(procedure, [model], source, [design], pool.names, sizes)
-    table = _path_table(design, model.solution, path, cv_mse, place)
-    return Selected(model, subject, method, criterion, table, _lost_rows(raw, wanted, model))
+    sample = data.fit(chosen, everything.restricted_to(chosen.shifted_layout))
+    procedure = Procedure(pool.columns, search, 1, search.is_well_conditioned, search.relearn)
+    target = ValidationTarget(procedure, [sample], source, [design], pool.names, full.column_sizes)
+    table = _path_table(design, sample.model.solution, path, choice)
+    warnings = _of_lost_rows(raw, bound, sample.model)
+    return Selected(sample, target, method, wanted.criterion, table, warnings)
 
 
-def _path_table(
-    design: Design, solution: Solution, path: Path, cv_mse: Array, chosen: int
-) -> pd.DataFrame:
-    formula = design.formula
-    terms = [[formula.terms[term] for term in sorted(subset.terms)] for subset in path.subsets]
-    centred = np.array(
-        [formula.intercept or any(all(map(design.is_categorical, t)) for t in one) for one in terms]
-    )
-    mean = solution.shifted_mean + solution.basis.response_shift
-    about_zero = np.hypot(solution.spread_norm, mean * solution.weight**0.5)
-    sums = Sums.of(solution)._replace(
-        rank=np.array([subset.rank for subset in path.subsets]),
-        centred=centred,
+def _path_table(design: Design, solution: Solution, path: Path, choice: Choice) -> pd.DataFrame:
+    formula, chosen = design.formula, solution.sums
+    models = [[formula.terms[term] for term in sorted(subset.terms)] for subset in path.subsets]
+    spans_constant = [
+        formula.intercept or any(all(map(design.is_categorical, term)) for term in terms)
+        for terms in models
+    ]
+    about_zero = math.hypot(chosen.spread_norm, solution.response_mean * math.sqrt(chosen.weight))
+    df_constant = np.array(spans_constant, int)
+    sums = chosen._replace(
+        rank=path.ranks.astype(float),
+        df_constant=df_constant,
         resid_norm=path.resid_norms,
-        total_norm=np.where(centred, solution.spread_norm, about_zero),
+        total_norm=np.where(spans_constant, chosen.spread_norm, about_zero),
     )
     columns = {
-        "terms": [tuple(map(formula.term_name, one)) for one in terms],
+        "terms": [tuple(map(formula.term_name, terms)) for terms in models],
         "rss": sums.rss,
         "r2": np.maximum(1 - sums.unexplained, 0.0),
-        **{name: getattr(sums, name) for name in ("adj_r2", "aic", "bic")},
-        "cv_mse": cv_mse,
+        "adj_r2": sums.adj_r2,
+        "aic": sums.aic,
+        "bic": sums.bic,
+        "cv_mse": choice.cv_mse,
     }
-    table = pd.DataFrame(columns, index=pd.Index(sums.df_model, name="df_model"))
+    table = pd.DataFrame(columns, index=pd.Index(path.ranks - df_constant, name="df_model"))
     # Without an intercept, two ranks can share a size: one spans a constant and one does not.
-    places = np.arange(len(table))
-    repeated = table.index.duplicated("last") | (table.index == table.index[chosen])
-    return table.iloc[np.flatnonzero((places == chosen) | ~repeated)]
+    is_shown = ~table.index.duplicated("last") & (table.index != table.index[choice.place])
+    is_shown[choice.place] = True
+    return table.iloc[np.flatnonzero(is_shown)]
 
 
-def _lost_rows(raw: Source, wanted: Request, model: Model) -> list[str]:
-    solution, formula = model.solution, model.design.formula
-    if solution.nobs == solution.seen:
+def _of_lost_rows(raw: Source, bound: BoundFormula, model: Model) -> list[str]:
+    if not model.n_dropped:
         return []
-    alone = Request(formula, {key: wanted.variables[key] for key in formula.expressions})
-    lost = set_up(raw, [alone], model.options).source.numbered()[1] - solution.nobs
+    formula = model.design.formula
+    alone = BoundFormula(formula, {key: bound.variables[key] for key in formula.expressions})
+    _, usable = prepare_data(raw, [alone], model.options).source.numbered()
+    lost = usable - int(model.solution.sums.nobs)
     if not lost:
         return []
     return [

@@ -5,117 +5,118 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Array
+from pdreg.arrays import Floats
+from pdreg.deletion import exact_deletions
 from pdreg.errors import counted
 from pdreg.fitting import explaining_pickles
 from pdreg.formula.design import Design
-from pdreg.inference.deletion import exact_deletions
-from pdreg.linalg.summary import SufficientStats
 from pdreg.model import Model
 from pdreg.model_selection.folds import FoldOptions, Folds, Split, make_folds
-from pdreg.model_selection.heldout import ByFold, ClosedForm, HeldOut
+from pdreg.model_selection.heldout import ByFold, HeldOut, LeaveOneOut
+from pdreg.model_selection.procedure import MaybeStats, Procedure, Trained
 from pdreg.model_selection.scoring import Scores, scores, tally
-from pdreg.model_selection.training import (
-    Fixed,
-    Predictor,
-    Procedure,
-    real_coefficients,
-    trainings,
-)
 from pdreg.progress import Progress
 from pdreg.rows import POSITION, ColumnKey, Source
+from pdreg.sample import Sample
 
 
 class ValidationTarget(NamedTuple):
     """What is judged: the procedure, and the models that it gave on all the rows."""
 
     procedure: Procedure
-    models: list[Model]
+    samples: list[Sample]
     source: Source
     designs: list[Design]  # all that the procedure may use
     names: tuple[str, ...] = ()  # of the procedure's columns, where it has one model
-    sizes: Array = np.empty(0)  # their typical sizes; 0 for one that is aliased on all the rows
+    sizes: Floats = np.empty(0)  # their typical sizes; 0 for one that is aliased on all the rows
 
     @classmethod
-    def of(cls, model: Model) -> "ValidationTarget":
-        parts, design = model.solution.parts, model.design
-        sizes = parts.lengths * parts.kept / model.solution.weight**0.5
-        return cls(Procedure.of(model), [model], model.source, [design], design.coding.names, sizes)
+    def of(cls, sample: Sample) -> "ValidationTarget":
+        model = sample.model
+        sizes = np.where(model.solution.is_aliased, 0.0, model.solution.column_sizes)
+        names = model.design.coding.names
+        return cls(Procedure.of(model), [sample], sample.source(), [model.design], names, sizes)
+
+    @property
+    def model(self) -> Model:
+        """The first; they share their rows, options and response."""
+        return self.samples[0].model
 
     def require_rowwise(self, task: str) -> None:
         for design in self.designs:
             design.require_rowwise(self.source, task)
 
-    def coefficients(self, predictor: Predictor) -> Array:
-        coef = real_coefficients(predictor, self.sizes)
-        if isinstance(self.procedure.choose, Fixed):
-            coef[self.sizes[: len(coef)] == 0] = np.nan
+    def settled(self, options: FoldOptions) -> tuple[Source, FoldOptions]:
+        with explaining_pickles(self.source):
+            return options.settled(self.source, self.model.options.estimator.cluster_column)
+
+    def coefficients(self, trained: Trained) -> Floats:
+        """Its one model's: NaN where its rows cannot tell, and 0 where a search left one out."""
+        coef: Floats = trained.predictor.real_coef(self.sizes)[0]
+        if not self.procedure.is_search:
+            coef[self.sizes == 0] = np.nan
         return coef
 
 
 class Validation(NamedTuple):
-    subject: ValidationTarget
+    target: ValidationTarget
     folds: Folds
     held_out: Sequence[HeldOut]  # one for each repeat
     scores: Scores
 
     @property
-    def cautions(self) -> list[str]:
+    def warnings(self) -> list[str]:
         found = self.scores.tally
         if not found.unscored:
             return []
-        hint = (
-            ["Groups are kept whole: groups=False splits rows instead."]
-            if self.folds.groups
-            else []
-        )
-        return [
-            f"{counted(found.unscored, 'row')} could not be predicted from the other folds (a "
+        sentences = [
+            f"{counted(int(found.unscored), 'row')} could not be predicted from the other folds (a "
             "level is absent there, or the row alone decides a coefficient). The scores cover "
-            f"the other {found.scored:,}.",
-            *hint,
+            f"the other {found.scored:,}."
         ]
+        if self.folds.groups:
+            sentences.append("Groups are kept whole: groups=False splits rows instead.")
+        return sentences
 
 
-def cross_validate(subject: ValidationTarget, options: FoldOptions) -> Validation:
-    subject.require_rowwise("in cross-validation")
-    first, procedure = subject.models[0], subject.procedure
-    with explaining_pickles(subject.source):
-        source, options = options.settled(subject.source, first.options.requirements.cluster)
-    is_fixed = isinstance(procedure.choose, Fixed) and procedure.relearn is None
-    if options.leaves_one_row and is_fixed and first.solution.nobs > 1:
-        return _leave_one_out(subject)
-    folds = make_folds(source, options, ColumnKey(first.design.formula.response))
+def cross_validate(target: ValidationTarget, options: FoldOptions) -> Validation:
+    target.require_rowwise("in cross-validation")
+    procedure, solution = target.procedure, target.model.solution
+    source, options = target.settled(options)
+    has_closed_form = not procedure.is_search and procedure.relearn is None
+    if options.leaves_one_row and has_closed_form and solution.sums.nobs > 1:
+        return _leave_one_out(target)
+    folds = make_folds(source, options, ColumnKey(target.model.design.formula.response))
     held_out = fit_folds(folds, procedure)
-    found = tally(folds, held_out, procedure.basis, first.solution.unit, procedure.models)
-    return Validation(subject, folds, held_out, scores(folds, held_out, first.solution, found))
+    found = tally(folds, held_out, procedure.columns, solution.response_unit)
+    return Validation(target, folds, held_out, scores(folds, held_out, solution, found))
 
 
 def fit_folds(
-    folds: Folds,
-    procedure: Procedure,
-    also: Callable[[Predictor, SufficientStats | None], None] | None = None,
+    folds: Folds, procedure: Procedure, also: Callable[[Trained, MaybeStats], None] | None = None
 ) -> list[ByFold]:
-    """The procedure fitted without each fold. `also` gets each fit and its fold's summary."""
+    """The procedure fitted without each fold. `also` gets each fit, and its fold's statistics."""
     held_out = [ByFold(split, []) for split in folds.splits]
     with Progress("Cross-validating", sum(split.size for split in folds.splits)) as progress:
-        for split, predictors in held_out:
-            for training, test in trainings(folds.source, procedure, split):
-                predictors.append(procedure.fit(training))
+        for split, trained in held_out:
+            for training, test in procedure.folds(folds.source, split):
+                trained.append(procedure.fit(training))
                 if also is not None:
-                    also(predictors[-1], test)
+                    also(trained[-1], test)
                 progress.advance()
     return held_out
 
 
-def _leave_one_out(subject: ValidationTarget) -> Validation:
-    solutions = [model.solution for model in subject.models]
-    first, closed = solutions[0], ClosedForm(solutions)
+def _leave_one_out(target: ValidationTarget) -> Validation:
+    solutions = [sample.model.solution for sample in target.samples]
+    first, held_out = solutions[0], [LeaveOneOut(solutions)]
+    columns, unit = first.predictor.shifted, first.response_unit
     # Rows get their positions only if something asks for them: on Dask that takes a pass.
-    folds = Folds(subject.source, [Split(POSITION, first.nobs)], 0, "leave-one-out")
-    found = tally(folds, [closed], first.basis, first.unit, len(solutions))
+    folds = Folds(target.source, [Split(POSITION, int(first.sums.nobs))], 0, "leave-one-out")
+    found = tally(folds, held_out, columns, unit)
     if found.unscored:
-        sources, deleted = zip(*map(exact_deletions, subject.models), strict=True)
-        folds, closed = folds._replace(source=sources[0]), ClosedForm(solutions, list(deleted))
-        found = tally(folds, [closed], first.basis, first.unit, len(solutions))
-    return Validation(subject, folds, [closed], scores(folds, [closed], first, found))
+        refits = [exact_deletions(solution, target.source) for solution in solutions]
+        folds = folds._replace(source=refits[0].source)
+        held_out = [LeaveOneOut(solutions, refits)]
+        found = tally(folds, held_out, columns, unit)
+    return Validation(target, folds, held_out, scores(folds, held_out, first, found))

@@ -4,7 +4,7 @@ import copy
 import difflib
 import re
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from pdreg.display.report import Report
 from pdreg.errors import quiet
@@ -48,18 +48,18 @@ class Result:
     def _repr_html_(self) -> str:
         return self._report().html()
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if not name.startswith("_"):
             raise AttributeError(f"A {type(self).__name__} cannot be changed. Compute a new one.")
         object.__setattr__(self, name, value)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
         return copy.copy(self)  # nothing in it can change, and a pickle would leave columns behind
 
     if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name
 
         def __getattr__(self, name):
-            known = [one for one in dir(type(self)) if not one.startswith("_")]
+            known = [member for member in dir(type(self)) if not member.startswith("_")]
             ours = _OURS.get(name, "")
             hint = ""
             if re.split(r"\W", ours)[0] in known:

@@ -9,7 +9,6 @@ from pdreg.display.content import comparison_report, selection_report
 from pdreg.display.plots import accuracy
 from pdreg.display.report import Report
 from pdreg.errors import quiet
-from pdreg.inference.covariance import Covariance
 from pdreg.model_selection.comparison import Compared, best_row
 from pdreg.model_selection.selection import Selected
 from pdreg.model_selection.validation import ValidationTarget
@@ -30,9 +29,7 @@ class Comparison(Result):
 
     def __init__(self, compared: Compared) -> None:
         self._compared = compared
-        self._fits = [
-            Fit(*both) for both in zip(compared.models, compared.covariances, strict=True)
-        ]
+        self._fits = [Fit(sample.model, sample) for sample in compared.samples]
 
     @property
     def table(self) -> pd.DataFrame:
@@ -64,7 +61,7 @@ class Comparison(Result):
         ]
 
     @quiet
-    def plot(self, *, ax: Any = None) -> "Axes":
+    def plot(self, *, ax: Hashable = None) -> "Axes":
         """Draw each model's in-sample and cross-validated R², on `ax` if it is given."""
         return accuracy.comparison(self._compared.table, ax)
 
@@ -82,8 +79,8 @@ class Selection(Fit):
 
     _PLOTS = (*Fit._PLOTS, "path")
 
-    def __init__(self, selected: Selected, covariance: Covariance) -> None:
-        super().__init__(selected.model, covariance)
+    def __init__(self, selected: Selected) -> None:
+        super().__init__(selected.sample.model, selected.sample)
         self._selected = selected
 
     @property
@@ -94,10 +91,11 @@ class Selection(Fit):
         """
         return self._selected.path.copy()
 
-    def _subject(self) -> ValidationTarget:
-        return self._selected.subject
+    def _target(self) -> ValidationTarget:
+        self._source()  # checks that the rows are unchanged
+        return self._selected.target
 
-    def _draw(self, kind: str, x: Any, ax: Any) -> Any:
+    def _draw(self, kind: str, x: Hashable, ax: Hashable) -> Any:
         if kind != "path":
             return super()._draw(kind, x, ax)
         column = self._selected.criterion.replace("cv", "cv_mse")

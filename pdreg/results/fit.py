@@ -1,6 +1,6 @@
 """A fitted regression."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -8,17 +8,16 @@ import pandas as pd
 
 from pdreg.display.plots import estimates, residuals
 from pdreg.errors import PdregError, quiet, warn
-from pdreg.fitting import refit
+from pdreg.fitting import check_options_can_follow, refit
 from pdreg.formula.environment import Environment
 from pdreg.inference import holdout, hypotheses, prediction
 from pdreg.inference.anova import anova
-from pdreg.inference.cautions import blind_names, cautions, warn_of
 from pdreg.inference.collinearity import vif
-from pdreg.inference.covariance import covariance_of
 from pdreg.inference.diagnostics import diagnostics
 from pdreg.inference.influence import augmented, influence
 from pdreg.inference.nesting import f_test_between
 from pdreg.inference.profile import profile
+from pdreg.inference.undefined import blind_names, fit_warnings, warn_of
 from pdreg.model import Model
 from pdreg.model_selection.bootstrap import bootstrap
 from pdreg.model_selection.folds import FoldOptions
@@ -29,9 +28,10 @@ from pdreg.results.resampling import Bootstrap, LearningCurve
 from pdreg.results.statistics import FitStatistics
 from pdreg.results.validation import CrossValidation
 from pdreg.rows import in_memory
+from pdreg.sample import Sample
 from pdreg.sources.frame import labels, new_source, source_of
 
-NewData = pd.DataFrame | Mapping[str, Any]
+NewData = pd.DataFrame | Mapping[str, object]
 
 
 class Fit(FitStatistics):
@@ -65,9 +65,12 @@ class Fit(FitStatistics):
         env
             As for `fit`. Terms that are kept keep the values they had.
         """
-        return fitted(
-            refit(self._model, formula, None if data is None else source_of(data), Environment(env))
-        )
+        if data is None:
+            source = self._source().restarted()
+        else:
+            check_options_can_follow(self._model.options)
+            source = source_of(data)
+        return warned_fit(refit(self._model, source, formula, Environment(env)))
 
     @quiet
     def t_test(
@@ -90,9 +93,7 @@ class Fit(FitStatistics):
             The coverage of the intervals.
         """
         check_choice("alternative", alternative, ("two-sided", "less", "greater"))
-        return hypotheses.t_test(
-            self._model, self._covariance, hypothesis, alternative, check_level(level)
-        )
+        return hypotheses.t_test(self._model, hypothesis, alternative, check_level(level))
 
     @quiet
     def f_test(self, hypothesis: "str | Sequence[str] | Fit") -> "pd.Series[float]":
@@ -106,10 +107,9 @@ class Fit(FitStatistics):
             one's covariance is used.
         """
         if isinstance(hypothesis, Fit):
-            small, large = sorted([self, hypothesis], key=lambda fit: fit._model.solution.rank)
-            test = f_test_between(large._model, large._covariance, small._model)
+            test = f_test_between(self._sample, hypothesis._sample)
         else:
-            test = hypotheses.f_test(self._model, self._covariance, hypothesis)
+            test = hypotheses.f_test(self._model, hypothesis)
         return pd.Series(np.array(test, float), index=labels(test._fields))
 
     @quiet
@@ -122,7 +122,7 @@ class Fit(FitStatistics):
             Each term is tested after: 1, the terms before it; 2, all the terms that do not contain
             it; 3, all the others, in sum-to-zero coding.
         """
-        return anova(self._model, self._covariance, check_choice("type", type, (1, 2, 3)))
+        return anova(self._model, self._source, check_choice("type", type, (1, 2, 3)))
 
     @quiet
     def predict(self, new: NewData, *, unseen: Unseen = "raise") -> "pd.Series[float]":
@@ -135,8 +135,7 @@ class Fit(FitStatistics):
         unseen
             `"nan"` gives NaN for a level that the fit has not seen, and not an error.
         """
-        predicted: pd.Series[float] = prediction.predict(self._model, new_source(new), unseen)
-        return predicted
+        return prediction.predict(self._for_new_rows(), new_source(new), unseen)
 
     @quiet
     def predict_interval(
@@ -162,16 +161,9 @@ class Fit(FitStatistics):
             The new rows' weights. A weighted fit takes them from its own column in `new`.
         """
         check_choice("kind", kind, ("prediction", "confidence"))
-        table: pd.DataFrame = prediction.predict_interval(
-            self._model,
-            self._covariance,
-            new_source(new),
-            kind,
-            check_level(level),
-            weights,
-            unseen,
+        return prediction.predict_interval(
+            self._for_new_rows(), new_source(new), kind, check_level(level), weights, unseen
         )
-        return table
 
     @quiet
     def evaluate(
@@ -187,7 +179,7 @@ class Fit(FitStatistics):
         new, weights, unseen
             As for `predict_interval`. `new` needs the response too. Weights weigh the scores.
         """
-        return holdout.evaluate(self._model, self._covariance, new_source(new), weights, unseen)
+        return holdout.evaluate(self._for_new_rows(), new_source(new), weights, unseen)
 
     @quiet
     def augment(self, prefix: str = "") -> pd.DataFrame:
@@ -198,13 +190,13 @@ class Fit(FitStatistics):
         prefix
             Put before each new name. A column of the frame is never overwritten.
         """
-        frame: pd.DataFrame = augmented(self._model.source, influence(self._model), prefix)
-        return frame
+        source = self._source()
+        return augmented(source, influence(self._model.solution, source), prefix)
 
     @quiet
     def vif(self) -> pd.DataFrame:
         """Each term's generalised variance inflation factor, `gvif`, and its `df`."""
-        return vif(self._model)
+        return vif(self._model, self._source)
 
     @quiet
     def diagnostics(self) -> pd.DataFrame:
@@ -214,7 +206,7 @@ class Fit(FitStatistics):
         errors that are not normal, and `durbin_watson` (no p-value; near 2 is good) for
         correlation between neighbouring rows.
         """
-        return diagnostics(self._model)
+        return diagnostics(self._model, self._source())
 
     @quiet
     def cv(
@@ -225,7 +217,7 @@ class Fit(FitStatistics):
         random_state: RandomState = 0,
         groups: PerRow = None,
         stratify: PerRow = None,
-        folds: Any = None,
+        folds: PerRow = None,
     ) -> CrossValidation:
         """Cross-validate: predict each fold from a fit to the other rows.
 
@@ -245,8 +237,8 @@ class Fit(FitStatistics):
             Each row's fold, or a scikit-learn splitter. It replaces `k`.
         """
         options = FoldOptions(k, repeats, random_state, groups, stratify, folds)
-        validation = cross_validate(self._subject(), options)
-        warn(*validation.cautions)
+        validation = cross_validate(self._target(), options)
+        warn(*validation.warnings)
         return CrossValidation(validation)
 
     def loo(self, *, groups: PerRow = None) -> CrossValidation:
@@ -279,9 +271,10 @@ class Fit(FitStatistics):
         random_state, groups
             As for `cv`.
         """
-        subject = self._subject()
-        table = learning_curve(subject, sizes, repeats, random_state, groups)
-        return LearningCurve(subject.designs[0].formula.text, table, repeats)
+        target = self._target()
+        options = FoldOptions(repeats=repeats, random_state=random_state, groups=groups)
+        table = learning_curve(target, sizes, options)
+        return LearningCurve(target.designs[0].formula.text, table, repeats)
 
     @quiet
     def bootstrap(self, n: int = 1000, *, random_state: RandomState = 0) -> Bootstrap:
@@ -294,16 +287,13 @@ class Fit(FitStatistics):
         random_state
             An int or a numpy `Generator`.
         """
-        subject = self._subject()
-        blind = [
-            name for name in blind_names(self._model, self._covariance) if name in subject.names
-        ]
-        draws = bootstrap(subject, check_count("n", n, 2), random_state, blind)
-        noun = "clusters" if self._model.clusters else "rows"
-        return Bootstrap(subject.designs[0].formula.text, draws, self.coef, noun)
+        target = self._target()
+        draws = bootstrap(target, check_count("n", n, 2), random_state)
+        noun = "clusters" if self._model.options.estimator.n_clusters else "rows"
+        return Bootstrap(target.designs[0].formula.text, draws, self.coef, noun)
 
     @quiet
-    def plot(self, kind: str = "diagnostics", *, x: Any = None, ax: Any = None) -> Any:
+    def plot(self, kind: str = "diagnostics", *, x: Hashable = None, ax: Hashable = None) -> Any:
         """Draw the fit, and return the matplotlib Axes (an array of four for `"diagnostics"`).
 
         Parameters
@@ -323,26 +313,35 @@ class Fit(FitStatistics):
             raise PdregError("x= belongs to the plot of the fit. Call plot('fit', x=...).")
         return self._draw(kind, x, ax)
 
-    def _draw(self, kind: str, x: Any, ax: Any) -> Any:
-        model, response = self._model, self._model.design.formula.response_name
+    def _draw(self, kind: str, x: Hashable, ax: Hashable) -> Any:
+        model = self._model
         if kind == "coef":
-            table = self.tidy().drop(blind_names(model, self._covariance))
-            return estimates.intervals(
-                estimates.slopes_of(table if len(table) else self.tidy()), "Coefficient", "Term", ax
-            )
-        in_memory(model.source, f"plot({kind!r})")
+            measured = self.tidy().drop(blind_names(model))
+            slopes = estimates.slopes_of(measured if len(measured) else self.tidy())
+            return estimates.intervals(slopes, "Coefficient", "Term", ax)
+        source, response = self._source(), model.design.formula.response_name
+        rows = in_memory(source, f"plot({kind!r})")
         if kind == "fit":
-            return estimates.fitted_curve(profile(model, self._covariance, x), response, ax)
+            return estimates.fitted_curve(profile(self._for_new_rows(), rows, x), response, ax)
+        measures = influence(model.solution, source)
         if kind == "diagnostics":
-            return residuals.all_panels(influence(model), response, model.solution.rank, ax)
-        return residuals.panel(kind, influence(model), response, model.solution.rank, ax)
+            return residuals.all_panels(measures, response, model.solution.rank, ax)
+        return residuals.panel(kind, measures, response, model.solution.rank, ax)
 
-    def _subject(self) -> ValidationTarget:
-        return ValidationTarget.of(self._model)
+    def _target(self) -> ValidationTarget:
+        return ValidationTarget.of(self._sample)
+
+    def _for_new_rows(self) -> Model:
+        """The model, if it means the same on other rows. Only such a one is parted from its own."""
+        if self._rows is not None:
+            self._rows.require_rowwise("to predict")
+        return self._model
+
+    def _without_rows(self) -> "Fit":
+        return Fit(self._for_new_rows(), None)
 
 
-def fitted(model: Model) -> Fit:
+def warned_fit(sample: Sample) -> Fit:
     """The result for a model, after its one warning."""
-    covariance = covariance_of(model)
-    warn_of(model, cautions(model, covariance))
-    return Fit(model, covariance)
+    warn_of(sample.model, fit_warnings(sample.model))
+    return Fit(sample.model, sample)

@@ -13,7 +13,7 @@ from pdreg.display.report import Report
 from pdreg.errors import PdregError, quiet, suggestion
 from pdreg.groups import tables
 from pdreg.groups.fitting import Groups
-from pdreg.inference.covariance import covariance_of
+from pdreg.groups.validation import group_scores
 from pdreg.inference.influence import augmented
 from pdreg.model_selection.folds import FoldOptions
 from pdreg.options import PerRow, RandomState, Unseen, check_choice, check_level
@@ -53,8 +53,8 @@ class GroupedFit(Result, Mapping[Any, Fit]):
             raise KeyError(
                 f"{key!r} could not be fitted: {self.failed[key]}" if key in self.failed else key
             )
-        model = self._groups.alone(self._numbers[key])
-        return Fit(model, covariance_of(model))
+        sample = self._groups.alone(self._numbers[key])
+        return Fit(sample.model, sample)
 
     # A mapping would compare its values, and those are made anew for each look-up.
     __eq__, __hash__ = object.__eq__, object.__hash__
@@ -84,7 +84,7 @@ class GroupedFit(Result, Mapping[Any, Fit]):
     @property
     def nobs(self) -> int:
         """The number of rows used, in all the groups."""
-        return int(np.nansum(self._groups.estimates.sums.nobs))
+        return int(np.sum(self._groups.estimates.take(self._groups.fitted).sums.nobs))
 
     @property
     def n_dropped(self) -> int:
@@ -111,18 +111,12 @@ class GroupedFit(Result, Mapping[Any, Fit]):
     @quiet
     def augment(self, prefix: str = "") -> pd.DataFrame:
         """The whole frame, with each row's `Fit.augment(prefix)` columns from its own group."""
-        frame: pd.DataFrame = augmented(
-            self._groups.raw, tables.group_influence(self._groups), prefix
-        )
-        return frame
+        return augmented(self._groups.raw, tables.group_influence(self._groups), prefix)
 
     @quiet
     def predict(self, new: NewData, *, unseen: Unseen = "raise") -> "pd.Series[float]":
         """Each row's prediction from its group's fit. An unknown key follows `unseen`."""
-        predicted: pd.Series[float] = tables.group_predictions(
-            self._groups, new_source(new), unseen
-        )
-        return predicted
+        return tables.group_predictions(self._groups, new_source(new), unseen)
 
     @quiet
     def cv(
@@ -133,10 +127,10 @@ class GroupedFit(Result, Mapping[Any, Fit]):
         random_state: RandomState = 0,
         groups: PerRow = None,
         stratify: PerRow = None,
-        folds: Any = None,
+        folds: PerRow = None,
     ) -> pd.DataFrame:
         """Each group's `Fit.cv(...)` within its own rows, as a row of scores per group."""
-        return tables.group_scores(
+        return group_scores(
             self._groups, FoldOptions(k, repeats, random_state, groups, stratify, folds)
         )
 
@@ -159,11 +153,8 @@ class GroupedFit(Result, Mapping[Any, Fit]):
         """
         check_choice("kind", kind, ("coef",))
         names = self._groups.design.coding.names
-        name = (
-            str(x)
-            if x is not None
-            else next((name for name in names if name != "Intercept"), names[0])
-        )
+        slopes = [name for name in names if name != "Intercept"]
+        name = (slopes or names)[0] if x is None else str(x)
         if name not in names:
             raise PdregError(
                 f"x={x!r} is not a coefficient. {suggestion(name, names, 'coefficients')}"

@@ -1,31 +1,32 @@
 """The numbers that a fit carries. `Fit` adds what can be done with it."""
 
-from functools import cached_property, partial
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Array
+from pdreg.arrays import Floats, Numbers, positive
 from pdreg.display.content import fit_report
 from pdreg.display.report import Report
-from pdreg.errors import quiet
-from pdreg.inference import statistics
-from pdreg.inference.cautions import aliased_names, cautions
-from pdreg.inference.covariance import Covariance, coefficient_errors
-from pdreg.inference.hypotheses import overall_f
-from pdreg.linalg.evaluate import fitted_values, residuals
+from pdreg.errors import PdregError, quiet
+from pdreg.inference.distributions import T_COLUMNS, f_pvalue, t_pvalue, t_table
+from pdreg.inference.estimates import glance_columns, overall_f, standard_errors
+from pdreg.inference.undefined import aliased_names
 from pdreg.model import Model
 from pdreg.options import check_level
 from pdreg.results.base import Result, Summary
+from pdreg.rows import Rows, Source
+from pdreg.sample import Sample
 from pdreg.sources.frame import labels
 
 
 class FitStatistics(Result):
-    def __init__(self, model: Model, covariance: Covariance) -> None:
-        self._model, self._covariance = model, covariance
-        self._sums = statistics.Sums.of(model.solution)
-        self._coef, self._se = model.solution.coef, coefficient_errors(model.solution, covariance)
+    def __init__(self, model: Model, sample: Sample | None) -> None:
+        self._model = model
+        self._rows = sample
+        self._sums = model.solution.sums
+        self._se = standard_errors(model.solution, model.covariance)
 
     @property
     def formula(self) -> str:
@@ -45,12 +46,12 @@ class FitStatistics(Result):
     @property
     def nobs(self) -> int:
         """The number of rows used."""
-        return self._model.solution.nobs
+        return int(self._sums.nobs)
 
     @property
     def n_dropped(self) -> int:
         """The number of rows left out for a missing value or a weight of 0."""
-        return self._model.solution.seen - self.nobs
+        return self._model.n_dropped
 
     @property
     def df_model(self) -> int:
@@ -120,12 +121,12 @@ class FitStatistics(Result):
     @property
     def f_pvalue(self) -> float:
         """The p-value of the test that every slope is 0."""
-        return float(statistics.f_pvalue(self._f_value, self.df_model, self._covariance.df))
+        return float(f_pvalue(self._f_value, self.df_model, self._model.covariance.df))
 
     @property
     def coef(self) -> "pd.Series[float]":
         """The coefficients, by name; NaN where aliased."""
-        return self._by_term(self._coef.copy(), "estimate")
+        return self._by_term(self._model.solution.coef.copy(), "estimate")
 
     @property
     def se(self) -> "pd.Series[float]":
@@ -140,17 +141,15 @@ class FitStatistics(Result):
     @property
     def p_values(self) -> "pd.Series[float]":
         """The two-sided p-value of the test that each coefficient is 0."""
-        return self._by_term(statistics.t_pvalue(self._t_values(), self._covariance.df), "p_value")
+        return self._by_term(t_pvalue(self._t_values(), self._model.covariance.df), "p_value")
 
     @property
     @quiet
     def vcov(self) -> pd.DataFrame:
         """The covariance matrix of the coefficients."""
-        matrix, unknown = (
-            self._covariance.matrix(self._model.solution.real_root),
-            np.isnan(self._se),
-        )
-        matrix[unknown], matrix[:, unknown] = np.nan, np.nan
+        matrix = self._model.covariance.matrix(self._model.solution.whiten())
+        unknown = np.isnan(self._se)
+        matrix[unknown] = matrix[:, unknown] = np.nan
         coding = self._model.design.coding
         return pd.DataFrame(matrix, index=coding.index, columns=coding.index, copy=False)
 
@@ -158,13 +157,13 @@ class FitStatistics(Result):
     @quiet
     def fitted(self) -> "pd.Series[float]":
         """The fitted values, on the frame's whole index, with NaN at rows that were not used."""
-        return self._per_row(fitted_values, "fitted")
+        return self._per_row(self._model.solution.fitted_values, "fitted")
 
     @property
     @quiet
     def resid(self) -> "pd.Series[float]":
         """The response less the fitted values, never weighted, on the frame's whole index."""
-        return self._per_row(residuals, "resid")
+        return self._per_row(self._model.solution.residuals, "resid")
 
     def conf_int(self, level: float = 0.95) -> pd.DataFrame:
         """Confidence intervals of the coefficients, as `conf_low` and `conf_high`.
@@ -206,42 +205,42 @@ class FitStatistics(Result):
         """The coefficients, the sums of squares and the notes, as `print(fit)` shows them."""
         return Summary(self._report())
 
+    @property
+    def _sample(self) -> Sample:
+        if self._rows is None:
+            raise PdregError("This needs the fitted rows, which this result lacks. Fit again.")
+        return self._rows
+
+    def _source(self) -> Source:
+        return self._sample.source()
+
     @cached_property
+    @quiet
     def _f_value(self) -> float:
-        return overall_f(self._model.solution, self._covariance)
+        return float(overall_f(self._model.solution, self._model.covariance))
 
-    def _t_values(self) -> Array:
-        return np.asarray(self._coef / statistics.positive(self._se))
+    def _t_values(self) -> Floats:
+        return self._model.solution.coef / positive(self._se)
 
-    def _by_term(self, values: Array, name: str) -> "pd.Series[float]":
+    def _by_term(self, values: Floats, name: str) -> "pd.Series[float]":
         return pd.Series(values, index=self._model.design.coding.index, name=name, copy=False)
 
-    def _per_row(self, compute: Any, name: str) -> "pd.Series[float]":
-        values: pd.Series[float] = self._model.source.per_row(
-            partial(compute, solution=self._model.solution), name
-        )
+    def _per_row(self, compute: Callable[[Rows], Floats], name: str) -> "pd.Series[float]":
+        values: pd.Series[float] = self._source().per_row(compute, name)
         return values
 
-    def _scalars(self) -> dict[str, Any]:
-        return statistics.glance_columns(
-            self._sums, self._model.solution.seen, self._f_value, self._covariance.df
-        )
+    def _scalars(self) -> dict[str, Numbers]:
+        model = self._model
+        return glance_columns(self._sums, model.n_dropped, self._f_value, model.covariance.df)
 
-    def _t_table(self, level: float) -> dict[str, Array]:
-        return statistics.t_table(self._coef, self._se, self._covariance.df, check_level(level))
+    def _t_table(self, level: float) -> dict[str, Floats]:
+        model = self._model
+        return t_table(model.solution.coef, self._se, model.covariance.df, check_level(level))
 
-    def _table(self, level: float, names: tuple[str, ...] = ()) -> pd.DataFrame:
+    def _table(self, level: float, names: tuple[str, ...] = T_COLUMNS) -> pd.DataFrame:
         table = self._t_table(level)
-        values = np.array([table[name] for name in names or table]).T
-        return pd.DataFrame(
-            values,
-            index=self._model.design.coding.index,
-            columns=labels(names or table),
-            copy=False,
-        )
+        values = np.array([table[name] for name in names]).T
+        return pd.DataFrame(values, self._model.design.coding.index, labels(names), copy=False)
 
     def _report(self) -> Report:
-        said = cautions(self._model, self._covariance)
-        return fit_report(
-            self._model, self._scalars(), self._t_table(0.95), self._covariance.df, said
-        )
+        return fit_report(self._model, self._f_value, self._t_table(0.95))

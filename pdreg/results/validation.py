@@ -9,7 +9,6 @@ from pdreg.display.plots import accuracy
 from pdreg.display.report import Report
 from pdreg.errors import quiet
 from pdreg.model_selection import breakdown
-from pdreg.model_selection.training import Fixed
 from pdreg.model_selection.validation import Validation
 from pdreg.results.base import Result
 from pdreg.rows import in_memory
@@ -114,11 +113,10 @@ class CrossValidation(Result):
     def plot(self, *, ax: Any = None) -> "Axes":
         """Draw the actual values against their held-out predictions, on `ax` if it is given."""
         in_memory(self._validation.folds.source, "plot()")
-        response = self._validation.subject.designs[0].formula.response_name
+        response = self._validation.target.designs[0].formula.response_name
         return accuracy.held_out(
             self.predictions.to_numpy(), self.resid.to_numpy(), response, self.r2, ax
         )
 
     def _report(self) -> Report:
-        searched = not isinstance(self._validation.subject.procedure.choose, Fixed)
-        return validation_report(self._validation, self._scores, searched)
+        return validation_report(self._validation)

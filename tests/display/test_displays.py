@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pdreg.display.report import number
+from pdreg.display.formats import number
 from tests.support import close, random_frame, refuses
 
 NASTY = "<img src=x onerror=1> $\\oops$ & a very long name indeed, which goes on and on and on"

@@ -77,12 +77,12 @@ def test_a_row_that_decides_a_coefficient(df):
 
 
 def test_dummies_that_pick_out_clusters(data):
-    for right, unknown in (("x + I(c == 3)", 1), ("x + C(c)", 25)):
+    for right, unknown, counted in (("x + I(c == 3)", 1, 3), ("x + C(c)", 25, 2)):
         with warns_once("one cluster decides"):
             fit = data.reg.fit(f"y ~ {right}", cluster="c")
         theirs = smf.ols(f"y ~ {right}", data).fit(cov_type="cluster", cov_kwds={"groups": data.c})
         assert fit.se.isna().sum() == unknown
-        close(fit.se["x"], theirs.bse["x"])
+        close(fit.se["x"], theirs.bse["x"] * (theirs.df_resid / (300 - counted)) ** 0.5)
 
 
 def test_effects_of_many_clusters():
@@ -94,11 +94,12 @@ def test_effects_of_many_clusters():
         theirs = smf.wls(f"y ~ {right}", frame, weights=frame.w).fit(
             cov_type="cluster", cov_kwds=groups
         )
+        nested = theirs.df_resid / (4500 - 3)  # statsmodels counts every dummy in n - K
         close(
             fit.vcov.dropna(how="all").dropna(axis=1),
-            theirs.cov_params().loc[["x", "z"], ["x", "z"]],
+            theirs.cov_params().loc[["x", "z"], ["x", "z"]] * nested,
         )
-        close(fit.f_test("x, z = 1").f_value, theirs.f_test("x, z = 1").fvalue)
+        close(fit.f_test("x, z = 1").f_value, theirs.f_test("x, z = 1").fvalue / nested)
         with warns_once("No interval"):
             assert fit.predict_interval(frame[:3]).low.isna().all()
 

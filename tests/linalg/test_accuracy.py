@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from threadpoolctl import threadpool_info
 
-from pdreg.linalg import blocks
+from pdreg.linalg import tuning
 from tests.support import close, exact_fit, printed, random_frame, refuses, warns_once
 
 seeds = st.integers(0, 10**6)
@@ -207,7 +207,7 @@ def test_order_dtype_and_coding_change_nothing(seed, contrast):
 def test_block_size_changes_nothing(monkeypatch, formula, size):
     frame = random_frame(4100, levels=11)
     expected = fingerprint(frame.reg.fit(formula, weights="w", cov_type="HC2"))
-    monkeypatch.setattr(blocks, "BLOCK_ROWS", size)
+    monkeypatch.setattr(tuning, "BATCH_ROWS", size)
     close(fingerprint(frame.reg.fit(formula, weights="w", cov_type="HC2")), expected, rtol=1e-6)
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import model_selection as splitters
 
-from pdreg.model_selection import training
+from pdreg.model_selection import tuning
 from tests.support import close, printed, r_data, random_frame, refitted, refuses, warns_once
 
 SHORTCUT = [
@@ -158,7 +158,7 @@ def test_groups_and_strata(data):
 def test_many_folds_are_summarised_in_batches(data, monkeypatch):
     fit = data.reg.fit("y ~ x + h")
     expected = fit.loo(groups="c").predictions
-    monkeypatch.setattr(training, "_SUMMARY_NUMBERS", 1)
+    monkeypatch.setattr(tuning, "FOLD_STATS_NUMBERS", 1)
     close(fit.loo(groups="c").predictions, expected)
 
 

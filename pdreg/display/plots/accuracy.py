@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from pdreg.arrays import Array
+from pdreg.display.formats import fraction
 from pdreg.display.plots.canvas import axes, height_for, ink, literal, name_rows, scatter
-from pdreg.display.report import fraction
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pdreg.arrays import Array
-from pdreg.display.report import printable
+from pdreg.display.formats import printable
 from pdreg.errors import PdregError
 
 if TYPE_CHECKING:

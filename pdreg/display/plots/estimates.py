@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from pdreg.display.formats import number, printable
 from pdreg.display.plots.canvas import axes, height_for, ink, literal, name_rows, pyplot, scatter
-from pdreg.display.report import number, printable
 from pdreg.errors import listing
 from pdreg.inference.profile import Profile
 
@@ -18,13 +18,13 @@ if TYPE_CHECKING:
 def fitted_curve(profile: Profile, response: str, ax: Any) -> "Axes":
     drawn = axes(ax)
     fitted, low, high = (profile.curve[name].to_numpy() for name in ("fitted", "low", "high"))
-    known = ~pd.isna(profile.x)
-    x, y = profile.x[known], profile.y[known]
-    if profile.levels is None:
+    known = ~pd.isna(profile.x.data)
+    x, y = profile.x.data[known], profile.y[known]
+    if profile.x.levels is None:
         scatter(drawn, x, y, "Data")
-        drawn.plot(profile.grid, fitted, color="C1", linewidth=2, label="Fit")
+        drawn.plot(profile.x.grid, fitted, color="C1", linewidth=2, label="Fit")
         drawn.fill_between(
-            profile.grid,
+            profile.x.grid,
             low,
             high,
             color="C1",
@@ -36,7 +36,7 @@ def fitted_curve(profile: Profile, response: str, ax: Any) -> "Axes":
         scatter(drawn, x + np.random.default_rng(0).uniform(-0.15, 0.15, len(x)), y, "Data")
         bars = (fitted - low, high - fitted)
         drawn.errorbar(
-            profile.grid,
+            profile.x.grid,
             fitted,
             bars,
             fmt="o",
@@ -45,12 +45,12 @@ def fitted_curve(profile: Profile, response: str, ax: Any) -> "Axes":
             linewidth=2,
             label="Fit, 95% confidence",
         )
-        step = len(profile.levels) // 40 + 1
-        labels = [literal(level, 20) for level in profile.levels[::step]]
-        drawn.set_xticks(profile.grid[::step], labels, rotation=90 * (sum(map(len, labels)) > 60))
+        step = len(profile.x.levels) // 40 + 1
+        labels = [literal(level, 20) for level in profile.x.levels[::step]]
+        drawn.set_xticks(profile.x.grid[::step], labels, rotation=90 * (sum(map(len, labels)) > 60))
     drawn.axhline(profile.mean, label="Mean", **ink())
     drawn.set(xlabel=literal(profile.name), ylabel=literal(response))
-    if profile.x.dtype.kind == "M":
+    if profile.x.data.dtype.kind == "M":
         concise = pyplot().matplotlib.dates.ConciseDateFormatter
         drawn.xaxis.set_major_formatter(concise(drawn.xaxis.get_major_locator()))
     if profile.held:

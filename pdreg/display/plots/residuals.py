@@ -7,8 +7,8 @@ import pandas as pd
 from scipy import special
 
 from pdreg.arrays import Array
+from pdreg.display.formats import printable
 from pdreg.display.plots.canvas import axes, ink, literal, pyplot, scatter, smooth
-from pdreg.display.report import printable
 from pdreg.errors import PdregError
 
 if TYPE_CHECKING:

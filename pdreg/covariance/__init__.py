@@ -1,0 +1,12 @@
+"""The covariance of the coefficients, with one class for each way of estimating it.
+
+A robust covariance is a sandwich, `B M B`, of the bread `B = inv(X'WX)` and a meat `M` of summed
+scores. In whitened coordinates the bread is the identity, so an estimator has only to find its
+meat. `estimator.py` says what else it declares, and `choice.py` lists them by name.
+"""
+
+from pdreg.covariance.choice import CovType, choose_estimator
+from pdreg.covariance.estimator import Estimator
+from pdreg.covariance.matrix import Covariance
+
+__all__ = ["CovType", "Covariance", "Estimator", "choose_estimator"]

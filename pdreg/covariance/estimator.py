@@ -1,0 +1,70 @@
+"""What every covariance estimator declares. As it stands, this is the classical one.
+
+A new estimator is a subclass in a file of its own, which overrides what differs.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+from pdreg.arrays import Flags, Numbers, positive
+from pdreg.covariance.matrix import Covariance
+from pdreg.linalg import Solution, SumsOfSquares
+from pdreg.rows import Rows, Source
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """`sigma**2 inv(X'WX)`: for errors that are independent, with variances `sigma**2 / w`."""
+
+    name: str  # as in cov_type=
+
+    @property
+    def label_columns(self) -> tuple[tuple[str, str], ...]:
+        """Each per-row option that it reads, with its column. A row without one is dropped."""
+        return ()
+
+    @property
+    def cluster_column(self) -> str | None:
+        """Of rows that are not independent, which resampling then keeps together."""
+        return None
+
+    @property
+    def n_clusters(self) -> int:
+        """Known once it is prepared; 0 if rows are independent."""
+        return 0
+
+    @property
+    def is_classical(self) -> bool:
+        return type(self) is Estimator
+
+    @property
+    def serves_stacks(self) -> bool:
+        """Whether it has an `estimate_stack`. If not, `by=` fits its groups one by one."""
+        return self.is_classical
+
+    def describe(self) -> str | None:
+        """A note for the summary."""
+        return None
+
+    def prepare(self, source: Source) -> tuple[Source, Self]:
+        """The rows in use with whatever it reads from them, and itself with what it has counted."""
+        return source, self
+
+    def degrees_of_freedom(self, sums: SumsOfSquares) -> Numbers:
+        return positive(sums.df_resid)
+
+    def estimate(self, solution: Solution, source: Source) -> Covariance:
+        if solution.sums.sigma > 0 and solution.rank:
+            return self._estimate(solution, source)
+        return self._classical(solution)  # there is nothing to measure: every error is 0 or NaN
+
+    def estimate_stack(self, solution: Solution, rows: Rows) -> tuple[Covariance, Flags]:
+        """For a stack of groups, and which of them it holds for. The rest are fitted one by one."""
+        return self._classical(solution), True
+
+    def _estimate(self, solution: Solution, source: Source) -> Covariance:
+        """The covariance of a fit that has residuals."""
+        return self._classical(solution)
+
+    def _classical(self, solution: Solution) -> Covariance:
+        return Covariance(solution.sums.sigma, self.degrees_of_freedom(solution.sums))

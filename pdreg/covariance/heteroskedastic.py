@@ -1,0 +1,93 @@
+"""HC0 to HC3: for errors that are independent, but whose variances are unknown.
+
+    meat = sum((w e)**2 / (1 - h)**power * z z')
+
+The power is 0 for HC0 and HC1, 1 for HC2 and 2 for HC3. HC1 also multiplies by `n / (n - rank)`
+(MacKinnon and White, 1985).
+
+For a row of leverage near 1, both `e` and `1 - h` cancel. Its score comes from a refit without it.
+If that refit cannot predict it, its leverage is exactly 1, and the estimate is blind along it.
+"""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pdreg.arrays import Bools, Flags, Floats, Numbers, as_column, orthogonal_complement
+from pdreg.covariance.estimator import Estimator
+from pdreg.covariance.matrix import Covariance
+from pdreg.deletion import exact_deletions, has_full_leverage, rows_at
+from pdreg.linalg import FittedBatch, Solution, SumsOfSquares, WhitenedProducts
+from pdreg.rows import Rows, Source
+
+_POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
+
+
+class _Meat(NamedTuple):
+    products: WhitenedProducts  # over sigma squared
+    is_complete: Flags  # no row was left out for its leverage
+
+    def merged(self, other: "_Meat") -> "_Meat":
+        return _Meat(self.products.merged(other.products), self.is_complete & other.is_complete)
+
+
+@dataclass(frozen=True)
+class Heteroskedastic(Estimator):
+    @property
+    def serves_stacks(self) -> bool:
+        return True
+
+    def describe(self) -> str:
+        return f"Errors and tests are robust to unequal variances ({self.name})."
+
+    def estimate_stack(self, solution: Solution, rows: Rows) -> tuple[Covariance, Flags]:
+        meat, df = self._meat(solution, rows), self.degrees_of_freedom(solution.sums)
+        return Covariance.of_meat(solution.sums.sigma, df, meat.products), meat.is_complete
+
+    def _estimate(self, solution: Solution, source: Source) -> Covariance:
+        sigma, df = solution.sums.sigma, self.degrees_of_freedom(solution.sums)
+        meat, is_complete = source.reduce(partial(self._meat, solution), _Meat.merged)
+        if is_complete:
+            return Covariance.of_meat(sigma, df, meat)
+
+        deletions = exact_deletions(solution, source, has_full_leverage)
+        scores, blind = [], []
+        for position, row in deletions.by_position.items():
+            if row.displacement is None:
+                blind.append(position)
+            else:  # it is w e z / (1 - h)
+                scores.append(row.displacement * row.complement ** (1 - _POWERS[self.name] / 2))
+        large = np.array(scores) * self._scale(solution.sums) if scores else None
+        if not blind:
+            return Covariance.of_meat(sigma, df, meat, large_scores=large)
+        blind_directions = deletions.source.reduce(
+            lambda rows: solution.whitening.of_rows(rows_at(blind, rows)),
+            lambda first, second: np.hstack([first, second]),
+        )
+        visible = orthogonal_complement(blind_directions)
+        large = None if large is None else large @ visible
+        return Covariance.of_meat(sigma, df, meat.along(visible), visible, large)
+
+    def _meat(self, solution: Solution, rows: Rows) -> _Meat:
+        scale, power = as_column(self._scale(solution.sums)), _POWERS[self.name]
+        left_out: list[Bools] = []
+
+        def weigh(batch: FittedBatch) -> Floats:
+            weights = np.square(batch.rows.weighted(batch.resid * scale))
+            if power:
+                weights /= (1 - batch.leverage) ** power
+            is_full = has_full_leverage(solution, batch)
+            if is_full.any():
+                weights[is_full] = 0.0
+                left_out.append(np.asarray(is_full.any(axis=-1)))
+            return weights
+
+        products = solution.row_products(rows, weigh)
+        return _Meat(products, ~np.any(left_out, axis=0) if left_out else True)
+
+    def _scale(self, sums: SumsOfSquares) -> Numbers:
+        """What multiplies each score: HC1's correction, over sigma."""
+        correction: Numbers = (sums.nobs / sums.df_resid) ** 0.5 if self.name == "HC1" else 1.0
+        return correction / sums.sigma

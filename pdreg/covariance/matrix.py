@@ -1,0 +1,125 @@
+"""A covariance matrix in whitened coordinates, and the standard errors and tests that it gives.
+
+A robust estimate is *blind* along a direction that one row or cluster decides alone: the residuals
+are 0 there whatever the noise. It covers only the *visible* directions, which are orthogonal to
+those, and whatever reaches beyond them is NaN.
+
+Shapes that start with `...` have a leading axis over groups, for a stack.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pdreg.arrays import Bools, Floats, Numbers, as_column, inner, norms, positive, transposed
+from pdreg.covariance import tolerances
+from pdreg.linalg import WhitenedProducts, cholesky, inverse_root, square_root
+
+
+@dataclass(slots=True)
+class Covariance:
+    """`sigma**2 F'F` along the visible directions; classically, `sigma**2` times the identity."""
+
+    sigma: Numbers
+    df: Numbers  # of t and F tests
+    root: Floats | None = None  # F: (..., any, visible); None if classical
+    noise: Floats | None = None  # (..., visible): how much of each column of F may be rounding
+    visible: Floats | None = None  # orthonormal columns, (rank, visible); None if all are
+    most_constraints: float = math.inf  # that can be tested at once
+    is_regular: bool = True  # if so, no standard error and no test is NaN on its account
+
+    @classmethod
+    def of_meat(
+        cls,
+        sigma: Numbers,
+        df: Numbers,
+        meat: WhitenedProducts,
+        visible: Floats | None = None,
+        large_scores: Floats | None = None,
+        most_constraints: float = math.inf,
+    ) -> "Covariance":
+        """From the meat over `sigma**2`, along the visible directions.
+
+        `large_scores`, of shape (any, visible), add their outer products to the meat. They are
+        kept apart, because their squares would drown the rest.
+        """
+        noise = tolerances.SUM_NOISE * np.sqrt(meat.term_sizes) + tolerances.RESIDUAL_NOISE
+        root, inverse = cholesky(meat.matrix)
+        is_regular = bool(_is_resolved(inverse, noise).all())
+        if not is_regular:
+            root = square_root(meat.matrix)
+        if large_scores is not None:
+            root = np.vstack([large_scores, root])
+            noise += tolerances.SCORE_NOISE * norms(large_scores).sum()
+        is_regular = is_regular and visible is None and large_scores is None
+        is_regular = is_regular and root.shape[-1] <= most_constraints
+        return cls(sigma, df, root, noise, visible, most_constraints, is_regular)
+
+    @property
+    def is_classical(self) -> bool:
+        return self.root is None
+
+    def can_test(self, count: int) -> bool:
+        """Whether it has the rank to test so many constraints at once."""
+        return self.root is None or count <= min(self.most_constraints, self.root.shape[-1])
+
+    def is_blind(self, vectors: Floats) -> Bools:
+        """Whether each row, of shape (k, rank), reaches beyond the visible directions."""
+        if self.visible is None:
+            return np.zeros(vectors.shape[:-1], bool)
+        share = np.square(norms(vectors @ self.visible) / norms(vectors))
+        return share < 1 - tolerances.BLIND_SHARE
+
+    def standard_errors(self, vectors: Floats) -> Floats:
+        """`sigma |F u|` for each row `u`: shape (..., k, rank) gives (..., k)."""
+        if self.root is None or self.noise is None:
+            return norms(vectors) * as_column(self.sigma)
+        inside = self._inside(vectors)
+        errors = norms(inside @ transposed(self.root))
+        if not self.is_regular:
+            errors[~(errors > norms(inside * self.noise[..., None, :]))] = np.nan
+        return errors * as_column(self.sigma)
+
+    def matrix(self, vectors: Floats) -> Floats:
+        """The covariance of these rows' combinations: shape (k, rank) gives (k, k)."""
+        scaled = self._inside(vectors) * self.sigma
+        if self.root is not None:
+            scaled = scaled @ self.root.T
+        return scaled @ scaled.T
+
+    def t_values(self, directions: Floats, sizes: Floats) -> Floats:
+        """Departures along orthonormal directions as independent t values, each given those before.
+
+        With Q of shape (..., rank, q), they are `sizes inv(R) / sigma`, where R is the triangular
+        root of `(F Q)'(F Q)`. Their squares add up to Wald's statistic. All are NaN if that
+        covariance is singular.
+        """
+        sizes = sizes / as_column(positive(self.sigma))
+        count = sizes.shape[-1]
+        if self.root is None or self.noise is None or not count:
+            return sizes
+        if not self.can_test(count):
+            return sizes * np.nan
+        inside = transposed(self._inside(transposed(directions)))
+        inverse = inverse_root(self.root @ inside)
+        is_resolved = _is_resolved(inside @ inverse, self.noise).all(axis=-1, keepdims=True)
+        return np.where(is_resolved, (sizes[..., None, :] @ inverse)[..., 0, :], np.nan)
+
+    def spread(self) -> Floats | None:
+        """Directions D such that a combination's variance is `sigma**2 |u D|**2`; None if all."""
+        if self.root is None:
+            return None
+        return self.root.T if self.visible is None else self.visible @ self.root.T
+
+    def _inside(self, vectors: Floats) -> Floats:
+        """Each row along the visible directions; NaN if it reaches beyond them."""
+        if self.visible is None:
+            return vectors
+        return np.where(self.is_blind(vectors)[:, None], np.nan, vectors @ self.visible)
+
+
+def _is_resolved(combinations: Floats, noise: Floats) -> Bools:
+    """For columns whose variance is 1: whether that is more than their noise could make."""
+    noises = transposed(combinations) * noise[..., None, :]
+    return inner(noises, noises) < 1

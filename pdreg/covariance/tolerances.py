@@ -1,0 +1,23 @@
+"""Where a robust variance ends and rounding begins."""
+
+from pdreg.arrays import EPS
+
+# A combination reaches into a blind direction if more than this share of its variance lies there.
+BLIND_SHARE = 1e-10
+# The same for a fitted value, whose variance may come from products that square the condition.
+BLIND_SHARE_OF_PREDICTIONS = 1e-8
+
+# A standard error is rounding if it is within the noise. Each is a share of the classical one.
+# A sum of squares is off by a few EPS of its terms; this leaves it two or three digits.
+SUM_NOISE = 3e-7
+# Residuals carry the coefficients' own error.
+RESIDUAL_NOISE = 1e-10
+# The score of a single row is not squared, and keeps all its digits.
+SCORE_NOISE = 1e3 * EPS
+
+# No direction is blind if every variance is over this share of both the classical and the largest.
+CLEARLY_VISIBLE = 1e-5
+# An eigenvalue this near to a cluster's own number is worth a look at the rows.
+NEAR_A_CLUSTER = 1e-6
+# A direction of which less than this is left by others lies among them.
+NOTHING_LEFT = 1e-6

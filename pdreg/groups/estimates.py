@@ -1,0 +1,84 @@
+"""The estimates of all the groups, under one set of coefficient names."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pdreg.arrays import Bools, Floats, Ints, Numbers
+from pdreg.covariance import Covariance
+from pdreg.formula.design import Design
+from pdreg.formula.encoder import Factor
+from pdreg.inference.estimates import overall_f, standard_errors
+from pdreg.linalg import Solution, SumsOfSquares
+
+
+class Estimates(NamedTuple):
+    """Of one fit, or with a leading axis over groups."""
+
+    coef: Floats  # (..., columns)
+    se: Floats
+    f_value: Numbers
+    df: Numbers  # of t and F tests
+    sums: SumsOfSquares
+
+    @classmethod
+    def of(cls, solution: Solution, covariance: Covariance) -> "Estimates":
+        errors, f_value = standard_errors(solution, covariance), overall_f(solution, covariance)
+        return cls(solution.coef, errors, f_value, covariance.df, solution.sums)
+
+    @classmethod
+    def unknown(cls, groups: int, columns: int) -> "Estimates":
+        coef, se = np.full((2, groups, columns), np.nan)
+        f_value, df, *sums = np.full((2 + len(SumsOfSquares._fields), groups), np.nan)
+        return cls(coef, se, f_value, df, SumsOfSquares(*sums))
+
+    def store(self, groups: int | Ints, found: "Estimates") -> None:
+        for whole, part in zip(self._arrays, found._arrays, strict=True):
+            np.asarray(whole)[groups] = part
+
+    def take(self, groups: Ints) -> "Estimates":
+        coef, se, f_value, df, *sums = (np.asarray(array)[groups] for array in self._arrays)
+        return Estimates(coef, se, f_value, df, SumsOfSquares(*sums))
+
+    def aligned(self, own: Design, together: Design) -> "Estimates":
+        """One group's, NaN for a coefficient that it lacks or that means something else in it."""
+        if own.coding is together.coding:
+            return self
+        is_comparable = ~changed_meaning(own, together)
+        places = {own.coding.names[at]: at for at in np.flatnonzero(is_comparable).tolist()}
+        at = [places.get(name, -1) for name in together.coding.names]
+        return self._replace(
+            coef=np.append(self.coef, np.nan)[at], se=np.append(self.se, np.nan)[at]
+        )
+
+    @property
+    def _arrays(self) -> tuple[Numbers, ...]:
+        return self.coef, self.se, self.f_value, self.df, *self.sums
+
+
+def changed_meaning(own: Design, together: Design) -> Bools:
+    """The group's coefficients that compare against other levels than they do elsewhere."""
+    is_changed = np.zeros(len(own.coding.names), bool)
+    subterms = own.coding.subterms
+    for key in own.encoder.kinds:
+        if _has_other_baseline(key, own, together):
+            # Those of the factor's own contrasts, and of every margin that they are measured from.
+            for contrast in (subterm for subterm in subterms if key in subterm.contrasted):
+                for other in subterms:
+                    if (
+                        other.numbers == contrast.numbers
+                        and other.contrasted <= contrast.contrasted
+                    ):
+                        is_changed[other.at] = True
+    return is_changed
+
+
+def _has_other_baseline(key: str, own: Design, together: Design) -> bool:
+    mine, theirs = own.encoder.kinds[key], together.encoder.kinds[key]
+    if (
+        not (isinstance(mine, Factor) and isinstance(theirs, Factor))
+        or mine.levels == theirs.levels
+    ):
+        return False
+    reference = together.coding.reference(key, theirs)
+    return not reference or reference != own.coding.reference(key, mine)

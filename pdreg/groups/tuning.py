@@ -1,0 +1,8 @@
+"""When groups are solved together. Either way, each gets the same answer."""
+
+from pdreg.fast_paths import FastPath
+
+# By columns. A stack's Cholesky is a loop over them, and loses to LAPACK on wider designs.
+STACKED_COLUMNS = FastPath("stacks of narrow designs", most=40)
+# By a group's rows. A larger group is as quick on its own.
+STACKED_ROWS = FastPath("stacks of small groups", most=8_000)

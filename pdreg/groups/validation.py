@@ -1,0 +1,106 @@
+"""Each group's cross-validation, on folds within its own rows."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from pdreg.arrays import Bools, Floats, Ints, Numbers
+from pdreg.errors import PdregError, warn
+from pdreg.fitting import explaining_pickles
+from pdreg.groups.fitting import Groups
+from pdreg.linalg import Solution, Stack, solve_stack
+from pdreg.model_selection.folds import FoldOptions, shuffled_labels
+from pdreg.model_selection.heldout import closed_form_errors
+from pdreg.model_selection.scoring import Scores, Tally, row_losses
+from pdreg.model_selection.validation import ValidationTarget, cross_validate
+from pdreg.options import seed_from
+
+
+def group_scores(groups: Groups, options: FoldOptions) -> pd.DataFrame:
+    with explaining_pickles(groups.raw):
+        raw, options = options.settled(groups.raw, groups.options.estimator.cluster_column)
+    groups.design.require_rowwise(groups.together.source, "in cross-validation")
+    groups = replace(groups, raw=raw)
+    columns: dict[str, Floats] = {}
+
+    def store(at: int | Ints, scores: dict[str, Numbers]) -> None:
+        for name, values in scores.items():
+            if name not in columns:
+                columns[name] = np.full(len(groups.grouping), np.nan)
+            columns[name][at] = values
+
+    is_done = np.zeros(len(groups.grouping), bool)
+    for stack, solution, _ in groups.solved_stacks(groups.is_stacked & options.shuffles_rows):
+        scores, is_done[stack.groups] = _stack_scores(stack, solution, options)
+        store(stack.groups, scores.of_first_model())
+
+    refused: dict[int, str] = {}
+    partly_scored = []
+    for group in groups.one_by_one(is_done, "Cross-validating groups"):
+        try:
+            validation = cross_validate(ValidationTarget.of(groups.alone(group)), options)
+        except PdregError as error:
+            refused[group] = str(error)
+            store(group, dict.fromkeys(columns, np.nan))
+            continue
+        store(group, validation.scores.of_first_model())
+        if validation.warnings:
+            partly_scored.append(group)
+    _warn_or_refuse(groups, refused, partly_scored)
+
+    table = pd.DataFrame(columns, index=groups.grouping.keys)
+    table["nobs"] = table["nobs"].fillna(0)
+    table["n_unscored"] = table["n_unscored"].where(
+        table["n_unscored"].notna(), np.asarray(groups.estimates.sums.nobs)
+    )
+    return table.iloc[groups.fitted].astype({"nobs": int, "n_unscored": int})
+
+
+def _warn_or_refuse(groups: Groups, refused: dict[int, str], partly_scored: list[int]) -> None:
+    describe, sentences = groups.grouping.describe, []
+    if refused:
+        reason = next(iter(refused.values()))
+        if len(refused) == len(groups.fitted):
+            raise PdregError(f"No group can be cross-validated. The first: {reason}")
+        sentences.append(f"{describe(list(refused))} could not be cross-validated. First: {reason}")
+    if partly_scored:
+        sentences.append(f"In {describe(partly_scored)} some rows are not scored: see n_unscored.")
+    warn(*sentences)
+
+
+def _stack_scores(stack: Stack, solution: Solution, options: FoldOptions) -> tuple[Scores, Bools]:
+    """The scores of a stack's groups, and the groups for which they hold."""
+    errors = np.empty((options.repeats, *stack.is_real.shape))
+    for repeat, out in enumerate(errors):
+        if options.k == "loo":
+            closed_form_errors(solution, stack.rows, out)
+        else:
+            seed = (seed_from(options.random_state), repeat)
+            _k_fold_errors(stack, solution, int(options.k), seed, out)
+    errors[:, ~stack.is_real] = 0.0
+    holds = np.asarray(~np.isnan(errors).any(axis=(0, 2)))
+    losses, absolute_errors = row_losses(list(errors[:, :, None]), stack.rows.weights)
+    found = Tally.of(losses, absolute_errors, solution.sums.nobs)
+    total = np.square(solution.sums.spread_norm)
+    return Scores(found, 1.0, False, total, solution.sums.rss), holds
+
+
+def _k_fold_errors(
+    stack: Stack, solution: Solution, k: int, seed: tuple[int, int], out: Floats
+) -> None:
+    """Fill `out`, of shape (groups, rows); with NaN for a group that must be done on its own."""
+    sizes, size_of_group = np.unique(stack.counts, return_inverse=True)
+    labels = np.full((len(sizes), len(stack.rows)), -1)
+    for row, size in zip(labels, sizes.tolist(), strict=True):
+        row[:size] = shuffled_labels(seed, k, size, 0, size)
+    labels = labels[size_of_group]
+    holds = stack.counts >= k
+    for fold in range(min(k, len(stack.rows))):
+        is_tested = labels == fold
+        trained, is_accurate = solve_stack(
+            stack.without(is_tested), solution.layout, for_coef=False
+        )
+        np.copyto(out, trained.predictor.errors(stack.rows), where=is_tested)
+        holds &= is_accurate
+    out[~holds] = np.nan

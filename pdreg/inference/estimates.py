@@ -1,0 +1,56 @@
+"""What every summary shows: standard errors, the overall F test and the statistics of fit.
+
+Each function serves one fit, or a stack of groups along a leading axis.
+"""
+
+import numpy as np
+
+from pdreg.arrays import Floats, Numbers, as_column, inner, orthogonal_complement, positive
+from pdreg.covariance import Covariance
+from pdreg.inference.distributions import f_pvalue
+from pdreg.linalg import Solution, SumsOfSquares
+
+_FROM_SUMS = (
+    *("df_model", "df_resid", "rss", "ess", "tss", "r2", "adj_r2", "sigma", "rmse"),
+    *("loglik", "aic", "bic"),
+)
+
+
+def standard_errors(solution: Solution, covariance: Covariance) -> Floats:
+    """Of the coefficients: shape (..., columns)."""
+    errors: Floats
+    if covariance.is_classical:
+        errors = solution.unit_errors() * as_column(covariance.sigma)
+    else:
+        errors = covariance.standard_errors(solution.whiten())
+    errors[..., solution.is_aliased] = np.nan
+    return errors
+
+
+def wald_f(covariance: Covariance, directions: Floats, sizes: Floats) -> Numbers:
+    """F for departures of these sizes along q orthonormal directions: `sum(t**2) / q`."""
+    t_values = covariance.t_values(directions, sizes)
+    return inner(t_values, t_values) / positive(sizes.shape[-1])
+
+
+def overall_f(solution: Solution, covariance: Covariance) -> Numbers:
+    """F for the hypothesis that every slope is 0: along all the design but the constant."""
+    sums = solution.sums
+    if covariance.is_classical:
+        return sums.f_value
+    if not covariance.can_test(int(sums.df_model)):
+        return np.nan * sums.nobs
+    slopes = orthogonal_complement(solution.constant[..., None][..., : int(sums.df_constant)])
+    return wald_f(covariance, slopes, (solution.effects()[..., None, :] @ slopes)[..., 0, :])
+
+
+def glance_columns(
+    sums: SumsOfSquares, n_dropped: Numbers, f_value: Numbers, df_tests: Numbers
+) -> dict[str, Numbers]:
+    return {
+        "nobs": sums.nobs,
+        "n_dropped": n_dropped,
+        **{name: getattr(sums, name) for name in _FROM_SUMS},
+        "f_value": f_value,
+        "f_pvalue": f_pvalue(f_value, sums.df_model, df_tests),
+    }

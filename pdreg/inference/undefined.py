@@ -1,0 +1,139 @@
+"""What is undefined in a fit, and why: the sentences of its one warning."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from pdreg.arrays import Bools
+from pdreg.errors import counted, listing, warn
+from pdreg.formula.encoder import Factor
+from pdreg.inference.estimates import overall_f, standard_errors
+from pdreg.model import Model, Options
+
+NO_PREDICTORS = "The model has no predictors, so there is no F test."
+_MOST_NAMES = 8
+
+
+def aliased_names(model: Model) -> list[str]:
+    return _names(model, model.solution.is_aliased)
+
+
+def blind_names(model: Model) -> list[str]:
+    """The coefficients that one row or cluster decides, so that their robust error is unknown."""
+    return _names(model, _is_blind(model))
+
+
+def dropped_rows(count: int, gaps: Mapping[str, int], options: Options) -> str:
+    """How many rows were dropped, and for gaps in which columns."""
+    cause = "a missing value" if options.weights is None else "a missing value or a weight of 0"
+    text = f"{counted(count, 'row')} dropped for {cause}"
+    columns = [f"{name}: {rows:,}" for name, rows in Counter(gaps).most_common()]
+    return f"{text} ({listing(columns, 3, str)})." if columns else f"{text}."
+
+
+def warn_of(model: Model, sentences: list[str]) -> None:
+    """A fit's one warning. If most rows were dropped, that is likely the cause, and comes first."""
+    if sentences and model.n_dropped > model.solution.sums.nobs:
+        sentences = [dropped_rows(model.n_dropped, model.gaps, model.options), *sentences]
+    warn(*sentences)
+
+
+def fit_warnings(model: Model) -> list[str]:
+    sums = model.solution.sums
+    sentences = [*_of_aliasing(model), *_of_single_levels(model)]
+    if not sums.df_resid:
+        sentences.append(
+            f"There are no residual degrees of freedom ({counted(int(sums.nobs), 'row')} and as "
+            "many coefficients), so errors and tests are NaN. Use more rows or fewer terms."
+        )
+    elif not sums.total_norm:
+        sentences.append("The response is constant, so R² and the tests are NaN.")
+    elif not sums.resid_norm:
+        sentences.append(
+            "The fit is perfect but for rounding, so the tests and the likelihood are NaN."
+        )
+    elif not sums.df_model:
+        sentences = sentences or [NO_PREDICTORS]
+    elif not model.covariance.is_regular:
+        sentences += _of_robust_errors(model)
+    return sentences
+
+
+def _names(model: Model, is_chosen: Bools) -> list[str]:
+    return [model.design.coding.names[at] for at in np.flatnonzero(is_chosen)]
+
+
+def _is_blind(model: Model) -> Bools:
+    solution = model.solution
+    if model.covariance.visible is None:
+        return np.zeros_like(solution.is_aliased)
+    return model.covariance.is_blind(solution.whiten()) & ~solution.is_aliased
+
+
+def _of_aliasing(model: Model) -> list[str]:
+    if not model.solution.predictor.has_aliasing:
+        return []
+    names = aliased_names(model)
+    sentences = [
+        f"Aliased, so NaN: {listing(names, _MOST_NAMES, str)}. Such a column is constant "
+        "or a combination of earlier ones, and the fit is that without it."
+    ]
+    if any(name.startswith(("cr(", "cc(", "te(")) for name in names):
+        sentences.append("cr, cc and te span the intercept, unless given constraints='center'.")
+    return sentences
+
+
+def _of_single_levels(model: Model) -> list[str]:
+    design = model.design
+    single = [
+        f"{design.formula.expressions[key].name} has only the level {kind.levels[0]!r}"
+        for key, kind in design.encoder.kinds.items()
+        if isinstance(kind, Factor) and len(kind.levels) == 1
+    ]
+    return [f"{listing(single, 3, str)}, and so no effect."] if single else []
+
+
+def _of_robust_errors(model: Model) -> list[str]:
+    solution, covariance = model.solution, model.covariance
+    sentences = []
+    is_blind = _is_blind(model)
+    if is_blind.any():
+        unit = "cluster" if model.options.estimator.n_clusters else "row"
+        sentences.append(
+            f"The robust error of {listing(_names(model, is_blind), _MOST_NAMES, str)} is NaN: "
+            f"one {unit} decides it alone, and leaves no residual."
+        )
+        sentences += _of_terms_that_factors_determine(model, is_blind)
+    is_rounding = np.isnan(standard_errors(solution, covariance))
+    if names := _names(model, is_rounding & ~is_blind & ~solution.is_aliased):
+        sentences.append(
+            f"The robust error of {listing(names, _MOST_NAMES, str)} is NaN: the residuals that "
+            "measure it are 0 but for rounding."
+        )
+    if np.isnan(overall_f(solution, covariance)):
+        reason = "its covariance is singular"
+        if solution.sums.df_model > covariance.most_constraints:
+            reason = "it has more constraints than clusters"
+        sentences.append(f"The overall F test is NaN: {reason}.")
+    return sentences
+
+
+def _of_terms_that_factors_determine(model: Model, is_blind: Bools) -> list[str]:
+    """A term that is constant within a factor's levels keeps its coefficient if it comes first."""
+    formula, term_columns = model.design.formula, model.design.coding.term_columns
+    determined: dict[str, list[str]] = {}
+    for relation in model.solution.relations():
+        members = [
+            (name, at)
+            for name, at in zip(formula.term_names, term_columns, strict=True)
+            if relation[at].any() and is_blind[at].any()
+        ]
+        if len(members) > 1:
+            widest, _ = max(members, key=lambda member: len(member[1]))
+            determined.setdefault(widest, []).extend(name for name, _ in members if name != widest)
+    return [
+        f"{factor} determines {listing(list(dict.fromkeys(terms)), _MOST_NAMES, str)}, "
+        "so the effect of that cannot be told from the effects of its levels."
+        for factor, terms in determined.items()
+    ]

@@ -1,0 +1,111 @@
+"""What Cholesky and QR both arrive at: the columns in an orthonormal basis, and its inverse.
+
+With `X` the kept columns, `sqrt(W) [X y] = Q R`. The first `rank` directions of Q span the design,
+and the next is the residual's. So, with `H` the inverse of R's leading triangle:
+
+    b = H R[:rank, y]        sqrt(RSS) = R[rank, y]        inv(X'WX) = H H'
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pdreg.arrays import EPS, Bools, Floats, Ints, Numbers, as_column, norm, norms
+from pdreg.linalg import tolerances
+from pdreg.linalg.shifts import ShiftedLayout
+from pdreg.linalg.sufficient import SufficientStats
+
+
+@dataclass(slots=True)
+class Decomposition:
+    """In terms of the shifted columns. Those that were not solved for have zeros throughout."""
+
+    root: Floats  # R: (..., directions, width)
+    whitener: Floats  # H: (..., width, rank)
+    coef: Floats  # b: (..., width); 0 at the response and at aliased columns
+    resid_norm: Numbers
+    lengths: Floats  # of the columns: (..., width)
+    is_kept: Bools  # (width,)
+    # (aliased columns, width): combinations that are 0 in the fitted rows. They are scaled so
+    # that a new row is estimable if each gives under 1 in size.
+    relations: Floats
+    inflation: Numbers  # the largest variance inflation factor, the response's included
+    design_inflation: float = 1.0  # and not included; only after QR can it be large
+
+    @property
+    def rank(self) -> int:
+        return int(self.whitener.shape[-1])
+
+    @property
+    def condition(self) -> Numbers:
+        """About the condition number of the kept columns, each scaled to length 1."""
+        return norm(self.lengths * norms(self.whitener))
+
+    @property
+    def scales(self) -> Floats:
+        return nonzero_lengths(self.lengths)
+
+    def exact_relations(self, weight: float, shifted: ShiftedLayout | None = None) -> Floats:
+        """The relations among the columns over their `scales`, each 1 at its own aliased column.
+
+        Amounts within a relation's tolerance are exactly 0. Given the shifts, the relations are
+        those of the real columns.
+        """
+        count = len(self.relations)
+        if not count:
+            return self.relations
+        each, own = np.arange(count), np.flatnonzero(~self.is_kept)[:count]
+        smallest = tolerances.RELATION_MEMBER * math.sqrt(weight)
+        is_member = np.abs(self.relations) * self.lengths > smallest
+        is_member &= is_member[each, own, None]  # an empty column is a relation by itself
+        amounts = np.where(is_member, self.relations / self.relations[each, own, None], 0.0)
+        amounts[each, own] = 1.0
+        if shifted is not None:
+            sizes = np.abs(amounts)
+            sizes[:, shifted.layout.anchors.at] += sizes @ np.abs(shifted.offsets).T
+            amounts = shifted.unshift(amounts.T).T
+            amounts[np.abs(amounts) < tolerances.RELATION_CANCELS * sizes] = 0.0
+        return amounts * self.scales / self.scales[own, None]
+
+    def perfect_fit_norm(self, shifted: ShiftedLayout, weight: float) -> float:
+        """The length of the residuals that the data's own rounding would leave."""
+        noise = tolerances.PERFECT_ROUNDINGS * data_noise(shifted, self.lengths, weight)
+        noise += tolerances.PERFECT_INTEGER_FIT * self.lengths
+        return float(noise @ np.abs(shifted.layout.less_fit(self.coef)))
+
+
+def nonzero_lengths(lengths: Floats) -> Floats:
+    """Lengths to divide by."""
+    return np.where(lengths > 0, lengths, 1.0)
+
+
+def data_noise(
+    shifted: ShiftedLayout, lengths: Floats, weight: Numbers, at: Ints | slice = slice(None)
+) -> Floats:
+    """The length of one rounding of each column, at its size before the shift."""
+    real_lengths: Floats = lengths + np.abs(shifted.column_shifts[..., at]) * as_column(weight**0.5)
+    rounding: Floats = shifted.layout.rounding[at]
+    return rounding * real_lengths
+
+
+def possible_error(
+    stats: SufficientStats, shifted: ShiftedLayout, lengths: Floats, at: Ints
+) -> Floats:
+    """How much of each column may be error: the data's rounding, and that of our own QR."""
+    roundings = max(tolerances.QR_ROUNDINGS, math.sqrt(stats.nobs), len(at))
+    noise = data_noise(shifted, lengths, stats.weight, at)
+    return tolerances.NOISE_ROUNDINGS * noise + EPS * roundings * lengths
+
+
+def with_response(shifted: ShiftedLayout, columns: Ints | None) -> Ints:
+    """The positions to decompose: these design columns and the response, or everything."""
+    layout = shifted.layout
+    return np.arange(layout.width) if columns is None else np.append(columns, layout.response)
+
+
+def placed(values: Floats, at: Ints, width: int) -> Floats:
+    """The rows of `values` at their places among `width` rows of zeros."""
+    whole = np.zeros((width, *values.shape[1:]))
+    whole[at] = values
+    return whole

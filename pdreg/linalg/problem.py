@@ -1,0 +1,187 @@
+"""Least squares on some rows, with as much care as the problem needs and no more.
+
+1. Sum the cross-products in one pass, and take their Cholesky root (`by_cholesky.py`).
+2. If that may have lost too many digits, make a better root from the rows (`careful.py`), and find
+   the aliased columns in it (`by_qr.py`).
+3. If an estimate of the coefficients' error still calls for it, refine them (`refine.py`).
+
+Most fits end after the first step.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pdreg.arrays import Bools, Floats, Ints
+from pdreg.errors import PdregError
+from pdreg.linalg import tolerances
+from pdreg.linalg.by_cholesky import by_cholesky
+from pdreg.linalg.by_qr import by_qr
+from pdreg.linalg.careful import careful_root
+from pdreg.linalg.decomposition import Decomposition
+from pdreg.linalg.dense import DenseSolution
+from pdreg.linalg.predictor import LinearPredictor
+from pdreg.linalg.refine import care_needed, polish, refine
+from pdreg.linalg.shifts import ShiftedLayout
+from pdreg.linalg.solution import Solution
+from pdreg.linalg.sufficient import SufficientStats
+from pdreg.rows import Source
+
+
+class UnitScaled(NamedTuple):
+    """A problem with every column at length 1 and aliasing made exact, for searching subsets."""
+
+    columns: Floats  # (directions, columns), in an orthonormal basis
+    response: Floats  # (directions,)
+    whitener: Floats  # (columns, rank)
+    coef: Floats  # of the fit on all the columns
+    relations: Floats  # (aliased, columns)
+    resid_norm: float
+    perfect_norm: float  # residuals this short are rounding
+    response_scale: float  # by which the response was divided
+    column_sizes: Floats  # the typical variation that each column had
+    is_kept: Bools
+
+
+class Problem:
+    """Some rows and the columns to make of them. The rows are read only when they are needed."""
+
+    def __init__(
+        self,
+        rows: Callable[[], Source],
+        shifted: ShiftedLayout,
+        stats: SufficientStats | None = None,
+    ) -> None:
+        self.shifted = shifted
+        self._rows = rows
+        self._source: Source | None = None
+        self._stats = stats
+        self._root: SufficientStats | None = None
+
+    @classmethod
+    def of(cls, source: Source, shifted: ShiftedLayout) -> "Problem":
+        return cls(lambda: source, shifted)
+
+    @property
+    def source(self) -> Source:
+        if self._source is None:
+            self._source = self._rows()
+        return self._source
+
+    @property
+    def stats(self) -> SufficientStats:
+        if self._stats is None:
+            self._stats = self.source.reduce(partial(SufficientStats.by_products, self.shifted))
+        return self._stats
+
+    @property
+    def is_finite(self) -> bool:
+        """If so, no column that the design multiplies has a missing or infinite value."""
+        return bool(np.isfinite(self.stats.matrix.diagonal()).all())
+
+    @property
+    def has_needed_qr(self) -> bool:
+        return self._root is not None
+
+    def restricted_to(self, shifted: ShiftedLayout) -> "Problem":
+        """The same rows with other columns, which takes no pass if these include them."""
+        at = self.shifted.locate(shifted)
+        return Problem(self._rows, shifted, self.stats.take(at) if (at >= 0).all() else None)
+
+    def solve(self) -> Solution:
+        """The regression on all the columns, with every coefficient accurate."""
+        shifted = self.shifted
+        found, stats = self._decomposition()
+        if len(found.relations) and (stranded := _stranded_blocks(shifted, found)):
+            return least_squares(self.source, shifted.without_shifts(stranded))
+        precise = None
+        needs_correcting, can_polish = care_needed(stats, found)
+        if needs_correcting and found.lengths[shifted.layout.response]:
+            if can_polish:
+                found = polish(self.source, shifted, found)
+            else:
+                found, precise = refine(self.source, shifted, found, stats)
+        return DenseSolution(shifted, stats, found, precise, least_squares)
+
+    def predictor(self, models: Sequence[Ints]) -> LinearPredictor:
+        """The regression on each set of columns, with accurate predictions.
+
+        Those need less care than coefficients do, so the rows are seldom read.
+        """
+        coef, relations = [], []
+        for columns in models:
+            is_all = len(columns) + 1 == self.shifted.layout.width and _is_rising(columns)
+            found, stats = self._decomposition(None if is_all else columns)
+            if found.design_inflation > tolerances.ROUGH_INFLATION:
+                found, _ = refine(self.source, self.shifted, found, stats)
+            coef.append(found.coef)
+            relations.append(found.relations)
+        return LinearPredictor(self.shifted, np.array(coef), np.concatenate(relations))
+
+    def unit_scaled(self) -> UnitScaled:
+        found, stats = self._decomposition()
+        response, weight = self.shifted.layout.response, float(stats.weight)
+        scales, response_scale = found.scales[:response], float(found.scales[response])
+        is_kept = found.is_kept[:response]
+        relations = found.exact_relations(weight)[:, :response]
+        columns = np.where(is_kept, found.root[:, :response] / scales, 0.0)
+        columns[:, ~is_kept] = -columns @ relations.T
+        is_saturated = found.rank >= stats.nobs
+        perfect_norm = 0.0 if is_saturated else found.perfect_fit_norm(self.shifted, weight)
+        return UnitScaled(
+            columns=columns,
+            response=found.root[:, response] / response_scale,
+            whitener=found.whitener[:response] * scales[:, None],
+            coef=found.coef[:response] * scales / response_scale,
+            relations=relations,
+            resid_norm=float(found.resid_norm) / response_scale,
+            perfect_norm=perfect_norm / response_scale,
+            response_scale=response_scale,
+            column_sizes=found.lengths[:response] / math.sqrt(weight),
+            is_kept=is_kept,
+        )
+
+    def cosines(self, first: Solution, second: Solution) -> Floats | None:
+        """`Whitening.cosines` of two of its restrictions; None where only a walk can tell."""
+        places = []
+        for whitening in (first.whitening, second.whitening):
+            at = self.shifted.locate(whitening.shifted)
+            if not whitening.is_well_conditioned or (at < 0).any():
+                return None
+            places.append(at)
+        products = self.stats.matrix[np.ix_(*places)]
+        return first.whitening.whitener.T @ products @ second.whitening.whitener
+
+    def _decomposition(self, columns: Ints | None = None) -> tuple[Decomposition, SufficientStats]:
+        """By Cholesky if that is accurate, else by QR; with the statistics that it came from."""
+        stats = self.stats
+        if not stats.is_root:
+            found, is_accurate = by_cholesky(stats, self.shifted, columns)
+            if is_accurate:
+                return found, stats
+        if self._root is None:
+            self._root = stats if stats.is_root else careful_root(self.source, self.shifted, stats)
+            if not np.isfinite(self._root.matrix).all():
+                raise PdregError(
+                    "The model's columns overflow float64. Rescale the largest of them."
+                )
+        return by_qr(self._root, self.shifted, columns), self._root
+
+
+def least_squares(source: Source, shifted: ShiftedLayout) -> Solution:
+    return Problem.of(source, shifted).solve()
+
+
+def _stranded_blocks(shifted: ShiftedLayout, found: Decomposition) -> set[int]:
+    """Blocks shifted along an aliased column, which has no coefficient to take the shift back."""
+    anchors = shifted.layout.anchors.at
+    is_lost = ~found.is_kept[anchors] & (found.lengths[anchors] > 0)
+    is_stranded = shifted.offsets[is_lost].any(axis=0)
+    return set(shifted.layout.block_of[is_stranded].tolist())
+
+
+def _is_rising(columns: Ints) -> bool:
+    return bool((columns[1:] > columns[:-1]).all())

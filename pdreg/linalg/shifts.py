@@ -1,0 +1,154 @@
+"""The solver works on columns less a typical value, so that offsets cost no digits.
+
+A timestamp near 1.7e9 that varies by 10 is nearly a multiple of the constant; less its median, it
+is nothing like one. A column is shifted only if the design spans what is subtracted, so the fit is
+the same, and only the coefficients of those *anchors* change:
+
+    a + b x = (a + b s) + b (x - s)
+
+Shifts are private to the solver. What it hands out is in terms of the real columns.
+"""
+
+import math
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from pdreg.arrays import Floats, Ints, Numbers
+from pdreg.linalg.layout import ColumnBlock, Layout
+from pdreg.rows import ColumnKey
+
+
+class ShiftedLayout:
+    """A layout with the amount that is subtracted from each block's numbers."""
+
+    def __init__(self, layout: Layout, shifts: Floats) -> None:
+        self.layout = layout
+        self.shifts = shifts  # (..., blocks)
+        self.column_shifts = shifts.take(layout.block_of, axis=-1)  # (..., width)
+
+    @classmethod
+    def around(cls, layout: Layout, typical: Mapping[ColumnKey, float]) -> "ShiftedLayout":
+        """Shift each block that allows it by the product of its numbers' typical values."""
+        shifts = [
+            math.prod([typical[key] for key in block.numbers]) if can_shift else 0.0
+            for block, can_shift in zip(layout.blocks, layout.anchors.can_shift, strict=True)
+        ]
+        return cls(layout, np.array(shifts))
+
+    @classmethod
+    def of_blocks(
+        cls, design: Sequence[tuple[ColumnBlock, float]], response: tuple[ColumnBlock, float]
+    ) -> "ShiftedLayout":
+        """From each block with its shift."""
+        layout = Layout([block for block, _ in design], response[0])
+        shifts = np.zeros(len(layout.blocks))
+        shifts[: len(design) + 1] = [shift for _, shift in (*design, response)]
+        return cls(layout, shifts)
+
+    @classmethod
+    def union(cls, members: Sequence["ShiftedLayout"]) -> "ShiftedLayout":
+        """Every column of these, once. Their common response is shifted only if all agree."""
+        distinct: dict[Hashable, tuple[ColumnBlock, float]] = {}
+        width = 0
+        for member in members:
+            for key, (block, shift) in member._columns.items():
+                if key not in distinct:
+                    at = np.arange(width, width + len(block.at))
+                    distinct[key] = replace(block, at=at), shift
+                    width += len(at)
+        response, shift = members[0]._response
+        is_common = all(member._response[1] == shift for member in members)
+        return cls.of_blocks(list(distinct.values()), (response, shift if is_common else 0.0))
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence[tuple["ShiftedLayout", Ints]]) -> "ShiftedLayout":
+        """Some columns of each layout, in turn. They are whole blocks, in rising order."""
+        design = []
+        width = 0
+        for part, columns in parts:
+            for block, shift in part._design:
+                if block.at[0] in columns:
+                    design.append(
+                        (replace(block, at=width + columns.searchsorted(block.at)), shift)
+                    )
+            width += len(columns)
+        return cls.of_blocks(design, parts[-1][0]._response)
+
+    def extended(
+        self, extra: Sequence[tuple[ColumnKey, ...]], response: ColumnKey | None
+    ) -> "ShiftedLayout":
+        """With more columns, each a product (`()` is the constant), and perhaps a new response."""
+        added = [
+            (ColumnBlock(numbers, None, np.array([place])), 0.0)
+            for place, numbers in enumerate(extra, self.layout.response)
+        ]
+        if response is None:
+            return self.of_blocks([*self._design, *added], self._response)
+        target = ColumnBlock((response,), None, np.empty(0, np.intp))
+        return self.of_blocks([*self._design, *added], (target, 0.0))
+
+    def without_shifts(self, blocks: Collection[int] | None = None) -> "ShiftedLayout":
+        """With these blocks, or all, as they really are."""
+        shifts = self.shifts.copy()
+        shifts[slice(None) if blocks is None else list(blocks)] = 0.0
+        return ShiftedLayout(self.layout, shifts)
+
+    def locate(self, other: "ShiftedLayout") -> Ints:
+        """Where each of the other's columns is among these; -1 if absent or shifted otherwise."""
+        places = np.full(other.layout.width, -1)
+        for key, (block, _) in other._columns.items():
+            if key in self._columns:
+                places[block.at] = self._columns[key][0].at
+        if other.response_shift == self.response_shift:
+            places[other.layout.response] = self.layout.response
+        return places
+
+    @property
+    def width(self) -> int:
+        return self.layout.width
+
+    @property
+    def response_shift(self) -> Numbers:
+        return self.column_shifts.T[self.layout.response]  # type: ignore[no-any-return]
+
+    @property
+    def offsets(self) -> Floats:
+        """How much of each anchor was subtracted from each column: shape (..., anchors, width)."""
+        return self.layout.anchors.amounts * self.column_shifts[..., None, :]
+
+    def unshift(self, coef: Floats) -> Floats:
+        """Coefficients of the shifted columns as those of the real ones: shape (..., width, k)."""
+        real = coef.copy()
+        real[..., self.layout.anchors.at, :] -= self.offsets @ coef
+        return real
+
+    def real_coef(self, coef: Floats) -> Floats:
+        """A fit's coefficients, shape (..., width), as those of the real design and response."""
+        relation = coef[..., None].copy()
+        relation[..., self.layout.response, :] = -1.0  # X b - y
+        return self.unshift(relation)[..., : self.layout.response, 0]
+
+    def real_columns(self, columns: Floats) -> Floats:
+        """Coordinates of the shifted columns as those of the real ones: shape (k, width)."""
+        return columns + columns[:, self.layout.anchors.at] @ self.offsets
+
+    @property
+    def _design(self) -> list[tuple[ColumnBlock, float]]:
+        return list(zip(self.layout.design_blocks, self.shifts.tolist(), strict=False))
+
+    @property
+    def _response(self) -> tuple[ColumnBlock, float]:
+        return self.layout.response_block, float(self.response_shift)
+
+    @cached_property
+    def _columns(self) -> dict[Hashable, tuple[ColumnBlock, float]]:
+        """Every block but the response, by what makes its columns equal to another's."""
+        columns: dict[Hashable, tuple[ColumnBlock, float]] = {}
+        for block, shift in zip(self.layout.blocks, self.shifts.tolist(), strict=True):
+            if block is not self.layout.response_block:
+                cells = block.cells and block.cells.identity
+                columns[frozenset(block.numbers), cells, shift] = block, shift
+        return columns

@@ -1,0 +1,100 @@
+"""The sufficient statistics of some rows: all that least squares needs to know of them.
+
+They are the weighted cross-products of `[X y]`, or a root of those. Cross-products are quick, but
+square the condition number; a root from QR does not. Either kind merges with another of its kind,
+so a frame, its folds and its partitions are all summarised the same way.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pdreg.arrays import Floats, Ints, Numbers, inner
+from pdreg.linalg import tuning
+from pdreg.linalg.batches import Batch, dense_plan
+from pdreg.linalg.cross_products import weighted_products
+from pdreg.linalg.layout import Plan
+from pdreg.linalg.shifts import ShiftedLayout
+from pdreg.linalg.triangular import qr_triangle
+from pdreg.linalg.walk import summarise_runs
+from pdreg.rows import Rows
+
+
+@dataclass(slots=True)
+class SufficientStats:
+    matrix: Floats  # (..., width, width) for cross-products; (any, width) for a root
+    is_root: bool
+    nobs: Numbers
+    weight: Numbers  # the sum of the weights
+    log_weight: Numbers  # the sum of their logarithms
+    frame_rows: int = 0  # the rows of the frame, used or not
+
+    @classmethod
+    def by_products(cls, shifted: ShiftedLayout, rows: Rows) -> "SufficientStats":
+        products = weighted_products(rows, shifted, lambda batch: batch.rows.weights)
+        return cls._of(rows, products, is_root=False)
+
+    @classmethod
+    def by_qr(cls, shifted: ShiftedLayout, rows: Rows) -> "SufficientStats":
+        plan = dense_plan(shifted.layout)
+        root = root_by_qr(shifted, plan, None, rows)
+        return cls._of(rows, root[:, plan.dense_at.argsort()], is_root=True)
+
+    @classmethod
+    def _of(cls, rows: Rows, matrix: Floats, is_root: bool) -> "SufficientStats":
+        nobs, weights = len(rows), rows.weights
+        if weights is None:
+            return cls(matrix, is_root, nobs, float(nobs), 0.0, rows.size)
+        return cls(matrix, is_root, nobs, weights.sum(), np.log(weights).sum(), rows.size)
+
+    def __add__(self, other: "SufficientStats") -> "SufficientStats":
+        if self.is_root:
+            matrix = merged_roots(self.matrix, other.matrix)
+        else:
+            matrix = self.matrix + other.matrix
+        return SufficientStats(
+            matrix,
+            self.is_root,
+            self.nobs + other.nobs,
+            self.weight + other.weight,
+            self.log_weight + other.log_weight,
+            self.frame_rows + other.frame_rows,
+        )
+
+    def take(self, columns: Ints) -> "SufficientStats":
+        """Those of some of the columns."""
+        matrix = self.matrix if self.is_root else self.matrix.take(columns, axis=0)
+        return replace(self, matrix=matrix.take(columns, axis=1))
+
+    def product(self, first: Floats, second: Floats) -> Floats:
+        """`(X a)' W (X b)` for combinations a and b of the columns, of shape (..., width)."""
+        if self.is_root:
+            return inner(first @ self.matrix.T, second @ self.matrix.T)
+        return inner(first @ self.matrix, second)
+
+
+def merged_roots(*roots: Floats) -> Floats:
+    """A root of the sum of the cross-products that these are roots of."""
+    return qr_triangle(np.vstack(roots))
+
+
+def root_by_qr(
+    shifted: ShiftedLayout, plan: Plan, combinations: Floats | None, rows: Rows
+) -> Floats:
+    """A root for the plan's dense columns, or for as many combinations of all the columns."""
+    height = len(plan.dense_at)
+
+    def summarise(run: Iterable[Batch]) -> Floats:
+        roots = []
+        for batch in run:
+            columns = batch.dense if combinations is None else batch.dot(combinations)
+            roots.append(qr_triangle(batch.rows.root_weighted(columns).T))
+            if len(roots) * height > tuning.MOST_PENDING_QR_ROWS:
+                roots = [merged_roots(*roots)]
+        return merged(roots)
+
+    def merged(roots: list[Floats]) -> Floats:
+        return roots[0] if len(roots) == 1 else merged_roots(np.zeros((1, height)), *roots)
+
+    return merged(summarise_runs(rows, shifted, summarise, plan, summary_size=height * height))

@@ -1,0 +1,68 @@
+"""Sizes that decide how fast the solver is, each with its reason. None changes an answer."""
+
+from pdreg.fast_paths import FastPath
+
+# Batches of rows.
+
+# Under 2**14, for the exact sums in `extended.py`; no power of two, which makes cache lines clash.
+BATCH_ROWS = 16_000
+BATCH_NUMBERS = 400_000  # a batch this large stays in cache
+SHORTEST_BATCH = 2_000  # on fewer rows, calls cost more than cache misses
+
+# Threads.
+
+# By rows. On few, neither a progress bar nor control of threads is worth setting up.
+MANAGED_PASS = FastPath("managed pass", least=SHORTEST_BATCH + 1)
+# By numbers read. Starting threads costs about as much as reading a fifth of these.
+THREADS = FastPath("threads", least=1_000_000)
+RUN_NUMBERS = 500_000
+MOST_RUNS = 16  # each has a summary of its own to fill and merge
+READ_PER_SUMMARY_NUMBER = 8  # a run must read this many times what it returns
+WIDEST_THREADED = 256  # columns; beyond, BLAS's own threads do as well
+# By columns. BLAS's threads save less than they cost to wake, and stall if a core is busy.
+ONE_BLAS_THREAD = FastPath("one BLAS thread", most=64)
+
+# A factor kept as one code per row costs per row and not per level, but takes more calls.
+
+CODED_FACTORS = FastPath("coded factors", least=41)  # by columns
+CODED_ON_MANY_ROWS = FastPath("coded factors on many rows", least=4_001)  # by rows
+FEWEST_CODED_ON_MANY_ROWS = 9  # columns
+CODED_IN_QR = FastPath("coded dummies in QR", least=5)  # by columns
+CODED_IN_REFINEMENT = FastPath("coded dummies in refinement", least=33)  # by columns
+# By columns. One factor's dummies have diagonal cross-products, which need no elimination.
+DIAGONAL_FIRST = FastPath("diagonal first", least=101)
+
+# Care, by rows. Few rows are solved to the last digit, because there that costs a millisecond.
+# These two stop once the promised digits are reached.
+
+PROMISED_DIGITS = FastPath("promised digits", least=1_000)
+DIGITS_OF_THE_ERROR = FastPath("digits of the standard error", least=100_000)
+
+# Kernels.
+
+# By rows. BLAS packs matrices in tiles, so a few long columns are quicker one by one.
+PRODUCTS_BY_VECTOR = FastPath("products by vector", least=6_000)
+BLAS_TILE = 4
+WIDEST_BY_VECTOR = 15
+# By rows. Multiplying a triangle in panels skips a third of the arithmetic.
+TRIANGLE_IN_PANELS = FastPath("triangle in panels", least=4_001)
+PANELS = 4
+# By order. scipy's LAPACK costs less to call than numpy's. But each has a pool of threads that
+# stalls the other's, so it gets only matrices too small to be threaded.
+DIRECT_LAPACK = FastPath("direct LAPACK", most=48)
+# By rows per column. Only scipy has the recursive QR, which is the faster by far on tall matrices.
+RECURSIVE_QR = FastPath("recursive QR", least=4)
+QR_PANEL_NARROW, QR_PANEL_WIDE = 4, 32
+GRAM_SCHMIDT_PANEL = 64
+MOST_PENDING_QR_ROWS = 4_000  # triangles of batches are merged once they are this tall together
+
+# Parts of the rows.
+
+# By labels. Sorting a batch once it is built is quicker than fetching each label's scattered rows.
+SORTED_BATCHES = FastPath("sorted batches", most=32)
+# By labels times models. So is applying every label's coefficients to every row.
+ALL_LABELS_AT_ONCE = FastPath("all labels at once", most=20)
+# By columns. The products of pairs of columns are shared among the draws of a bootstrap.
+SHARED_PRODUCTS = FastPath("shared products", most=32)
+STACK_ROWS = 50_000  # the rows of one stack of groups, which stay in cache
+STACK_PADDING = 1.25  # a stack's longest group is at most about this many times its shortest

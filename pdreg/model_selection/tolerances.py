@@ -1,0 +1,12 @@
+"""Where a search or a comparison takes two numbers as equal, so that rounding decides no choice."""
+
+# What may be left of a column of length 1 that adds nothing to others.
+DEPENDENT = 1e-10
+# Residuals under this share of the response are a perfect fit's, to a search's own arithmetic.
+PERFECT_RESIDUALS = 1e-13
+# Scores within this share of each other are tied, and the smaller or earlier model wins.
+TIED = 1e-12
+# Likewise for mean squared errors near 0, in the square of the response's unit.
+TIED_AT_ZERO = 1e-24
+# Likewise for `log(RSS)` during a walk, where more rounding has built up.
+TIED_LOG_RSS = 1e-11
