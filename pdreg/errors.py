@@ -1,5 +1,6 @@
 """What pdreg raises and warns, and the phrases that its messages share."""
 
+import contextvars
 import difflib
 import functools
 import sys
@@ -71,12 +72,18 @@ def warn(*sentences: str) -> None:
 
 
 def quiet(function: Callable[P, T]) -> Callable[P, T]:
-    """Turn numpy's floating-point warnings off: pdreg finds NaN and overflow itself."""
+    """Turn numpy's floating-point warnings off: pdreg finds NaN and overflow itself.
+
+    The call gets a context of its own, so that it leaves none of its state, even after Ctrl-C.
+    """
+
+    def ignoring(*args: P.args, **kwargs: P.kwargs) -> T:
+        with np.errstate(all="ignore"):
+            return function(*args, **kwargs)
 
     @functools.wraps(function)
     def quietly(*args: P.args, **kwargs: P.kwargs) -> T:
-        with np.errstate(all="ignore"):
-            return function(*args, **kwargs)
+        return contextvars.copy_context().run(ignoring, *args, **kwargs)
 
     return quietly
 

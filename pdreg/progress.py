@@ -7,7 +7,10 @@ inner loop may be the one that finds the delay has passed and shows it.
 import sys
 import time
 from contextvars import ContextVar
-from typing import Any, Self
+from typing import TYPE_CHECKING, NoReturn, Self
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
 
 DELAY_SECONDS = 2.0
 
@@ -18,8 +21,10 @@ class Progress:
     """The context of a loop of `total` steps. Leaving it, by Ctrl-C too, clears the bar."""
 
     def __init__(self, label: str, total: float) -> None:
-        self._label, self._total, self._done = label, total, 0.0
-        self._bar: Any = None
+        self._label = label
+        self._total = total
+        self._done = 0.0
+        self._bar: tqdm[NoReturn] | None = None
 
     def __enter__(self) -> Self:
         self._shown = _outermost.get() or self

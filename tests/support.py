@@ -55,7 +55,7 @@ def close(actual, expected, rtol=1e-9, atol=0.0):
 
 
 def printed(value):
-    """A value known to about six digits."""
+    """A value that R printed to about six digits. `r/printed.R` prints each, with its call."""
     return pytest.approx(value, rel=1e-5, abs=6e-7 * (abs(value) > 1e-3))
 
 
@@ -109,5 +109,17 @@ def forcing(on, *names):
         yield
 
 
+def fingerprint(fit):
+    """Numbers that depend on the whole of a fit with a predictor z, and not on its coding."""
+    return [fit.r2, fit.f_pvalue, fit.p_values["z"], fit.loo().r2]
+
+
+def copy_on_write():
+    """As in pandas 3, where a fit shares the frame's arrays."""
+    if pd.__version__ >= "3":
+        return contextlib.nullcontext()
+    return pd.option_context("mode.copy_on_write", True)
+
+
 def r_answers():
-    return json.loads((Path(__file__).parent / "inference/r/answers.json").read_text())
+    return json.loads((Path(__file__).parent / "r/answers.json").read_text())

@@ -1,6 +1,6 @@
 """Fitting every group: in stacks where that is accurate, and otherwise one by one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -59,12 +59,12 @@ class Groups:
             for stack in stacks(self.rows, self.grouping.codes[self.rows.at], is_wanted):
                 yield stack, *solve_stack(stack, self.design.coding.layout)
 
-    def one_by_one(self, is_done: Bools, label: str) -> Iterator[int]:
-        """The groups that neither failed nor are done."""
+    def one_by_one(self, is_done: Bools, label: str, work: Callable[[int], None]) -> None:
+        """Work on the groups that neither failed nor are done."""
         left = [group for group in np.flatnonzero(~is_done).tolist() if group not in self.failed]
         with Progress(label, len(left)) as progress:
             for group in left:
-                yield group
+                work(group)
                 progress.advance()
 
 
@@ -145,12 +145,13 @@ def _fit_stacks(groups: Groups) -> None:
 def _fit_singly(groups: Groups) -> None:
     warned: dict[int, list[str]] = {}
     recoded = []
-    for group in groups.one_by_one(groups.is_stacked, "Fitting groups"):
+
+    def fit(group: int) -> None:
         try:
             model = groups.alone(group).model
         except PdregError as error:
             groups.failed[group] = str(error)
-            continue
+            return
         if sentences := fit_warnings(model):
             warned[group] = sentences
         if changed_meaning(model.design, groups.design).any():
@@ -158,6 +159,7 @@ def _fit_singly(groups: Groups) -> None:
         found = Estimates.of(model.solution, model.covariance)
         groups.estimates.store(group, found.aligned(model.design, groups.design))
 
+    groups.one_by_one(groups.is_stacked, "Fitting groups", fit)
     describe = groups.grouping.describe
     if groups.failed:
         reason = next(iter(groups.failed.values()))

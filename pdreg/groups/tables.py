@@ -53,10 +53,13 @@ def group_influence(groups: Groups) -> pd.DataFrame:
     for stack, solution, _ in groups.solved_stacks(groups.is_stacked):
         measures, is_done[stack.groups] = closed_form_influence(solution, stack.rows)
         table[:, positions[stack.places[stack.is_real]]] = measures[:, stack.is_real]
-    for group in groups.one_by_one(is_done, "Measuring influence"):
+
+    def measure(group: int) -> None:
         sample = groups.alone(group)
         own = influence(sample.model.solution, sample.source())
         table[:, groups.grouping.positions(group)] = own.to_numpy().T
+
+    groups.one_by_one(is_done, "Measuring influence", measure)
     frame: pd.DataFrame = groups.raw.per_row(lambda rows: table, COLUMNS)
     return frame
 

@@ -37,16 +37,19 @@ def group_scores(groups: Groups, options: FoldOptions) -> pd.DataFrame:
 
     refused: dict[int, str] = {}
     partly_scored = []
-    for group in groups.one_by_one(is_done, "Cross-validating groups"):
+
+    def validate(group: int) -> None:
         try:
             validation = cross_validate(ValidationTarget.of(groups.alone(group)), options)
         except PdregError as error:
             refused[group] = str(error)
             store(group, dict.fromkeys(columns, np.nan))
-            continue
+            return
         store(group, validation.scores.of_first_model())
         if validation.warnings:
             partly_scored.append(group)
+
+    groups.one_by_one(is_done, "Cross-validating groups", validate)
     _warn_or_refuse(groups, refused, partly_scored)
 
     table = pd.DataFrame(columns, index=groups.grouping.keys)

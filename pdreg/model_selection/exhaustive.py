@@ -6,7 +6,7 @@ dropping one, so a node goes when that cannot beat the best known at any size. N
 have one shape, and are handled in batches.
 """
 
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,9 +24,9 @@ _BETTER = 1 - tolerances.TIED  # an equal model found later does not replace the
 
 def best_subsets(space: SearchSpace, candidates: Candidates, most: int) -> list[Subset]:
     """For each rank up to `most`, in rising order. The stepwise paths give the first bounds."""
-    rising = list(backward(space, candidates))[::-1]
+    rising = backward(space, candidates)[::-1]
     best: dict[int, Subset] = {}
-    for subset in chain(forward(space, candidates, most), rising):
+    for subset in forward(space, candidates, most) + rising:
         if subset.rank not in best or subset.rss < _BETTER * best[subset.rank].rss:
             best[subset.rank] = subset
     # The last to be dropped is the most useful, and margins come before their interactions.

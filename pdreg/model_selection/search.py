@@ -65,9 +65,9 @@ class Search:
         if self.method == "best":
             found = best_subsets(space, self.candidates, most)
         elif self.method == "forward":
-            found = list(forward(space, self.candidates, most))
+            found = forward(space, self.candidates, most)
         else:
-            found = list(backward(space, self.candidates))[::-1]
+            found = backward(space, self.candidates)[::-1]
         first_of_rank = {subset.rank: subset for subset in reversed(found)}
         subsets = [first_of_rank[rank] for rank in sorted(first_of_rank) if 0 < rank <= most]
         if not subsets:

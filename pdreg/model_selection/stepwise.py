@@ -1,7 +1,5 @@
 """Forward and backward search: the whole path, each step the one that is best by AIC."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import linalg
 
@@ -12,22 +10,23 @@ from pdreg.model_selection.tolerances import DEPENDENT
 from pdreg.progress import Progress
 
 
-def forward(space: SearchSpace, candidates: Candidates, most: int) -> Iterator[Subset]:
+def forward(space: SearchSpace, candidates: Candidates, most: int) -> list[Subset]:
     """From the kept terms, add the best term for as long as the rank is at most `most`."""
     chosen = candidates.keep
     fit = _GrowingFit(space, candidates)
     fit.add(_span(fit.remainders[candidates.columns_of(chosen)]))
     left_out = [term for term in range(len(candidates.columns)) if term not in chosen]
+    path = []
     with Progress("Searching", len(left_out)) as progress:
         while True:
-            yield Subset(chosen, fit.rank, float(fit.resid @ fit.resid))
+            path.append(Subset(chosen, fit.rank, float(fit.resid @ fit.resid)))
             ready = [term for term in left_out if candidates.margins[term] <= chosen]
             gains, rss = fit.with_each(np.array(ready, np.intp))
             is_allowed = (gains > 0) & (fit.rank + gains <= most)
             if not is_allowed.any() and len(ready) < len(left_out):
                 is_allowed = gains == 0  # a term that adds nothing may still be another's margin
             if not is_allowed.any():
-                return
+                return path
             term = ready[space.best_by_aic(np.where(is_allowed, rss, np.inf), gains)]
             fit.add(_span(fit.remainders[candidates.columns[term]]))
             chosen |= {term}
@@ -78,17 +77,18 @@ def _span(vectors: Floats) -> Floats:
     return directions
 
 
-def backward(space: SearchSpace, candidates: Candidates) -> Iterator[Subset]:
+def backward(space: SearchSpace, candidates: Candidates) -> list[Subset]:
     """From all the terms, drop the term that is best to lose, down to the kept ones."""
     chosen = frozenset(range(len(candidates.columns)))
     free = sorted(chosen - candidates.keep, reverse=True)  # of equals, the last written goes first
     columns = [np.empty(0, np.intp), *(candidates.columns[term] for term in free)]
     fit = space.full.tracking(np.concatenate(columns))
+    path = []
     with Progress("Searching", len(free)) as progress:
         while True:
-            yield Subset(chosen, int(fit.rank[0]), float(fit.rss[0]))
+            path.append(Subset(chosen, int(fit.rank[0]), float(fit.rss[0])))
             if not free:
-                return
+                return path
             widths = np.array([len(candidates.columns[term]) for term in free])
             starts = widths.cumsum() - widths
             rss, rank = _without_each(fit, starts, widths)

@@ -1,3 +1,5 @@
+"""Predictions, intervals and accuracy on new rows."""
+
 import numpy as np
 import pandas as pd
 import pytest

@@ -99,3 +99,10 @@ def test_a_lag_is_taken_within_each_group(data):
     fits = frame.reg.fit("y ~ log(total.diff())", by="h")
     close(fits.coef.loc["b"], data.query("h == 'b'")[1:].reg.fit("y ~ log(w)").coef)
     assert fits == fits
+
+
+@pytest.mark.parametrize("closeness", [1e-1, 3e-2, 1e-2, 1e-4])
+def test_nearly_collinear_groups_get_one_answer(closeness):
+    frame = random_frame(3000, levels=100).assign(z=lambda d: d.x + closeness * d.z)
+    fits = frame.reg.fit("y ~ x + z", by="g")
+    close(fits.coef, [fit.coef for fit in fits.values()], rtol=3e-11)
