@@ -1,21 +1,40 @@
-"""Pickles of things that the standard pickler refuses."""
+"""Pickles of things that the standard pickler refuses.
+
+A fit holds the user's functions, which may be lambdas or live in a notebook, and patsy's
+contrasts, which refuse to be pickled. Both must reach Dask's workers, and other processes.
+"""
 
 import io
-from typing import Any
+from collections.abc import Callable
 
 import cloudpickle
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, value: Any) -> Any:
+    def reducer_override(self, value: object) -> object:
         is_patsys = type(value).__module__.partition(".")[0] == "patsy"
         if is_patsys and not isinstance(value, type):  # they refuse to pickle, but are plain data
             return object.__new__, (type(value),), vars(value)
         return super().reducer_override(value)
 
 
-def portable(value: Any) -> bytes:
+def portable(value: object) -> bytes:
     """A pickle that can hold the user's lambdas and modules, and patsy's contrasts."""
     stream = io.BytesIO()
     _Pickler(stream).dump(value)
     return stream.getvalue()
+
+
+def would_hold(value: object, is_sought: Callable[[object], bool]) -> bool:
+    """Whether the portable pickle of a value would hold a sought object, at any depth."""
+    found = []
+
+    class Searcher(_Pickler):
+        def persistent_id(self, part: object) -> str | None:
+            """The pickler asks this of every object, and skips those that are given an id."""
+            if is_sought(part):
+                found.append(part)
+            return "skipped" if found else None
+
+    Searcher(io.BytesIO()).dump(value)
+    return bool(found)

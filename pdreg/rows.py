@@ -9,14 +9,23 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count, pairwise
-from typing import Any, NamedTuple, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar, cast
 
 import numpy as np
 
-from pdreg.arrays import Array
+from pdreg.arrays import Array, Bools, Floats, Ints
 from pdreg.errors import PdregError
+from pdreg.fast_paths import FastPath
+
+if TYPE_CHECKING:
+    from pdreg.sources.columns import Categorical, Numeric
+    from pdreg.sources.table import Table
 
 T = TypeVar("T")
+
+# By rows. numpy sorts integers of 16 bits in linear time, which soon repays narrowing them.
+RADIX_SORT = FastPath("sort codes as 16-bit integers", least=200)
+_LARGEST_INT16 = np.iinfo(np.int16).max
 
 
 class ColumnKey(NamedTuple):
@@ -41,22 +50,33 @@ POSITION: ColumnKey = role("position")
 class Rows:
     """Some rows of one table. Choosing rows copies no values: only `at` changes."""
 
-    table: Any  # the raw columns, for the layers that read them
-    size: int  # rows in the table, and the length of every vector
-    at: slice | Array
+    table: "Table"  # the raw columns, for the layers that read them
+    size: int  # rows in the table, and the length of each array in `values`
+    at: slice | Ints  # where these rows are in the table
     values: Mapping[ColumnKey, Array]
-    kinds: Mapping[str, Any]  # what the formula layer found each factor to be
+    kinds: Mapping[str, "Numeric | Categorical"]  # what each variable was found to be here
     offset: int = 0  # rows in earlier partitions, once the source is numbered
 
-    def __len__(self) -> int:
-        at = self.at
-        return int(at.stop - at.start) if isinstance(at, slice) else len(at)
+    @classmethod
+    def of_values(cls, values: Mapping[ColumnKey, Array], size: int) -> "Rows":
+        """Rows that are only numbers, for the engine. They have no table to read."""
+        return cls(cast("Table", None), size, slice(0, size), values, {})
 
-    def __getitem__(self, vector: ColumnKey) -> Array:
-        return self.values[vector][self.at]
+    def __len__(self) -> int:
+        if isinstance(self.at, slice):
+            return int(self.at.stop - self.at.start)
+        return len(self.at)
+
+    def __getitem__(self, key: ColumnKey) -> Array:
+        return self.values[key][self.at]
 
     @property
-    def weights(self) -> Array | None:
+    def is_whole_table(self) -> bool:
+        """Whether these are all the table's rows, in its order."""
+        return isinstance(self.at, slice) and len(self) == self.size
+
+    @property
+    def weights(self) -> Floats | None:
         return self[WEIGHT] if WEIGHT in self.values else None
 
     def weighted(self, values: Array) -> Array:
@@ -67,12 +87,13 @@ class Rows:
         return values * np.sqrt(self[WEIGHT]) if WEIGHT in self.values else values
 
     @property
-    def positions(self) -> Array:
+    def positions(self) -> Ints:
         """Where the rows are in the table."""
-        at = self.at
-        return np.arange(at.start, at.stop) if isinstance(at, slice) else at
+        if isinstance(self.at, slice):
+            return np.arange(self.at.start, self.at.stop)
+        return self.at
 
-    def among(self, mask: Array) -> Array:
+    def among(self, mask: Bools) -> Bools:
         """A mask of the table's rows, cleared outside these."""
         inside = np.zeros(self.size, bool)
         inside[self.at] = mask[self.at]
@@ -82,55 +103,58 @@ class Rows:
         """The rows picked by a mask, or by positions among these rows."""
         if chosen.dtype == bool:
             chosen = np.flatnonzero(chosen)
-        at = self.at
-        return self._at(chosen + at.start if isinstance(at, slice) else at[chosen])
+        if isinstance(self.at, slice):
+            return self._at(chosen + self.at.start)
+        return self._at(self.at[chosen])
 
     def chunks(self, step: int) -> Iterator[tuple[slice, "Rows"]]:
         """Consecutive runs of at most `step` rows, each with its place among these rows."""
-        length, at = len(self), self.at
+        length = len(self)
         if 0 < length <= step:
             yield slice(0, length), self
             return
         for start in range(0, length, step):
             span = slice(start, min(start + step, length))
-            if isinstance(at, slice):
-                yield span, self._at(slice(at.start + span.start, at.start + span.stop))
+            if isinstance(self.at, slice):
+                yield span, self._at(slice(self.at.start + span.start, self.at.start + span.stop))
             else:
-                yield span, self._at(at[span])
+                yield span, self._at(self.at[span])
 
-    def split(self, labels: Array) -> Iterator[tuple[int, Array, "Rows"]]:
+    def split(self, labels: Ints) -> Iterator[tuple[int, Ints, "Rows"]]:
         """Each label that is not negative, with the places of its rows and those rows."""
         order = stable_order(labels)
         ordered = labels[order]
-        edges = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist(), len(order)]
-        for start, stop in pairwise(edges):
+        changes = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+        for start, stop in pairwise([0, *changes.tolist(), len(order)]):
             if stop > start and ordered[start] >= 0:
-                yield int(ordered[start]), order[start:stop], self.take(order[start:stop])
+                places = order[start:stop]
+                yield int(ordered[start]), places, self.take(places)
 
-    def adding(self, vectors: Mapping[ColumnKey, Array]) -> "Rows":
-        """These rows with more vectors, each given as one number for each of these rows."""
+    def adding(self, added: Mapping[ColumnKey, Array]) -> "Rows":
+        """These rows with more values, each given as one number for each of these rows."""
         values = dict(self.values)
-        for vector, numbers in vectors.items():
-            if isinstance(self.at, slice) and len(self) == self.size:
-                values[vector] = numbers
+        for key, numbers in added.items():
+            if self.is_whole_table:
+                values[key] = numbers
             else:
-                values[vector] = np.zeros(self.size, numbers.dtype)
-                values[vector][self.at] = numbers
+                values[key] = np.zeros(self.size, numbers.dtype)
+                values[key][self.at] = numbers
         return Rows(self.table, self.size, self.at, values, self.kinds, self.offset)
 
     def compact(self) -> "Rows":
         """These rows as a table of their own."""
-        values = {vector: self[vector] for vector in self.values}
+        values = {key: self[key] for key in self.values}
         table = self.table.take(self.positions)
         return Rows(table, len(self), slice(0, len(self)), values, self.kinds, self.offset)
 
-    def _at(self, at: slice | Array) -> "Rows":
+    def _at(self, at: slice | Ints) -> "Rows":
         return Rows(self.table, self.size, at, self.values, self.kinds, self.offset)
 
 
-def stable_order(labels: Array) -> Array:
-    """Positions that sort integer labels. numpy sorts 16 bits or fewer in linear time."""
-    if labels.itemsize > 2 and len(labels) and labels.max() < 2**15:
+def stable_order(labels: Ints) -> Ints:
+    """The positions that sort codes, which are -1 or more. Equal ones keep their order."""
+    is_wide = labels.itemsize > np.dtype(np.int16).itemsize
+    if is_wide and RADIX_SORT.pays_at(len(labels)) and labels.max(initial=0) <= _LARGEST_INT16:
         labels = labels.astype(np.int16)
     return np.argsort(labels, kind="stable")
 
@@ -151,11 +175,15 @@ class Source(Protocol):
     def reading(self, names: Collection[str]) -> Self:
         """This source, with these columns within reach too."""
 
-    def narrowed(self, names: Collection[str], factors: Collection[str]) -> Self:
-        """This source with only these columns and factors, for a pickle."""
+    def narrowed(self, names: Collection[str], variables: Collection[str]) -> Self:
+        """This source with only these columns and variables, for a pickle."""
 
     def assuming_complete(self) -> Self:
-        """This source, searching only a sample of each float column for gaps."""
+        """This source, in which only a sample of each bare float column is searched for gaps.
+
+        The caller must start again without it if what it computes is not finite. Expressions and
+        weights are searched whole, and the assumption ends with `prepare` or `restarted`.
+        """
 
     def with_own_copy(self, names: Collection[str]) -> Self:
         """This source with these columns copied, so that no edit to an array can reach them."""
@@ -163,8 +191,8 @@ class Source(Protocol):
     def restarted(self) -> Self:
         """This source as it was before anything was derived from it."""
 
-    def with_row_option(self, argument: Any, role: str) -> tuple[Self, str]:
-        """This source with a per-row argument within reach, and the name to read it by."""
+    def with_row_option(self, argument: object, role: str) -> tuple[Self, str]:
+        """This source with a per-row option within reach, and the name to read it by."""
 
     def derive(self, step: Callable[[Rows], Rows]) -> Self:
         """The source whose rows are `step` of these."""
@@ -180,11 +208,14 @@ class Source(Protocol):
     def first(self, summarise: Callable[[Rows], T]) -> T:
         """The summary of the first partition that has rows."""
 
-    def paired(self, other: Any, summarise: Callable[[Rows, Rows], T]) -> T:
+    def paired(self, other: "Source", summarise: Callable[[Rows, Rows], T]) -> T:
         """One pass over this source and another of the same rows. The summaries are added."""
 
     def per_row(self, compute: Callable[[Rows], Array], names: str | tuple[str, ...]) -> Any:
-        """A Series, or a frame for several names, on the whole index and NaN at unused rows."""
+        """A Series, or a frame for several names, on the whole index and NaN at unused rows.
+
+        It is pandas' or Dask's, as the source is.
+        """
 
 
 def with_positions(rows: Rows) -> Rows:
@@ -193,6 +224,7 @@ def with_positions(rows: Rows) -> Rows:
 
 
 def without_label(label: ColumnKey, value: int, rows: Rows) -> Rows:
+    """The rows whose label, such as their fold, is any other than this one."""
     return rows.take(rows[label] != value)
 
 
@@ -207,8 +239,9 @@ def in_memory(source: Source, what: str = "This") -> Rows:
 
 
 def held_name(role: str, taken: Collection[str]) -> str:
-    """A new name under which a source can hold a per-row argument that was given as values."""
-    return next(name for number in count(1) if (name := f"<{role} given {number}>") not in taken)
+    """A new name under which a source can hold a per-row option that was given as values."""
+    candidates = (f"<{role} given {number}>" for number in count(1))
+    return next(name for name in candidates if name not in taken)
 
 
 def is_held(name: str) -> bool:

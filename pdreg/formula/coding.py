@@ -1,245 +1,258 @@
-"""The design's columns: patsy chooses the contrasts and names them, and we lay them out."""
+"""The design's columns: their names, and their layout for the engine.
+
+The columns and names are patsy's, but no column is made. Each subterm becomes blocks that say how
+its columns follow from a row's numbers and codes:
+
+    y ~ x + g + x:g     Intercept    the constant
+                        x            the number x
+                        g[T.b]       the cells of g
+                        x:g[T.b]     the number x, times the cells of g
+"""
 
 import functools
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from itertools import combinations, product
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import patsy
-from patsy.builtins import C
 
-from pdreg.arrays import EPS, Array
+from pdreg.arrays import EPS, Array, Ints
 from pdreg.errors import PdregError
+from pdreg.formula.contrasts import Contrast, contrast_of, subterms_of
 from pdreg.formula.encoder import Factor, Kind
 from pdreg.formula.parse import Formula
 from pdreg.formula.terms import Term
+from pdreg.formula.tuning import CACHED_CODINGS, SHARE_LAYOUT
+from pdreg.formula.width import check_design_width
 from pdreg.linalg.layout import Cells, ColumnBlock, Layout
-from pdreg.options import check_width
 from pdreg.rows import ColumnKey
-from pdreg.sources.columns import Numeric
-from pdreg.sources.levels import check_text
-
-_MOST_CROSSED = 10  # patsy's time to choose contrasts is exponential in this
+from pdreg.sources.columns import Index, Numeric
+from pdreg.sources.text import check_text
 
 
 class Subterm(NamedTuple):
     """Columns of one term that share a coding."""
 
-    numbers: frozenset[str]
+    numbers: frozenset[str]  # its numeric variables
     contrasted: frozenset[str]  # factors coded against a reference, and not a dummy per level
-    at: Array
+    at: Ints  # the positions of its columns
 
 
 @dataclass(frozen=True, eq=False)
 class Coding:
     names: tuple[str, ...]
-    layout: Layout
-    term_columns: tuple[Array, ...]
+    blocks: tuple[ColumnBlock, ...]
+    response: ColumnBlock
+    term_columns: tuple[Ints, ...]  # for each term but the intercept
     subterms: tuple[Subterm, ...]
     references: dict[str, list[int]]  # for each factor in treatment coding, its one uncoded level
+    _index: Index
 
     @functools.cached_property
-    def _index(self) -> "pd.Index[str]":
-        return pd.Index(self.names, name="term")
+    def layout(self) -> Layout:
+        return Layout(list(self.blocks), self.response)
 
     @property
-    def index(self) -> "pd.Index[str]":
+    def index(self) -> Index:
+        """The names, as a view that a result can rename without touching another's."""
         return self._index.view()
 
-    def reference(self, key: str, kind: Factor) -> tuple[Any, ...]:
+    def reference(self, key: str, kind: Factor) -> tuple[object, ...]:
         """The level that a factor's dummies are measured from, alone in a tuple; else nothing."""
         return tuple(kind.levels[level] for level in self.references.get(key, ()))
 
+    @functools.cached_property
+    def matrix_size(self) -> int:
+        """About how many numbers the largest matrix has that its layout may come to hold."""
+        coded = sum(len(block.at) for block in self.blocks if block.cells is not None)
+        return (coded + 1) * len(self.names)
+
+    def unshared(self) -> "Coding":
+        """A copy with a layout and cells of its own, whose matrices are freed with it."""
+        blocks = []
+        for block in self.blocks:
+            if block.cells is not None:
+                block = replace(block, cells=replace(block.cells))
+            blocks.append(block)
+        return replace(self, blocks=tuple(blocks))
+
 
 def code(formula: Formula, kinds: Mapping[str, Kind]) -> Coding:
-    ordered = tuple([kinds[key] for key in formula.expressions])
-    levelled = [kind for kind in ordered if isinstance(kind, Factor)]
-    if any(kind.contrast is not None for kind in levelled):
-        return _code(formula, ordered)  # a contrast is the user's object, and may have changed
-    return _cached(formula, ordered, repr([kind.levels for kind in levelled]))
+    in_order = tuple([kinds[key] for key in formula.expressions])
+    factors = [kind for kind in in_order if isinstance(kind, Factor)]
+    if any(factor.contrast is not None for factor in factors):
+        return _Coder(formula, in_order).coding()  # the user's object may have changed
+    coding = _cached(formula, in_order, repr([factor.levels for factor in factors]))
+    return coding if SHARE_LAYOUT.pays_at(coding.matrix_size) else coding.unshared()
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=CACHED_CODINGS)
 def _cached(formula: Formula, kinds: tuple[Kind, ...], spelling: str) -> Coding:
-    """`spelling` tells apart levels that are equal but named differently, as 1 and 1.0 are."""
-    return _code(formula, kinds)
+    """A default coding, which holds only names and positions until its layout is used.
+
+    `spelling` tells apart levels that are equal but named differently, as 1 and 1.0 are.
+    """
+    return _Coder(formula, kinds).coding()
 
 
 def with_sum_contrasts(kinds: Mapping[str, Kind]) -> dict[str, Kind]:
     """Sum-to-zero coding for every factor but those given as a matrix, which may span less."""
-    return {
-        key: kind._replace(contrast=patsy.Sum)
-        if isinstance(kind, Factor) and len(kind.levels) > 1 and _spans_all_levels(kind)
-        else kind
-        for key, kind in kinds.items()
-    }
-
-
-def _spans_all_levels(kind: Factor) -> bool:
-    shape = np.shape(getattr(kind.contrast, "matrix", kind.contrast))
-    return len(shape) != 2 or shape[1] >= len(kind.levels) - 1
-
-
-def _code(formula: Formula, ordered: tuple[Kind, ...]) -> Coding:
-    kinds = dict(zip(formula.expressions, ordered, strict=True))
-    response = kinds[formula.response]
-    if not isinstance(response, Numeric) or response.width != 1:
-        raise PdregError("The response must be one column. Fit each response on its own.")
+    recoded = dict(kinds)
     for key, kind in kinds.items():
-        if isinstance(kind, Factor) and not kind.declared:
-            check_text(kind.levels, formula.expressions[key].name)
-    _check_size(formula, kinds)
-    terms = [()] * formula.intercept + list(formula.terms)
-    rounding, references = _roundings(formula, kinds), {}
-    names, pieces, subterms, term_columns = list[str](), list[ColumnBlock](), list[Subterm](), []
-    for term_names, codings in _ask_patsy(formula, terms, kinds):
-        start = first = len(names)
-        names += term_names
-        for keys, contrasts in codings:
-            made, subterm = _lay_out(keys, contrasts, kinds, rounding, start)
-            pieces += made
-            subterms.append(subterm)
-            start += len(subterm.at)
-            for key in subterm.contrasted:
-                if (picks := _picks(contrasts[key])) is not None:
-                    references[key] = np.delete(np.arange(len(contrasts[key])), picks).tolist()
-        term_columns.append(np.arange(first, start))
-    if len(set(names)) < len(names):
-        twice = next(name for name, count in Counter(names).items() if count > 1)
-        raise PdregError(f"Two coefficients would be named {twice}. Make the levels distinct.")
-    response_piece = ColumnBlock(
-        (ColumnKey(formula.response),), None, np.empty(0), rounding[formula.response]
-    )
-    layout = Layout(pieces, response_piece)
-    return Coding(
-        tuple(names), layout, tuple(term_columns[formula.intercept :]), tuple(subterms), references
-    )
+        if isinstance(kind, Factor) and len(kind.levels) > 1 and _spans_all_levels(kind):
+            recoded[key] = kind._replace(contrast=patsy.Sum)
+    return recoded
 
 
-def _check_size(formula: Formula, kinds: Mapping[str, Kind]) -> None:
-    """Count the columns without making them: each set of factors counts once in the design."""
-    sizes = {k: len(v.levels) - 1 if isinstance(v, Factor) else v.width for k, v in kinds.items()}
-    counted = {frozenset[str]()} if formula.intercept else set()
-    total = len(counted)
-    for term in formula.terms:
-        crossed = [key for key in term if isinstance(kinds[key], Factor)]
-        numeric = frozenset(term).difference(crossed)
-        culprit = f"The term {formula.term_name(term)[:100]}"
-        check_width(math.prod(sizes[key] + (key in crossed) for key in term), culprit)
-        if len(crossed) > _MOST_CROSSED:
-            raise PdregError(f"{culprit} crosses over {_MOST_CROSSED} factors. Cross fewer.")
-        for count in range(len(crossed) + 1):
-            for subset in combinations(crossed, count):
-                if (part := numeric.union(subset)) not in counted:
-                    counted.add(part)
-                    total += math.prod(sizes[key] for key in part)
-        check_width(total, culprit)
+def _spans_all_levels(factor: Factor) -> bool:
+    shape = np.asarray(getattr(factor.contrast, "matrix", factor.contrast)).shape
+    return len(shape) != 2 or shape[1] >= len(factor.levels) - 1
+
+
+class _Coder:
+    """Adds the columns of one subterm after another."""
+
+    def __init__(self, formula: Formula, kinds: Sequence[Kind]) -> None:
+        self._formula = formula
+        self._kinds = dict(zip(formula.expressions, kinds, strict=True))
+        self._roundings = _roundings(formula, self._kinds)
+        self._names: list[str] = []
+        self._blocks: list[ColumnBlock] = []
+        self._subterms: list[Subterm] = []
+        self._references: dict[str, list[int]] = {}
+
+    def coding(self) -> Coding:
+        formula = self._formula
+        self._check_kinds()
+        terms = [(), *formula.terms] if formula.intercept else list(formula.terms)
+        term_columns = self._add_terms(terms)
+        if len(set(self._names)) < len(self._names):
+            repeated, _ = Counter(self._names).most_common(1)[0]
+            raise PdregError(
+                f"Two coefficients would be named {repeated}. Make the levels distinct."
+            )
+        response_block = ColumnBlock(
+            (ColumnKey(formula.response),), None, np.empty(0), self._roundings[formula.response]
+        )
+        return Coding(
+            tuple(self._names),
+            tuple(self._blocks),
+            response_block,
+            tuple(term_columns[1:] if formula.intercept else term_columns),
+            tuple(self._subterms),
+            self._references,
+            pd.Index(self._names, name="term"),
+        )
+
+    def _check_kinds(self) -> None:
+        response = self._kinds[self._formula.response]
+        if not isinstance(response, Numeric) or response.width != 1:
+            raise PdregError("The response must be one column. Fit each response on its own.")
+        for key, kind in self._kinds.items():
+            if isinstance(kind, Factor) and not kind.declared:
+                check_text(kind.levels, self._name(key))
+        check_design_width(self._formula, self._kinds)
+
+    def _add_terms(self, terms: Sequence[Term]) -> list[Ints]:
+        """Add every term, and return the positions of each one's columns."""
+        numbers = {key: number for number, key in enumerate(self._kinds)}
+        factors = {key: kind for key, kind in self._kinds.items() if isinstance(kind, Factor)}
+        numbered = tuple(tuple(numbers[key] for key in term) for term in terms)
+        structure = subterms_of(numbered, frozenset(numbers[key] for key in factors))
+        term_columns: list[Ints] = []
+        for term, subterms in zip(terms, structure, strict=True):
+            start = len(self._names)
+            for members in subterms:
+                keys = [term[member.place] for member in members]
+                contrasts = {
+                    key: contrast_of(factors[key], member.is_full, self._name(key))
+                    for key, member in zip(keys, members, strict=True)
+                    if key in factors
+                }
+                self._add_subterm(keys, contrasts)
+            term_columns.append(np.arange(start, len(self._names)))
+        return term_columns
+
+    def _add_subterm(self, keys: list[str], contrasts: Mapping[str, Contrast]) -> None:
+        """Every product of one column of each variable, the first varying fastest."""
+        labels = [self._labels(key, contrasts.get(key)) for key in keys]
+        start = len(self._names)
+        for backwards in product(*reversed(labels)):
+            self._names.append(":".join(reversed(backwards)) if keys else "Intercept")
+        at = np.arange(start, len(self._names))
+
+        contrasted = [key for key, contrast in contrasts.items() if contrast.has_reference]
+        numeric = [key for key in keys if key not in contrasts]
+        self._subterms.append(Subterm(frozenset(numeric), frozenset(contrasted), at))
+        for key in contrasted:
+            picks = contrasts[key].picks
+            if picks is not None:
+                levels = np.arange(contrasts[key].level_count)
+                self._references[key] = np.delete(levels, picks).tolist()
+        if len(at):
+            widths = dict(zip(keys, map(len, labels), strict=True))
+            self._add_blocks(widths, contrasts, at)
+
+    def _add_blocks(
+        self, widths: Mapping[str, int], contrasts: Mapping[str, Contrast], at: Ints
+    ) -> None:
+        """A block for each product of numeric columns, which holds all the cells of the factors."""
+        numeric = [key for key in widths if key not in contrasts]
+        cells = _cells(contrasts) if contrasts else None
+        rounding = max((self._roundings[key] for key in numeric), default=0.0)
+        if len(numeric) > 1:  # their product is rounded
+            rounding = max(rounding, EPS)
+        grid = at.reshape(list(widths.values()), order="F")  # an axis for each variable
+        for places in product(*(range(widths[key]) for key in numeric)):
+            chosen = dict(zip(numeric, places, strict=True))
+            block_at = grid[tuple(chosen.get(key, slice(None)) for key in widths)]
+            numbers = tuple(ColumnKey(key, place) for key, place in chosen.items())
+            self._blocks.append(ColumnBlock(numbers, cells, np.ravel(block_at, "F"), rounding))
+
+    def _name(self, key: str) -> str:
+        return self._formula.expressions[key].name
+
+    def _labels(self, key: str, contrast: Contrast | None) -> list[str]:
+        """The names of one variable's columns."""
+        name = self._name(key)
+        if contrast is not None:
+            return [name + suffix for suffix in contrast.suffixes]
+        kind = self._kinds[key]
+        assert isinstance(kind, Numeric)
+        return [name] if kind.width == 1 else [f"{name}[{place}]" for place in range(kind.width)]
 
 
 def _roundings(formula: Formula, kinds: Mapping[str, Kind]) -> dict[str, float]:
-    """A float32 column is exact for the columns computed from it, which share its rounding."""
-    reused = {key for term in formula.terms if len(term) > 1 for key in term}
-    reads = Counter(
-        column for one in formula.expressions.values() for _, column in set(one.columns)
-    )
+    """The relative error of each numeric variable, as far as it could hide a collinearity.
+
+    A float32 column is exact for the other columns that are computed from it, since they share
+    its rounding. So a variable that is in a product, or shares a column, counts as float64.
+    """
+    in_products = {key for term in formula.terms if len(term) > 1 for key in term}
+    columns = {key: expression.column_names for key, expression in formula.expressions.items()}
+    readers = Counter(name for names in columns.values() for name in names)
     roundings = {}
     for key, kind in kinds.items():
         if isinstance(kind, Numeric):
-            shared = key in reused or any(reads[c] > 1 for _, c in formula.expressions[key].columns)
-            roundings[key] = min(kind.rounding, EPS) if shared else kind.rounding
+            is_shared = key in in_products or any(readers[name] > 1 for name in columns[key])
+            roundings[key] = min(kind.rounding, EPS) if is_shared else kind.rounding
     return roundings
 
 
-_Codings = list[tuple[list[str], dict[str, Array]]]
-
-
-def _ask_patsy(
-    formula: Formula, terms: Sequence[Term], kinds: Mapping[str, Kind]
-) -> list[tuple[list[str], _Codings]]:
-    """For each term, its column names, and the factors and contrasts of each of its subterms."""
-    stand_ins, data, keys = {}, {}, {}
-    for key, kind in kinds.items():
-        name = formula.expressions[key].name
-        stand_ins[key], keys[name] = patsy.LookupFactor(name), key
-        if isinstance(kind, Factor):
-            data[name] = C([], kind.contrast, kind.levels)
-        else:
-            data[name] = np.empty((0, kind.width))
-    listed = [patsy.Term([stand_ins[key] for key in term]) for term in terms]
-    try:
-        (info,) = patsy.design_matrix_builders([listed], lambda: [data], eval_env=0)
-    except Exception as error:  # contrasts are the user's objects, and may raise anything
-        culprits = [k for k, v in kinds.items() if isinstance(v, Factor) and v.contrast is not None]
-        message = (
-            f"The columns of {', '.join(culprits) or formula.text} cannot be coded: "
-            f"{getattr(error, 'message', error)}. A contrast must be one of patsy's, such as "
-            "Sum or Treatment('a'), and fit the levels that the rows in use have."
-        )
-    else:
-        names = info.column_names
-        return [
-            (
-                names[info.term_slices[term]],
-                [
-                    (
-                        [keys[factor.name()] for factor in part.factors],
-                        {keys[f.name()]: c.matrix for f, c in part.contrast_matrices.items()},
-                    )
-                    for part in info.term_codings[term]
-                ],
-            )
-            for term in listed
-        ]
-    raise PdregError(message)  # outside the handler: patsy's errors do not pickle
-
-
-def _lay_out(
-    keys: list[str],
-    contrasts: Mapping[str, Array],
-    kinds: Mapping[str, Any],
-    rounding: Mapping[str, float],
-    start: int,
-) -> tuple[list[ColumnBlock], Subterm]:
-    """A piece for each product of a subterm's numeric columns. The first factor varies fastest."""
-    widths = [contrasts[key].shape[1] if key in contrasts else kinds[key].width for key in keys]
-    at = np.arange(start, start + math.prod(widths))
-    numeric = [key for key in keys if key not in contrasts]
-    contrasted = (key for key, matrix in contrasts.items() if matrix.shape[1] < len(matrix))
-    subterm = Subterm(frozenset(numeric), frozenset(contrasted), at)
-    if not len(at):
-        return [], subterm
-    cells = _cells({key: contrasts[key] for key in keys if key in contrasts}) if contrasts else None
-    error = max([rounding[key] for key in numeric] + [EPS * (len(numeric) > 1)])
-    grid, pieces = at.reshape(widths, order="F") if keys else at, []
-    for places in product(*(range(kinds[key].width) for key in numeric)):
-        chosen = dict(zip(numeric, places, strict=True))
-        columns = np.ravel(grid[tuple(chosen.get(key, slice(None)) for key in keys)], order="F")
-        pieces.append(
-            ColumnBlock(tuple(ColumnKey(*one) for one in chosen.items()), cells, columns, error)
-        )
-    return pieces, subterm
-
-
-def _cells(contrasts: Mapping[str, Array]) -> Cells:
-    vectors = tuple(ColumnKey(key) for key in contrasts)
-    sizes = tuple(len(matrix) for matrix in contrasts.values())
-    picks = [_picks(matrix) for matrix in contrasts.values()]
-    if any(one is None for one in picks):
-        matrix = functools.reduce(np.kron, [one.T for one in reversed(list(contrasts.values()))])
-        return Cells(vectors, sizes, None, np.ascontiguousarray(matrix, float))
-    cells = np.ravel_multi_index(np.ix_(*picks), sizes, order="F")
-    return Cells(vectors, sizes, np.ravel(cells, order="F"), None)
-
-
-def _picks(matrix: Array) -> Array | None:
-    """The level that each column marks, if each marks one of its own."""
-    levels, columns = np.divmod(np.flatnonzero(matrix != 0), matrix.shape[1] or 1)
-    is_dummy = (
-        len(levels) == matrix.shape[1] == len(set(levels.tolist())) == len(set(columns.tolist()))
-    )
-    return levels[columns.argsort()] if is_dummy and (matrix[levels, columns] == 1).all() else None
+def _cells(contrasts: Mapping[str, Contrast]) -> Cells:
+    """The combinations of some factors' levels, the first varying fastest, and their coding."""
+    keys = tuple(ColumnKey(key) for key in contrasts)
+    sizes = tuple(contrast.level_count for contrast in contrasts.values())
+    picks = [contrast.picks for contrast in contrasts.values() if contrast.picks is not None]
+    if len(picks) == len(contrasts):
+        cells = np.ravel_multi_index(np.ix_(*picks), sizes, order="F")
+        return Cells(keys, sizes, np.ravel(cells, order="F"), None)
+    # Of shape (columns, cells). In a Kronecker product, the second matrix varies fastest.
+    matrix: Array = np.ones((1, 1))
+    for contrast in contrasts.values():
+        matrix = np.kron(contrast.as_matrix().T, matrix)
+    return Cells(keys, sizes, None, np.ascontiguousarray(matrix))

@@ -1,4 +1,8 @@
-"""Linear hypotheses written as text, such as `x1 = 2 * x2, x3 = 0`."""
+"""Linear hypotheses written as text, such as `x1 = 2 * x2, x3 = 0`.
+
+They become `matrix @ coef = constants`. patsy does the arithmetic, but a coefficient's name can
+hold any operator, as `I(x ** 2):g[T.a-b]` does. So each name is first replaced by a short one.
+"""
 
 import functools
 import re
@@ -9,26 +13,37 @@ from typing import NamedTuple
 import numpy as np
 import patsy
 
-from pdreg.arrays import Array
+from pdreg.arrays import Floats
 from pdreg.errors import PdregError, suggestion
+from pdreg.formula.tuning import CACHED_FORMULAS
 
 _ARITHMETIC = re.compile(r"_b\d+_|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[-+*/(),=\s]")
+_OTHER_SPELLINGS = {"**": r"(?:\*\*|\^)", "'": "['\"]", '"': "['\"]"}
 
 
 class Constraints(NamedTuple):
-    matrix: Array  # a row per constraint, a column per coefficient
-    constants: Array
+    matrix: Floats  # of shape (constraints, coefficients)
+    constants: Floats  # of shape (constraints,)
 
     def labels(self, names: Sequence[str]) -> list[str]:
-        labels = []
-        for row, constant in zip(self.matrix, self.constants, strict=True):
-            left = ""
-            for at in np.flatnonzero(row).tolist():
-                times = "" if abs(row[at]) == 1 else f"{abs(row[at]):g} * "
-                left += f" {'-' if row[at] < 0 else '+'} {times}{names[at]}"
-            left = left.strip().removeprefix("+ ")
-            labels.append(f"{re.sub('^- ', '-', left)} = {constant + 0:g}")
-        return labels
+        """Each constraint written out, such as `x1 - 2 * x2 = 0`."""
+        constants = self.constants + 0.0  # which turns -0 into 0
+        return [
+            f"{_written(row, names)} = {constant:g}"
+            for row, constant in zip(self.matrix, constants, strict=True)
+        ]
+
+
+def _written(multipliers: Floats, names: Sequence[str]) -> str:
+    text = ""
+    for at in np.flatnonzero(multipliers).tolist():
+        size = abs(multipliers[at])
+        if multipliers[at] < 0:
+            text += " - " if text else "-"
+        elif text:
+            text += " + "
+        text += names[at] if size == 1 else f"{size:g} * {names[at]}"
+    return text
 
 
 def constraints(text: str, names: Sequence[str]) -> Constraints:
@@ -36,7 +51,8 @@ def constraints(text: str, names: Sequence[str]) -> Constraints:
     if not isinstance(text, str):
         raise PdregError(f"A hypothesis is text, such as 'x1 = x2', not {type(text).__name__}.")
     skeleton, used = _with_short_names(text, names)
-    if leftover := _ARITHMETIC.sub(" ", skeleton).split():
+    leftover = _ARITHMETIC.sub(" ", skeleton).split()
+    if leftover:
         if {"<", ">", "!"} & set("".join(leftover)):
             raise PdregError(
                 "Write a hypothesis with '='. For one side, use t_test's alternative=."
@@ -56,8 +72,8 @@ def constraints(text: str, names: Sequence[str]) -> Constraints:
     raise PdregError(f"{text!r} is not a linear hypothesis ({reason}). Write it as 'x1 = 2 * x2'.")
 
 
-@functools.lru_cache(maxsize=256)
-def _parsed(skeleton: str, used: tuple[int, ...]) -> tuple[Array, Array]:
+@functools.lru_cache(maxsize=CACHED_FORMULAS)
+def _parsed(skeleton: str, used: tuple[int, ...]) -> tuple[Floats, Floats]:
     parsed = patsy.DesignInfo([f"_b{at}_" for at in used]).linear_constraint(skeleton)
     if not (np.isfinite(parsed.coefs).all() and np.isfinite(parsed.constants).all()):
         raise ValueError("it is not finite")
@@ -65,22 +81,29 @@ def _parsed(skeleton: str, used: tuple[int, ...]) -> tuple[Array, Array]:
 
 
 def _with_short_names(text: str, names: Sequence[str]) -> tuple[str, list[int]]:
-    squeezed = _squeezed(text)
-    present = [at for at, name in enumerate(names) if _squeezed(name) in squeezed]
-    spellings, used = Counter(_squeezed(names[at]) for at in present), []
-    for at in sorted(present, key=lambda at: -len(_squeezed(names[at]))):
-        pattern = re.escape(names[at])
-        if spellings[_squeezed(names[at])] == 1:  # otherwise only its spaces tell it from another
-            optional = {"**": r"(?:\*\*|\^)", "'": "['\"]", '"': "['\"]"}
-            pieces = re.findall(r"\*\*|\w+|\S", names[at])
-            pattern = r"\s*".join(optional.get(piece, re.escape(piece)) for piece in pieces)
-        text, count = re.subn(
-            rf"(?<![\w.`])(?:{pattern}|`{pattern}`)(?![\w\[(`])", f" _b{at}_ ", text
-        )
+    """The text with `_b3_` for the name at position 3, and the positions that it names."""
+    squeezed_text = _squeezed(text)
+    squeezed = list(map(_squeezed, names))
+    present = [at for at in range(len(names)) if squeezed[at] in squeezed_text]
+    spellings = Counter(squeezed[at] for at in present)
+    used = []
+    # The longest go first, since `x` is also a part of `x:z`.
+    for at in sorted(present, key=lambda at: len(squeezed[at]), reverse=True):
+        differs_only_in_spaces = spellings[squeezed[at]] > 1
+        name = re.escape(names[at]) if differs_only_in_spaces else _in_any_spacing(names[at])
+        whole_name = rf"(?<![\w.`])(?:{name}|`{name}`)(?![\w\[(`])"
+        text, count = re.subn(whole_name, f" _b{at}_ ", text)
         if count:
             used.append(at)
     return text, used
 
 
+def _in_any_spacing(name: str) -> str:
+    """A pattern for the name with any spaces, either kind of quote, and `^` for `**`."""
+    words = re.findall(r"\*\*|\w+|\S", name)
+    return r"\s*".join(_OTHER_SPELLINGS.get(word, re.escape(word)) for word in words)
+
+
 def _squeezed(text: str) -> str:
+    """The text without what `_in_any_spacing` lets vary."""
     return re.sub(r"\s", "", text).replace("^", "**").replace('"', "'")

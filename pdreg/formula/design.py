@@ -1,12 +1,18 @@
-"""A formula made concrete on some rows."""
+"""A formula made concrete on some rows: all that is needed to build its columns for any others.
+
+A design holds nothing that grows with the rows. Questions that need them take the source.
+"""
 
 from dataclasses import dataclass
+from functools import partial
 
+from pdreg.formula.captured import check_holds_no_rows
 from pdreg.formula.coding import Coding, code
 from pdreg.formula.encoder import Encoder, Factor
 from pdreg.formula.parse import Formula
 from pdreg.formula.rowwise import looks_across, refusal
 from pdreg.formula.terms import Term
+from pdreg.formula.variable import Variable
 from pdreg.linalg.layout import ShiftedLayout
 from pdreg.rows import ColumnKey, Source
 
@@ -15,15 +21,18 @@ from pdreg.rows import ColumnKey, Source
 class Design:
     formula: Formula
     encoder: Encoder
-    typical: dict[ColumnKey, float]
+    typical: dict[ColumnKey, float]  # a middling value of each numeric column
     coding: Coding
-    known_rowwise: bool = False
+    known_rowwise: bool = False  # the fitted rows have been probed, and need not be again
 
     @classmethod
     def of(cls, formula: Formula, encoder: Encoder, typical: dict[ColumnKey, float]) -> "Design":
+        """The encoder and the typical values may be those of several formulas together."""
         if len(encoder.variables) > len(formula.expressions):
             encoder = encoder.only(formula.expressions)
-            typical = {vector: x for vector, x in typical.items() if vector[0] in encoder.variables}
+            typical = {
+                key: value for key, value in typical.items() if key.name in encoder.variables
+            }
         return cls(formula, encoder, typical, code(formula, encoder.kinds))
 
     @property
@@ -32,39 +41,68 @@ class Design:
 
     @property
     def learns(self) -> bool:
-        return any(factor.learns for factor in self.encoder.variables.values())
+        """Whether it has a stateful transform."""
+        return bool(self.encoder.stateful_keys)
 
     def is_categorical(self, key: str) -> bool:
         return isinstance(self.encoder.kinds[key], Factor)
 
+    def spline_spans_constant(self, term: Term) -> bool:
+        """Whether the term holds a spline whose columns add up to 1, such as `cr(x, df=4)`."""
+        transforms = [self.encoder.variables[key].outer_transform for key in term]
+        return any(transform is not None and transform.spans_constant for transform in transforms)
+
+    def is_rowwise(self, source: Source) -> bool:
+        """Whether each row's variables are made of that row alone, judging by the fitted rows."""
+        return self._looking_across(source) is None
+
     def require_rowwise(self, source: Source, task: str) -> None:
-        """Refuse a task on other rows if any factor would change its meaning there."""
-        if self.known_rowwise or source.partitioned:  # there, such a factor cannot even be fitted
-            return
-        for factor in self.encoder.variables.values():
-            if source.first(lambda rows, factor=factor: looks_across(factor, rows)):  # type: ignore[misc]
-                raise refusal(factor, task)
+        """Refuse a task on other rows if any variable would change its meaning there."""
+        variable = self._looking_across(source)
+        if variable is not None:
+            raise refusal(variable, task)
+
+    def _looking_across(self, source: Source) -> Variable | None:
+        if self.known_rowwise or source.partitioned:  # there, such a variable cannot be fitted
+            return None
+        for variable in self.encoder.variables.values():
+            if not variable.is_transparent and source.first(partial(looks_across, variable)):
+                return variable
         self.known_rowwise = True
+        return None
+
+    def check_holds_no_rows(self, source: Source) -> None:
+        """Refuse to be pickled if a function or parameter of the user's holds the source's data."""
+        check_holds_no_rows(self.encoder.variables.values(), self.formula.columns, source)
 
     @property
     def span_depends_on_rows(self) -> bool:
-        """Whether transforms learned from other rows could give other predictions."""
-        factors = self.encoder.variables
-        return factors[self.formula.response].learns or not all(
-            (learner := factors[key].outer_learner)
-            and learner.keeps_span
-            and self._spans(term, key)
+        """Whether transforms learned from other rows could give other predictions.
+
+        `center(x)` beside an intercept spans the same whatever mean it has learned. Without the
+        intercept it does not, and nor does a spline whose knots are quantiles.
+        """
+        stateful = self.encoder.stateful_keys
+        if self.formula.response in stateful:
+            return True
+        return any(
+            key in stateful and not self._keeps_span(term, key)
             for term in self.formula.terms
             for key in term
-            if factors[key].learns
         )
 
-    def _spans(self, term: Term, without: str) -> bool:
-        """Whether the design spans the term with one of its numeric factors taken out."""
-        margin = set(term) - {without}
+    def _keeps_span(self, term: Term, key: str) -> bool:
+        variable = self.encoder.variables[key]
+        transform = variable.outer_transform
+        if transform is None or len(variable.learned) > 1 or not transform.keeps_span:
+            return False
+        return self._spans(set(term) - {key})
+
+    def _spans(self, margin: set[str]) -> bool:
+        """Whether the design spans the product of these variables."""
         if not margin:
             return self.coding.layout.spans_constant
         return any(
-            margin <= set(other) and all(map(self.is_categorical, set(other) - margin))
-            for other in self.formula.terms
+            margin <= set(term) and all(map(self.is_categorical, set(term) - margin))
+            for term in self.formula.terms
         )

@@ -1,4 +1,9 @@
-"""Editing a formula, as in `update(". ~ . + z")`."""
+"""Editing a formula, as `update` does. A dot stands for that side of the old formula:
+
+y ~ 0 + x    edited by    log(.) ~ . + z    is read as    log(y) ~ 0 + (x) + z
+"""
+
+from collections.abc import Sequence
 
 from pdreg.formula.parse import Formula, parse, split_sides
 from pdreg.formula.tokens import Token
@@ -7,30 +12,43 @@ from pdreg.formula.tokens import Token
 def edited(
     old: Formula, text: str, names: tuple[str, ...], reserved: tuple[str, ...]
 ) -> tuple[Formula, set[str]]:
-    """The formula in which `.` is that side of the old one, and the factors that it inherits."""
-    text = f". {text.strip()}" if text.strip().startswith("~") else text
-    left, right = (_dots(side) for side in split_sides(text))
-    response = old.response_name
-    inherited = {key for term in old.terms for key in term} if right else set()
-    # Each dot stands for the terms alone. The intercept's state goes first, where it can be undone.
-    terms = f"({' + '.join(old.term_names) or '1'})"
-    for dot in reversed(right):
-        text = f"{text[: dot.start]}{terms}{text[dot.end :]}"
-    if right and not old.intercept:
-        tilde = split_sides(text)[1][0].start
-        text = f"{text[:tilde]}0 {'' if text[tilde] in '+-' else '+ '}{text[tilde:]}"
-    if old.expressions[old.response].code and len(split_sides(text)[0]) > 1:
-        response = response if old.expressions[old.response].is_call else f"({response})"
-    for dot in reversed(left):
-        text = f"{text[: dot.start]}{response}{text[dot.end :]}"
+    """The new formula, and the keys of the variables that it inherits from the old one."""
+    if text.strip().startswith("~"):
+        text = f". {text.strip()}"
+    left, right = split_sides(text)
+    left_dots = _dots(left)
+    right_dots = _dots(right)
+    inherited = set()
+    # The right side is edited first, so that the places of the tokens on the left stay true.
+    if right_dots:
+        inherited |= {key for term in old.terms for key in term}
+        text = _replaced(text, right_dots, f"({' + '.join(old.term_names) or '1'})")
+        if not old.intercept:  # this goes first, where a later `+ 1` can undo it
+            start = right[0].start
+            removal = "0 " if right[0].text in ("+", "-") else "0 + "
+            text = text[:start] + removal + text[start:]
+    if left_dots:
+        inherited.add(old.response)
+        response = old.expressions[old.response]
+        needs_brackets = response.code is not None and not response.is_call and len(left) > 1
+        text = _replaced(text, left_dots, f"({response.name})" if needs_brackets else response.name)
     formula = parse(text, names, reserved)
-    if left or right:
-        formula = formula.with_terms(formula.terms)
-    return formula, inherited | ({old.response} if left else set())
+    if left_dots or right_dots:
+        formula = formula.with_terms(formula.terms)  # written out, without the brackets
+    return formula, inherited
 
 
-def _dots(tokens: list[Token]) -> list[Token]:
+def _dots(tokens: Sequence[Token]) -> list[Token]:
     """The dots that stand alone, and not before an attribute."""
-    after = [*tokens[1:], None]
-    pairs = zip(tokens, after, strict=False)
-    return [dot for dot, then in pairs if dot.text == "." and (then is None or then.kind != "name")]
+    dots = []
+    for place, token in enumerate(tokens):
+        is_before_name = place + 1 < len(tokens) and tokens[place + 1].kind == "name"
+        if token.text == "." and not is_before_name:
+            dots.append(token)
+    return dots
+
+
+def _replaced(text: str, tokens: Sequence[Token], replacement: str) -> str:
+    for token in reversed(tokens):
+        text = text[: token.start] + replacement + text[token.end :]
+    return text

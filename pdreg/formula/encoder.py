@@ -1,217 +1,250 @@
-"""What a fit has learned about its factors, and the steps that turn a table into vectors."""
+"""What a fit has learned about its variables, and the steps that turn a table into numbers.
+
+An encoder knows each variable's kind, each factor's levels and each transform's state, but holds
+no rows. With it, new rows are read exactly as the fitted ones were.
+"""
 
 import pickle
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Array
-from pdreg.errors import PdregError, RowsError, listing, suggestion
-from pdreg.formula.evaluation import evaluate, invalid_rows, observe
-from pdreg.formula.variable import Variable, having_learned
+from pdreg.arrays import Bools
+from pdreg.errors import PdregError, listing, suggestion
+from pdreg.formula.evaluation import Evaluation, invalid_rows, read_bare
+from pdreg.formula.rowwise import refusal
+from pdreg.formula.transforms import StatefulTransform
+from pdreg.formula.variable import Variable
+from pdreg.formula.weights import read_weights
 from pdreg.pickling import portable
 from pdreg.rows import WEIGHT, ColumnKey, Rows, Source
 from pdreg.sources import columns
-from pdreg.sources.columns import Categorical, Column, Numeric, either
+from pdreg.sources.columns import DATE, DURATION, Categorical, Column, Numeric, either
 from pdreg.sources.levels import as_list, recoding
-
-_WEIGHTS = "weights="  # no factor has this key
+from pdreg.sources.table import Table
 
 
 class Factor(NamedTuple):
-    """The kind of a categorical factor, once its levels are settled."""
+    """The kind of a categorical variable, once its levels are settled."""
 
-    levels: tuple[Any, ...]
-    contrast: Any
-    declared: bool
+    levels: tuple[object, ...]
+    contrast: object
+    declared: bool  # the user made it categories: it is not just text
 
 
 Kind = Numeric | Factor
+_Learned = dict[str, dict[str, StatefulTransform]]  # by variable, and then by call
+
+
+class Evaluations(dict[str, Evaluation]):
+    """The evaluations that are under way, by variable, so that a later step can carry them on."""
+
+    def of(self, key: str, variable: Variable, table: Table) -> Evaluation:
+        if key not in self or self[key].table is not table:
+            self[key] = Evaluation(variable, table)
+        self[key].variable = variable  # it may have learned since
+        return self[key]
 
 
 @dataclass(slots=True)
 class Encoder:
     variables: Mapping[str, Variable]
-    kinds: Mapping[str, Kind]
+    kinds: Mapping[str, Kind]  # empty until the rows have been surveyed
     response: str
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restored, (portable((self.variables, self.kinds, self.response)),)
+    def __reduce__(self) -> tuple[object, ...]:
+        return _unpickled, (portable((self.variables, self.kinds, self.response)),)
 
     def only(self, keys: Collection[str]) -> "Encoder":
-        factors = {key: self.variables[key] for key in keys}
-        return Encoder(factors, {key: self.kinds[key] for key in keys if self.kinds}, self.response)
+        variables = {key: self.variables[key] for key in keys}
+        kinds = {key: self.kinds[key] for key in keys if key in self.kinds}
+        return Encoder(variables, kinds, self.response)
 
     @property
     def columns(self) -> list[str]:
-        return [name for one in self.variables.values() for _, name in one.expression.columns]
+        """The frame's columns that the variables read."""
+        expressions = [variable.expression for variable in self.variables.values()]
+        return [name for expression in expressions for _, name in expression.columns]
 
-    def evaluated(self, keys: Collection[str], rows: Rows) -> dict[str, Column]:
+    @property
+    def stateful_keys(self) -> list[str]:
+        return [key for key, variable in self.variables.items() if variable.stateful_calls]
+
+    def evaluated(
+        self, keys: Collection[str], table: Table, evaluations: Evaluations
+    ) -> dict[str, Column]:
+        """These variables on every row of a table, as numbers or categories as in the fit."""
         found = {}
-        rows.table.read_ahead(len(keys))
+        table.read_ahead(len(keys))
         for key in keys:
-            factor, kind = self.variables[key], self.kinds.get(key)
-            column = evaluate(factor, rows.table, isinstance(kind, Factor))
-            if key == self.response:
-                column = columns.numbers(column, f"The response {factor.expression.name}")
-            elif isinstance(kind, Numeric) and isinstance(column.kind, Categorical):
-                if kind.unit == columns.DATE and (
-                    column.missing is None or not column.missing.all()
-                ):
-                    name = factor.expression.name
-                    raise PdregError(
-                        f"{name} was dates in the fit. Convert it with pd.to_datetime."
-                    )
-                column = columns.numbers(column, f"{factor.expression.name}, as in the fit,")
+            variable = self.variables[key]
+            kind = self.kinds.get(key)
+            as_categories = isinstance(kind, Factor)
+            if variable.expression.code is None:
+                column = read_bare(variable, table, as_categories)
+            else:
+                column = evaluations.of(key, variable, table).column(as_categories)
+            if isinstance(column.kind, Categorical):
+                name = variable.expression.name
+                if key == self.response:
+                    column = columns.numbers(column, f"The response {name}")
+                elif isinstance(kind, Numeric):
+                    column = _numbers_as_fitted(column, kind, name)
             found[key] = column
         return found
 
     def with_columns(
-        self, found: Mapping[str, Column], rows: Rows, gaps: Array | None = None
+        self,
+        found: Mapping[str, Column],
+        rows: Rows,
+        weights: str | None = None,
+        gaps: Bools | None = None,
     ) -> Rows:
-        """The rows that have all these columns, holding their vectors."""
-        values, kinds, suspect = dict(rows.values), dict(rows.kinds), []
+        """The rows that have all these columns, a weight and no other gap, holding them."""
+        values = dict(rows.values)
+        kinds = dict(rows.kinds)
         for key, column in found.items():
             kinds[key] = column.kind
             if column.missing is not None:
                 gaps = either(gaps, column.missing)
-            if column.invalid is not None:
-                suspect.append((key, column.invalid))
-            if key == _WEIGHTS:
-                values[WEIGHT] = column.data
-            elif column.data.ndim == 1:
+            if column.data.ndim == 1:
                 values[ColumnKey(key)] = column.data
             else:
-                values.update({ColumnKey(key, place): one for place, one in enumerate(column.data)})
+                for place, numbers in enumerate(column.data):
+                    values[ColumnKey(key, place)] = numbers
+        if weights is not None:
+            weights_column = read_weights(rows.table, weights)
+            values[WEIGHT] = weights_column.data
+            gaps = either(gaps, weights_column.missing)
         rows = Rows(rows.table, rows.size, rows.at, values, kinds, rows.offset)
         if gaps is not None and gaps[rows.at].any():
             rows = rows.take(~gaps[rows.at])
-        for key, invalid in suspect:
-            if invalid[rows.at].any():
-                raise invalid_rows(
-                    self.variables[key].expression.name, rows.table, rows.among(invalid)
-                )
+        for key, column in found.items():
+            if column.invalid is not None and column.invalid[rows.at].any():
+                name = self.variables[key].expression.name
+                raise invalid_rows(name, rows.table, rows.among(column.invalid))
         return rows
 
     def coded(self, rows: Rows, unseen: str = "raise") -> Rows:
-        """The rows with each categorical's own codes replaced by those of the fit's levels."""
-        values: dict[ColumnKey, Array] = dict(rows.values)
-        unknown = None
+        """The rows with each factor's own codes replaced by those of the fit's levels."""
+        values = dict(rows.values)
+        has_unseen_level = None
         for key, found in rows.kinds.items():
-            kind = self.kinds.get(key)
-            if not (isinstance(kind, Factor) and isinstance(found, Categorical)):
+            factor = self.kinds.get(key)
+            if not (isinstance(factor, Factor) and isinstance(found, Categorical)):
                 continue
-            theirs = as_list(found.uniques)
-            lookup = recoding(theirs, kind.levels)
+            own_levels = as_list(found.uniques)
+            lookup = recoding(own_levels, factor.levels)
             codes = rows.values[ColumnKey(key)]
-            if codes.dtype != np.intp or theirs != list(kind.levels):
-                codes = values[ColumnKey(key)] = lookup.take(codes)
-            if (lookup[:-1] < 0).any() and (strange := codes[rows.at] < 0).any():
+            if codes.dtype != np.intp or own_levels != list(factor.levels):
+                codes = lookup.take(codes)
+            values[ColumnKey(key)] = codes
+            if (lookup[:-1] >= 0).all():
+                continue
+            is_unseen = codes[rows.at] < 0
+            if is_unseen.any():
                 if unseen == "raise":
-                    raise self._unseen(
-                        key, [theirs[code] for code in np.unique(rows[ColumnKey(key)][strange])]
-                    )
-                unknown = either(unknown, strange)
+                    own_codes = np.unique(rows[ColumnKey(key)][is_unseen])
+                    raise self._unseen(key, factor, [own_levels[code] for code in own_codes])
+                has_unseen_level = either(has_unseen_level, is_unseen)
         rows = Rows(rows.table, rows.size, rows.at, values, {}, rows.offset)
-        return rows if unknown is None else rows.take(~unknown)
+        return rows if has_unseen_level is None else rows.take(~has_unseen_level)
 
-    def _unseen(self, key: str, strangers: list[Any]) -> PdregError:
-        kind: Any = self.kinds[key]
+    def _unseen(self, key: str, factor: Factor, levels: list[object]) -> PdregError:
+        hint = suggestion(str(levels[0]), map(str, factor.levels), "levels")
         return PdregError(
-            f"{self.variables[key].expression.name} has {listing(strangers)}, which the fitted rows "
-            f"did not. {suggestion(str(strangers[0]), map(str, kind.levels), 'levels')} "
-            "Leave those rows out, or pass unseen='nan' to get NaN for them."
+            f"{self.variables[key].expression.name} has {listing(levels)}, which the fitted rows "
+            f"did not. {hint} Leave those rows out, or pass unseen='nan' to get NaN for them."
         )
 
     def read_new(self, keys: Collection[str], unseen: str, weights: str | None, rows: Rows) -> Rows:
         """New rows as the fit saw its own. Without the response among `keys`, it reads as 0."""
-        found = self.evaluated(keys, rows)
+        evaluations = Evaluations()
+        found = self.evaluated(keys, rows.table, evaluations)
+        for evaluation in evaluations.values():
+            if evaluation.across_rows:  # it may show only now, as when it fills a gap
+                raise refusal(evaluation.variable, "to predict")
         for key, column in found.items():
-            kind = self.kinds[key]
-            is_empty = column.missing is not None and column.missing.all()
-            was, now = _describe(kind), _describe(column.kind)
-            if was != now and rows.size and not is_empty:
+            was = _described(self.kinds[key])
+            now = _described(column.kind)
+            if was != now and rows.size and not columns.is_all_missing(column):
                 name = self.variables[key].expression.name
                 raise PdregError(f"{name} was {was} in the fit, but is {now} here. Convert it.")
-        found.setdefault(self.response, Column(np.zeros(rows.size), columns.FLOATS))
-        found |= weights_column(weights, rows)
-        return self.coded(self.with_columns(found, rows), unseen)
+        if self.response not in found:
+            found[self.response] = Column(np.zeros(rows.size), columns.FLOATS)
+        return self.coded(self.with_columns(found, rows, weights), unseen)
 
     @staticmethod
     def with_weights(name: str, rows: Rows) -> Rows:
         """The same rows with weights, NaN where a row has none."""
-        column = weights_column(name, rows)[_WEIGHTS]
-        weights = (
-            column.data if column.missing is None else np.where(column.missing, np.nan, column.data)
-        )
+        column = read_weights(rows.table, name)
+        weights = column.data
+        if column.missing is not None:
+            weights = np.where(column.missing, np.nan, weights)
         return replace(rows, values={**rows.values, WEIGHT: weights})
 
-    def learning(self, source: Source) -> "Encoder":
-        """This encoder with its transforms learned afresh from the source, innermost first."""
-        pending = {
-            key: one._replace(learned={}) for key, one in self.variables.items() if one.learns
-        }
-        factors = dict(self.variables)
+    def learning(self, source: Source, evaluations: Evaluations | None = None) -> "Encoder":
+        """This encoder with its transforms learned afresh: a pass for each level of nesting."""
+        if evaluations is None:
+            evaluations = Evaluations()
+        variables = dict(self.variables)
+        pending = self.stateful_keys
+        for key in pending:
+            variables[key] = variables[key]._replace(learned={})
         while pending:
-            step = partial(_observe_all, Encoder(pending, {}, self.response), source.partitioned)
-            seen = source.reduce(step, _merge_observations)
-            factors |= {key: having_learned(one, seen.get(key, {})) for key, one in pending.items()}
-            pending = {
-                key: factors[key] for key in seen if seen[key] and not factors[key].has_learned
-            }
-        return Encoder(factors, self.kinds, self.response)
+            unfinished = Encoder(variables, {}, self.response).only(pending)
+            learn = partial(unfinished._learn, evaluations, source.partitioned)
+            learned = source.reduce(learn, _merge_learned)
+            for key, transforms in learned.items():
+                variables[key] = variables[key].having_learned(transforms)
+            pending = [key for key in learned if learned[key] and not variables[key].has_learned]
+        return Encoder(variables, self.kinds, self.response)
+
+    def _learn(self, evaluations: Evaluations, partitioned: bool, rows: Rows) -> _Learned:
+        if not len(rows):
+            return {}
+        return {
+            key: evaluations.of(key, variable, rows.table).learn(rows, partitioned)
+            for key, variable in self.variables.items()
+        }
 
     def refreshed(self, rows: Rows) -> Rows:
-        """The same rows, with the factors that learn computed again."""
+        """The same rows, with the variables that learn computed again."""
         if not len(rows):
             return rows
         rows = rows.compact()
-        found = self.evaluated([key for key, one in self.variables.items() if one.learns], rows)
+        found = self.evaluated(self.stateful_keys, rows.table, Evaluations())
         fresh = self.coded(self.with_columns(found, rows))
         if len(fresh) < len(rows):
             raise PdregError("A transform learned from some rows leaves others without a value.")
         return fresh
 
 
-def weights_column(name: str | None, rows: Rows) -> dict[str, Column]:
-    """The weights, checked, with a weight of 0 counted as missing."""
-    if name is None:
-        return {}
-    column = columns.numbers(columns.read(rows.table[name], name), "weights=")
-    weights = np.asarray(column.data, float)
-    if getattr(column.kind, "unit", None) == columns.DATE:
-        raise PdregError("weights= must be numbers, not dates.")
-    gaps = column.missing
-    if column.invalid is not None or not weights.min(initial=1.0) > 0:
-        if (bad := (weights < 0) | np.isinf(weights)).any():
-            fix = "Weights are precisions: make each finite and at least 0."
-            raise RowsError("weights= is negative or infinite", rows.table.marked(bad), fix)
-        gaps = ~(weights > 0)
-    return {_WEIGHTS: Column(weights, columns.FLOATS, gaps)}
+def _numbers_as_fitted(column: Column, kind: Numeric, name: str) -> Column:
+    if kind.unit == DATE and not columns.is_all_missing(column):
+        raise PdregError(f"{name} was dates in the fit. Convert it with pd.to_datetime.")
+    return columns.numbers(column, f"{name}, as in the fit,")
 
 
-def _describe(kind: Kind | Categorical) -> str:
+def _described(kind: Kind | Categorical) -> str:
     if not isinstance(kind, Numeric):
         return "categories"
-    nouns = {None: "numbers", columns.DATE: "dates", columns.DURATION: "durations"}
-    return nouns[kind.unit] if kind.width == 1 else f"{kind.width} columns"
+    if kind.width != 1:
+        return f"{kind.width} columns"
+    return {None: "numbers", DATE: "dates", DURATION: "durations"}[kind.unit]
 
 
-def _restored(state: bytes) -> Encoder:
-    return Encoder(*pickle.loads(state))
-
-
-def _observe_all(pending: Encoder, partitioned: bool, rows: Rows) -> dict[str, dict[int, Any]]:
-    factors = pending.variables.items() if len(rows) else ()
-    return {key: observe(factor, rows, partitioned) for key, factor in factors}
-
-
-def _merge_observations(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
-    if not (first and second):
+def _merge_learned(first: _Learned, second: _Learned) -> _Learned:
+    if not (first and second):  # a partition without rows learns nothing
         return first or second
-    return {
-        key: {site: one + second[key][site] for site, one in first[key].items()} for key in first
-    }
+    merged = {}
+    for key, transforms in first.items():
+        merged[key] = {call: transforms[call] + second[key][call] for call in transforms}
+    return merged
+
+
+def _unpickled(state: bytes) -> Encoder:
+    return Encoder(*pickle.loads(state))

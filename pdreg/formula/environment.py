@@ -1,80 +1,127 @@
-"""The caller's functions and parameters: finding them, and fixing their values."""
+"""The caller's functions and parameters: finding them, and fixing their values.
+
+A fit must predict tomorrow as it does today, though the caller goes on to change `knots`, or a
+global that their function reads. So each value is copied when the formula is bound, and a
+function of the user's is rebuilt over copies of the variables that it mentions.
+"""
 
 import builtins
 import copy
 import pickle
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from types import CellType, CodeType, FrameType, FunctionType, ModuleType
-from typing import Any
 
-from pdreg.errors import outside_frames
+from pdreg.errors import PdregError, outside_frames
 
 ABSENT = object()
 
 
 class Environment:
-    """The names that a formula may use: those of `env=`, or else the caller's."""
+    """The names that a formula may use: those of `env=`, or else the caller's.
+
+    It is made at an entry point, and lives only as long as that call.
+    """
 
     def __init__(self, env: Mapping[str, object] | None) -> None:
+        if env is not None and not isinstance(env, Mapping):
+            raise PdregError(
+                "env= must be a mapping of names to values, such as {'knee': 200} or globals(), "
+                f"not {type(env).__name__}."
+            )
         self._env = env
-        self._caller = next(outside_frames(), (0, None))[1]
+        self._caller = next((frame for _, frame in outside_frames()), None)
 
-    def find(self, name: str) -> Any:
-        """What the name means, as it is now; else `ABSENT`."""
-        frames, frame = [], self._caller
-        while frame is not None:
-            frames.append(frame)
-            frame = frame.f_back
-        if not frames:
-            return ABSENT
-        for namespace in _namespaces(frames) if self._env is None else [self._env]:
+    def find(self, name: str) -> object:
+        """A copy of what the name means now; else `ABSENT`."""
+        stack = list(_stack_from(self._caller))
+        namespaces = _namespaces(stack) if self._env is None else [self._env]
+        for namespace in namespaces:
             if name in namespace:
-                return _frozen(namespace[name], frames[0].f_globals, {})
+                # With env=, the user's own module is further up the stack than their wrapper's.
+                users_frames = stack[:1] if self._env is None else stack
+                return _Freezer(users_frames).frozen(namespace[name])
         return getattr(builtins, name, ABSENT)
 
 
-def _namespaces(frames: list[FrameType]) -> Iterator[Any]:
+def _stack_from(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def _namespaces(stack: Sequence[FrameType]) -> Iterator[Mapping[str, object]]:
     """Locals, then those of enclosing functions: a lambda holds only the ones that it mentions."""
-    inner = frames[0]
+    if not stack:
+        return
+    inner = stack[0]
     yield inner.f_locals
-    for frame in frames[1:]:
-        if any(constant is inner.f_code for constant in frame.f_code.co_consts):
+    for frame in stack[1:]:
+        encloses = any(constant is inner.f_code for constant in frame.f_code.co_consts)
+        if encloses:
             inner = frame
             yield frame.f_locals
-    yield frames[0].f_globals
+    yield stack[0].f_globals
 
 
-def _frozen(value: Any, users_globals: dict[str, Any], done: dict[int, Any]) -> Any:
-    """A copy that later changes to the user's variables cannot reach."""
-    if id(value) in done:
-        return done[id(value)]
-    if isinstance(value, FunctionType):
-        is_users = value.__globals__ is users_globals or "<locals>" in value.__qualname__
-        is_library = hasattr(value, "__wrapped__") and value.__globals__ is not users_globals
-        return (
-            _frozen_function(value, users_globals, done) if is_users and not is_library else value
-        )
-    if isinstance(value, ModuleType | type):
-        return value
-    try:
-        return copy.deepcopy(value)
-    except (TypeError, NotImplementedError, copy.Error, pickle.PicklingError):
-        return value  # a lock, a connection or one of patsy's objects: there is nothing to copy
+class _Freezer:
+    """Makes copies that later changes to the user's variables cannot reach."""
+
+    def __init__(self, users_frames: Sequence[FrameType]) -> None:
+        self._users_frames = users_frames
+        self._clones: dict[FunctionType, FunctionType] = {}  # functions may call each other
+
+    def frozen(self, value: object) -> object:
+        if isinstance(value, FunctionType):
+            return self._clone(value) if self._is_users(value) else value
+        if isinstance(value, ModuleType | type):
+            return value
+        try:
+            return copy.deepcopy(value)
+        except (TypeError, NotImplementedError, copy.Error, pickle.PicklingError):
+            return value  # a lock, a connection or one of patsy's objects: there is nothing to copy
+
+    def _is_users(self, function: FunctionType) -> bool:
+        if any(function.__globals__ is frame.f_globals for frame in self._users_frames):
+            return True
+        is_library_decorator = hasattr(function, "__wrapped__")
+        return "<locals>" in function.__qualname__ and not is_library_decorator
+
+    def _clone(self, function: FunctionType) -> FunctionType:
+        if function in self._clones:
+            return self._clones[function]
+        namespace: dict[str, object] = {"__builtins__": builtins, "__name__": function.__module__}
+        cells = {name: CellType() for name in function.__code__.co_freevars}
+        clone = FunctionType(function.__code__, namespace, closure=tuple(cells.values()))
+        self._clones[function] = clone
+        for name, value in _globals_of(function).items():
+            namespace[name] = self.frozen(value)
+        for name, value in _enclosed_by(function).items():
+            cells[name].cell_contents = self.frozen(value)
+        clone.__defaults__ = tuple(map(self.frozen, function.__defaults__ or ()))
+        keyword_defaults = function.__kwdefaults__ or {}
+        clone.__kwdefaults__ = {name: self.frozen(v) for name, v in keyword_defaults.items()}
+        vars(clone).update(vars(function))
+        return clone
 
 
-def _frozen_function(function: FunctionType, users: dict[str, Any], done: dict[int, Any]) -> Any:
-    namespace: dict[str, Any] = {"__builtins__": builtins, "__name__": function.__module__}
-    cells = tuple(CellType() for _ in function.__closure__ or ())
-    clone = done[id(function)] = FunctionType(function.__code__, namespace, closure=cells)
-    for name in set(_names_in(function.__code__)) & function.__globals__.keys():
-        namespace[name] = _frozen(function.__globals__[name], users, done)
-    for cell, original in zip(cells, function.__closure__ or (), strict=True):
-        if original != CellType():
-            cell.cell_contents = _frozen(original.cell_contents, users, done)
-    clone.__defaults__ = tuple(_frozen(one, users, done) for one in function.__defaults__ or ())
-    clone.__kwdefaults__ = _frozen(function.__kwdefaults__, users, done)
-    vars(clone).update(vars(function))
-    return clone
+def mentioned_by(function: FunctionType) -> dict[str, object]:
+    """The variables from outside a function that its code reads."""
+    return _globals_of(function) | _enclosed_by(function)
+
+
+def _globals_of(function: FunctionType) -> dict[str, object]:
+    known = function.__globals__
+    return {name: known[name] for name in _names_in(function.__code__) if name in known}
+
+
+def _enclosed_by(function: FunctionType) -> dict[str, object]:
+    values = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        try:
+            values[name] = cell.cell_contents
+        except ValueError:  # the enclosing function has not assigned it yet
+            continue
+    return values
 
 
 def _names_in(code: CodeType) -> Iterator[str]:

@@ -1,11 +1,9 @@
-"""Running a factor's expression on a table, and telling missing rows from failed arithmetic."""
+"""A variable on a table: from the interpreter's value to a `Column` that a design can use.
 
-import builtins
+This is also where a stateful transform learns, and where a failure gets the variable's name.
+"""
+
 import math
-import operator
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,75 +11,32 @@ import numpy as np
 import pandas as pd
 import patsy
 
-from pdreg.arrays import Array
-from pdreg.errors import InvalidRowsError, PdregError, listing
-from pdreg.formula.expression import (
-    AS_NUMBER,
-    AS_STORED,
-    NOTE_GAPS,
-    POWER,
-    TIMES,
-    call_site,
-    compiled,
-)
-from pdreg.formula.functions import Declared, learns
-from pdreg.formula.transforms import Seen, StatefulTransform, as_floats
+from pdreg.arrays import Bools, Floats
+from pdreg.errors import InvalidRowsError, PdregError
+from pdreg.formula.declared import Declared
+from pdreg.formula.interpreter import Interpreter, Unlearned, Waiting, invoke
+from pdreg.formula.operands import Form, Operand, in_any_column
+from pdreg.formula.registry import traits_of
+from pdreg.formula.steps import Intermediate, Step, plain
+from pdreg.formula.transforms import StatefulTransform, TrainingRows, as_floats
 from pdreg.formula.variable import Variable
 from pdreg.rows import Rows
 from pdreg.sources import columns
-from pdreg.sources.columns import BOOLEAN, FLOATS, Categorical, Column, Numeric, either
-from pdreg.sources.levels import as_list, check_text, recoding
+from pdreg.sources.columns import FLOATS, Categorical, Column, Numeric, either, without
+from pdreg.sources.levels import as_list
 from pdreg.sources.table import Table
+from pdreg.sources.text import LEVELS_JUDGED, check_text
 
 
-class _NotLearnedError(Exception):
-    """Evaluation has reached a transform that must see the data first."""
-
-    def __init__(self, site: int, /, *args: Any, **kwargs: Any) -> None:
-        self.site, self.arguments, self.keywords = site, args, kwargs
-
-
-def _stop(site: int, /, *args: Any, **kwargs: Any) -> None:
-    raise _NotLearnedError(site, *args, **kwargs)
+def read_bare(variable: Variable, table: Table, as_categories: bool) -> Column:
+    """A variable that is just a column."""
+    _, name = variable.expression.columns[0]
+    if as_categories:
+        return columns.categories(table[name], name)
+    return table.numeric(name) or columns.read(table[name], name, table.assume_complete)
 
 
-def evaluate(factor: Variable, table: Table, as_categories: bool = False) -> Column:
-    """The factor on every row of a table."""
-    expression = factor.expression
-    if expression.code is None:
-        name = expression.columns[0][1]
-        if as_categories:
-            return columns.categories(table[name], name)
-        return table.numeric(name) or columns.read(table[name], name, table.assume_complete)
-    run = _Evaluation(factor, table)
-    return run.column(run.result(), as_categories)
-
-
-def gaps_before_learning(factor: Variable, table: Table) -> Array | None:
-    run = _Evaluation(factor, table)
-    if NOTE_GAPS in (factor.expression.code or ""):
-        with suppress(_NotLearnedError):
-            run.result()
-    return run.gaps
-
-
-def observe(factor: Variable, rows: Rows, partitioned: bool) -> dict[int, StatefulTransform]:
-    """What the first transform that has not learned sees in these rows; nothing if all have."""
-    run = _Evaluation(factor, rows.table)
-    try:
-        run.result()
-    except _NotLearnedError as stop:
-        seen = Seen(partial(run.used, rows), partitioned)
-        try:
-            return {stop.site: factor.functions[stop.site](seen, *stop.arguments, **stop.keywords)}
-        except PdregError:
-            raise
-        except (TypeError, ValueError, IndexError, AttributeError, patsy.PatsyError) as error:
-            raise run.failure(error) from None
-    return {}
-
-
-def invalid_rows(name: str, table: Table, mask: Array) -> InvalidRowsError:
+def invalid_rows(name: str, table: Table, mask: Bools) -> InvalidRowsError:
     error = InvalidRowsError(
         f"{name} is infinite or undefined",
         table.marked(mask),
@@ -92,245 +47,153 @@ def invalid_rows(name: str, table: Table, mask: Array) -> InvalidRowsError:
     return error
 
 
-class _Evaluation:
-    """One run of an expression on a table, and the rows that it finds to be missing."""
+class Evaluation(Interpreter):
+    """A computed variable on a table. No part of it runs twice, whichever of these are called."""
 
-    def __init__(self, factor: Variable, table: Table) -> None:
-        self._factor, self._expression, self._table = factor, factor.expression, table
-        names = dict.fromkeys(name for _, name in factor.expression.columns)
-        self._series = {name: table[name] for name in names}
-        self._inputs = {name: _input(series, name) for name, series in self._series.items()}
-        self._complete: Array | None = None  # the rows evaluated, when those are not all
-        self.gaps: Array | None = None
-        for name in factor.expression.required:
-            self.gaps = either(self.gaps, self._inputs[name].missing)
+    def gaps(self) -> Bools | None:
+        """The rows that are known to be missing, though a transform may have yet to learn."""
+        value = self._attempt()
+        if isinstance(value, Intermediate):
+            return value.step.missing
+        return value.missing if isinstance(value, Operand | Waiting) else None
 
-    def result(self) -> Any:
-        failures = []
-        for operands in self._attempts():
-            namespace = {
-                "__builtins__": builtins,
-                NOTE_GAPS: self._note_gaps,
-                AS_STORED: self._as_stored,
-                **_OPERATORS,
-            }
-            namespace |= self._factor.names
-            namespace |= {variable: operands[name] for variable, name in self._expression.columns}
-            for site, function in enumerate(self._factor.functions):
-                stopping = partial(_stop, site) if learns(function) else function
-                namespace[call_site(site)] = self._factor.learned.get(site, stopping)
-            try:
-                return eval(compiled(self._expression.code), namespace)
-            except _NotLearnedError:
-                raise
-            except Exception as error:  # the expression is the user's code, and may raise anything
-                failures.append(error)
-        raise self.failure(failures[0]) from failures[0]
+    def learn(self, rows: Rows, partitioned: bool) -> dict[str, StatefulTransform]:
+        """What the innermost transforms that have not learned see in some of the table's rows."""
+        self._attempt()
+        calls = self.unlearned.items()
+        return {text: self._learned(call, rows, partitioned) for text, call in calls}
 
-    def failure(self, error: Exception) -> PdregError:
-        for name, series in self._series.items():
-            if series.dtype.kind in "OU" and isinstance(self._inputs[name].kind, Categorical):
-                check_text(as_list(series.dropna().unique()[:1000]), name)
+    def column(self, as_categories: bool = False) -> Column:
+        """The variable on every row of the table."""
+        values, missing = self._per_row(self._attempt())
+        declared = values if isinstance(values, Declared) else None
+        values = self._checked(values if declared is None else declared.values)
+        if values.ndim == 2:
+            column = self._matrix(values)
+        elif declared is not None or as_categories:
+            column = columns.categories(pd.Series(values, copy=False), self._name)
+        elif isinstance(values, np.ndarray) and values.dtype.kind in "fiub":
+            column = columns.from_array(values)
+        else:
+            column = columns.read(pd.Series(values, copy=False), self._name)
+        if isinstance(column.kind, Numeric):
+            return self._numbers(column, column.kind, missing)
+        column = self._categories(column, column.kind, missing)
+        return column if declared is None else declared.applied_to(column, self._name)
+
+    @property
+    def _name(self) -> str:
+        return self.variable.expression.name
+
+    def _attempt(self) -> object:
+        try:
+            return self.run()
+        except Exception as error:  # the expression is the user's code, and may raise anything
+            raise self._failure(error) from error
+
+    def _failure(self, error: Exception) -> PdregError:
+        """The error to raise. Numbers that were read as text are the likeliest cause."""
+        for name, operand in self.columns.items():
+            is_text = not operand.is_numbers and operand.values.dtype.kind in "OU"
+            if is_text and not operand.is_times:
+                check_text(_some_values(operand), name)
         reason = error if isinstance(error, PdregError) else f"{type(error).__name__}: {error}"
-        return PdregError(f"{self._expression.name} could not be computed. {reason}")
+        return PdregError(f"{self._name} could not be computed. {reason}")
 
-    def _attempts(self) -> Iterator[dict[str, Any]]:
-        """The operands in the safest form first, then in forms that some code insists on."""
-        integers = self._expression.naming | self._beyond_float64()
-        yield self._operands(integers, days=False)
-        yield self._operands(frozenset(self._series), days=False)
-        yield self._operands(integers, days=True)
-        if self.gaps is not None:
-            self._complete = np.flatnonzero(~self.gaps)
-            operands = self._operands(integers, days=False).items()
-            yield {name: values.take(self._complete) for name, values in operands}
+    def _learned(self, call: Unlearned, rows: Rows, partitioned: bool) -> StatefulTransform:
+        missing = Step(call.make, call.arguments).missing
+        training = TrainingRows(partial(self._training_values, rows, missing), partitioned)
+        form = Form(arrays=traits_of(call.make).takes_arrays)
+        arguments = [plain(argument, form) for argument in call.arguments]
+        try:
+            transform = invoke(partial(call.make, training), call.passing, *arguments)
+        except PdregError:
+            raise
+        except (TypeError, ValueError, IndexError, AttributeError, patsy.PatsyError) as error:
+            raise self._failure(error) from None
+        assert isinstance(transform, StatefulTransform)
+        return transform
 
-    def _beyond_float64(self) -> set[str]:
-        """Integer columns that floats would round, such as nanoseconds, if they cannot overflow."""
-        if (
-            not self._factor.is_transparent
-            or "np" in self._expression.names
-            or "+" in str(self._expression.code)
-        ):
-            return set()
-        exact = {
-            name: column.data
-            for name, column in self._inputs.items()
-            if self._series[name].dtype.kind == "i"
-        }
-        return {
-            name for name, values in exact.items() if np.nanmax(np.abs(values), initial=0) > 2**53
-        }
+    def _training_values(self, rows: Rows, missing: Bools | None, argument: object) -> Floats:
+        """An argument's numbers at those of the rows where it is not missing."""
+        values = as_floats(argument)
+        if values.shape[:1] != (rows.size,):
+            raise PdregError(f"A transform in {self._name} needs a value for each row.")
+        used = values[rows.at]
+        if missing is None and math.isfinite(used.sum()):
+            return used
+        not_finite = in_any_column(~np.isfinite(values))
+        undefined = without(without(not_finite, missing), self.handled)
+        if undefined is not None and undefined[rows.at].any():
+            raise invalid_rows(self._name, self.table, rows.among(undefined))
+        unusable = either(not_finite, missing)
+        return used if unusable is None else used[~unusable[rows.at]]
 
-    def _operands(self, integers: frozenset[str], days: bool) -> dict[str, Any]:
-        """Columns in types that neither overflow nor hold NA: arrays where that is safe."""
-        operands: dict[str, Any] = {}
-        for name, series in self._series.items():
-            column = self._inputs[name]
-            if column.kind is BOOLEAN and (
-                column.missing is None or name in self._expression.required
-            ):
-                operands[name] = column.data > 0
-            elif not isinstance(column.kind, Numeric):
-                operands[name] = series
-            elif column.kind.unit and not days:
-                operands[name] = columns.as_times(series) if series.dtype == object else series
-            elif name in integers and series.dtype.kind in "iu":
-                wide: Any = "Int64" if column.missing is not None else np.int64
-                operands[name] = series if series.dtype == np.uint64 else series.astype(wide)
-            else:
-                operands[name] = np.asarray(column.data, float).view()
-                operands[name].flags.writeable = False  # it may be the user's own data
-        if self._factor.is_transparent and all(
-            isinstance(v, np.ndarray) for v in operands.values()
-        ):
-            return operands
-        index = self._table.index
-        return {
-            name: pd.Series(v, index=index, name=name, copy=True) for name, v in operands.items()
-        }
+    def _per_row(self, value: object) -> tuple[Any, Bools | None]:
+        """The interpreter's value as a plain one, and the rows that it found to be missing."""
+        if isinstance(value, Waiting):
+            raise PdregError(
+                f"{self._name} has a transform that the fitted rows never reached. "
+                "Compute it as a column first."
+            )
+        if isinstance(value, Operand):
+            return value.values, value.missing
+        if isinstance(value, Intermediate):
+            return value.value, value.step.missing
+        return value, None
 
-    def _whole(self, partial_rows: Array, fill: Any) -> Array:
-        if self._complete is None:
-            return partial_rows
-        whole = np.full((*partial_rows.shape[:-1], len(self._table)), fill, partial_rows.dtype)
-        whole[..., self._complete] = partial_rows
-        return whole
-
-    def _count(self) -> int:
-        return len(self._table if self._complete is None else self._complete)
-
-    def _as_stored(self, values: Any, name: str) -> Any:
-        """A column as it is compared: float32's 0.1 equals a typed 0.1, and a date is no number."""
-        dtype: Any = self._series[name].dtype
-        if (
-            getattr(self._inputs[name].kind, "unit", None) == columns.DATE
-            and values.dtype.kind == "f"
-        ):
-            raise TypeError("a date cannot be compared with a number")
-        is_narrow = dtype.kind == "f" and dtype.itemsize < 8
-        return values.astype(f"f{dtype.itemsize}") if is_narrow else values
-
-    def _note_gaps(self, values: Any) -> Any:
-        if np.shape(values) == (self._count(),):
-            self.gaps = either(self.gaps, self._whole(np.asarray(pd.isna(values)), False))
+    def _checked(self, values: Any) -> Any:
+        """The values as an array or a pandas object, if there is one for each row."""
+        if not hasattr(values, "shape"):
+            values = np.asarray(values, dtype=object)
+        if values.shape[:1] != (len(self.table),) or len(values.shape) > 2:
+            raise PdregError(
+                f"{self._name} must give one value for each of the {len(self.table):,} rows, "
+                f"but has shape {values.shape}. Compute it as a column first."
+            )
+        if isinstance(values, pd.Series) and not values.index.equals(self.table.index):
+            raise PdregError(f"{self._name} reorders the rows. Compute it as a column first.")
         return values
 
-    def used(self, rows: Rows, argument: Any) -> Array:
-        values = as_floats(argument)
-        if values.shape[:1] != (self._count(),):
-            raise PdregError(f"A transform in {self._expression.name} needs a value for each row.")
-        values = self._whole(values.T, np.nan).T[rows.at]
-        finite = np.isfinite(values).reshape(len(values), -1).all(axis=1)
-        if finite.all():
-            return values
-        bad = np.zeros(rows.size, bool)
-        bad[rows.at] = ~finite
-        if (bad if self.gaps is None else bad & ~self.gaps).any():
-            raise invalid_rows(self._expression.name, self._table, bad)
-        return np.asarray(values[finite])
-
-    def column(self, result: Any, as_categories: bool) -> Column:
-        name = self._expression.name
-        declared = result if isinstance(result, Declared) else None
-        result = declared.values if declared else result
-        if not hasattr(result, "shape"):
-            result = np.asarray(result, dtype=None if np.ndim(result) != 1 else object)
-        if result.shape[:1] != (self._count(),) or len(result.shape) > 2:
-            raise PdregError(
-                f"{name} must give one value for each of the {self._count():,} rows, "
-                f"but has shape {result.shape}. Compute it as a column first."
-            )
-        is_labelled = isinstance(result, pd.Series) and self._complete is None
-        if is_labelled and not result.index.equals(self._table.index):
-            raise PdregError(f"{name} reorders the rows. Compute it as a column first.")
-        if len(result.shape) == 2:
-            column = _matrix(result, name)
-        elif declared or as_categories:
-            column = columns.categories(pd.Series(result, copy=False), name)
-            column = _with_levels(column, declared, name) if declared else column
-        elif isinstance(result, np.ndarray) and result.dtype.kind in "fiub":
-            column = columns.from_array(result)
-        else:
-            column = columns.read(pd.Series(result, copy=False), name)
-        return self._with_gaps(column)
-
-    def _with_gaps(self, column: Column) -> Column:
-        """Tell rows that are missing from rows where the arithmetic failed."""
-        kind = column.kind
-        missing, invalid = (
-            m if m is None else self._whole(m, False) for m in (column.missing, column.invalid)
-        )
-        if isinstance(kind, Categorical):
-            if not kind.declared and not self._factor.is_transparent:
-                kind = kind._replace(declared=True)
-            return Column(self._whole(column.data, -1), kind, either(self.gaps, missing))
-        unfilled = None
-        for source in self._inputs.values():
-            unfilled = either(unfilled, source.missing)
-        if missing is not None:
-            excused = missing if kind.unit else missing & (False if unfilled is None else unfilled)
-            self.gaps, invalid = either(self.gaps, excused), either(invalid, missing & ~excused)
-        own = max(getattr(source.kind, "rounding", 0.0) for source in self._inputs.values())
-        learner = self._factor.outer_learner
-        rounding = max(
-            own * (learner.magnification if learner else 1.0), kind.rounding, FLOATS.rounding
-        )
-        # A power of two, so that fits to like data share a cached design.
-        kind = kind._replace(rounding=2.0 ** round(math.log2(rounding)))
-        return Column(self._whole(column.data, 0), kind, self.gaps, invalid)
-
-
-def _input(series: "pd.Series[Any]", name: str) -> Column:
-    """A column's kind and gaps. An expression can use what would mean nothing by itself."""
-    if not isinstance(series.dtype, pd.StringDtype | pd.CategoricalDtype):
+    def _matrix(self, values: Any) -> Column:
         try:
-            return columns.read(series, name)
-        except PdregError:
-            pass
-    missing = series.isna().to_numpy()
-    return Column(missing, Categorical([]), missing if missing.any() else None)
+            matrix = np.asarray(values, float)
+        except (TypeError, ValueError):
+            message = f"{self._name} gives several columns, so they must all be numbers."
+            raise PdregError(message) from None
+        width = matrix.shape[1]
+        column = Column(matrix[:, 0] if width == 1 else matrix.T, Numeric(width=width))
+        if not math.isfinite(matrix.sum()):
+            column.missing = in_any_column(np.isnan(matrix))
+            column.invalid = in_any_column(np.isinf(matrix))
+        return column
+
+    def _numbers(self, column: Column, kind: Numeric, missing: Bools | None) -> Column:
+        """A NaN is undefined unless its row is missing, or had a gap that was not filled in."""
+        is_nan = column.missing
+        undefined = None if kind.unit else without(without(is_nan, missing), self.handled)
+        missing = either(missing, without(is_nan, undefined))
+        invalid = either(column.invalid, undefined)
+        return Column(column.data, kind._replace(rounding=self._rounding(kind)), missing, invalid)
+
+    def _rounding(self, kind: Numeric) -> float:
+        inherited = self.rounding
+        transform = self.variable.outer_transform
+        if transform is not None and len(self.variable.learned) == 1:
+            inherited *= transform.magnification
+        rounding = max(inherited, kind.rounding, FLOATS.rounding)
+        return 2.0 ** round(math.log2(rounding))  # so that fits to like data share a cached coding
+
+    def _categories(self, column: Column, kind: Categorical, missing: Bools | None) -> Column:
+        if not kind.declared and not self.variable.is_transparent:
+            kind = kind._replace(declared=True)  # the user's code made this text on purpose
+        codes = column.data if missing is None else np.where(missing, -1, column.data)
+        return Column(codes, kind, either(missing, column.missing))
 
 
-def _as_number(values: Any) -> Any:
-    return values * 1.0 if getattr(getattr(values, "dtype", None), "kind", "") == "b" else values
-
-
-def _without_overflow(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
-    result = operation(left, right)
-    if getattr(getattr(result, "dtype", None), "kind", "") not in ("i", "u"):
-        return result
-    exact = operation(left * 1.0, right)
-    return exact if (abs(result - exact) > abs(exact) / 1024).any() else result
-
-
-_OPERATORS = {
-    AS_NUMBER: _as_number,
-    TIMES: partial(_without_overflow, operator.mul),
-    POWER: partial(_without_overflow, operator.pow),
-}
-
-
-def _matrix(result: Any, name: str) -> Column:
+def _some_values(operand: Operand) -> list[object]:
+    """A column's first distinct values; none if it holds lists or the like."""
     try:
-        data = np.asarray(result, float).T
-    except (TypeError, ValueError):
-        raise PdregError(f"{name} gives several columns, so they must all be numbers.") from None
-    column = Column(data[0] if len(data) == 1 else data, Numeric(width=len(data)))
-    if not np.isfinite(data.sum()):
-        column.missing, column.invalid = np.isnan(data).any(axis=0), np.isinf(data).any(axis=0)
-    return column
-
-
-def _with_levels(column: Column, declared: Declared, name: str) -> Column:
-    kind: Any = column.kind
-    if declared.levels is None:
-        return replace(column, kind=kind._replace(contrast=declared.contrast))
-    levels, found = as_list(list(declared.levels)), as_list(kind.uniques)
-    if len(set(levels)) < len(levels):
-        raise PdregError(f"levels= in {name} names a level twice. List each once.")
-    used, lookup = np.unique(column.data[column.data >= 0]), recoding(found, levels)
-    if strays := [found[code] for code in used if lookup[code] < 0]:
-        raise PdregError(f"{name} has values that are not in levels=: {listing(strays)}. Add them.")
-    kind = Categorical(levels, ordered=True, contrast=declared.contrast)
-    return Column(lookup[column.data], kind, column.missing)
+        return as_list(operand.values.dropna().unique()[:LEVELS_JUDGED])
+    except (TypeError, NotImplementedError):
+        return []

@@ -1,4 +1,10 @@
-"""Formula text to a `Formula`: a response, terms, and the expressions that they are made of."""
+"""Formula text to a `Formula`: a response, terms, and the expressions that they are made of.
+
+    log(y) ~ x * g    response "log(y)";  terms ("x",), ("g",), ("x", "g");  an intercept
+
+A term names its variables by their keys. Parsing needs only the text and the frame's column
+names, and no rows or values of the caller's, so its result is cached.
+"""
 
 import functools
 import re
@@ -10,7 +16,13 @@ from pdreg.errors import PdregError
 from pdreg.formula.expression import Expression
 from pdreg.formula.terms import Term, TermReader
 from pdreg.formula.tokens import Token, is_plain, tokenize, unquoted
+from pdreg.formula.tuning import CACHED_FORMULAS
 from pdreg.sources.table import repeated_column
+
+# A column named like "x-z" or "log(x)" would be read, without any error, as made of other columns.
+_READS_AS_FORMULA = re.compile(r"[^\W\d].*[-+*/:^(.]|[-+][^\W\d]")
+# No term has these outside brackets.
+_READS_AS_HYPOTHESIS = re.compile(r"[^(\[`]*[=,].*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +31,14 @@ class Formula:
     response: str
     terms: tuple[Term, ...]  # main effects first, and otherwise as written
     intercept: bool
-    expressions: dict[str, Expression]  # by key; the response and the terms' factors
+    expressions: dict[str, Expression]  # by key; the response and the terms' variables
 
     def term_name(self, term: Term) -> str:
         return ":".join(self.expressions[key].name for key in term)
+
+    def culprit(self, term: Term) -> str:
+        """A term as the subject of an error's sentence."""
+        return f"The term {self.term_name(term)[:100]}"
 
     @property
     def response_name(self) -> str:
@@ -34,13 +50,17 @@ class Formula:
 
     @functools.cached_property
     def columns(self) -> tuple[str, ...]:
-        used = (column for one in self.expressions.values() for _, column in one.columns)
-        return tuple(dict.fromkeys(used))
+        """The frame's columns that it reads, each once."""
+        names: list[str] = []
+        for expression in self.expressions.values():
+            names += expression.column_names
+        return tuple(dict.fromkeys(names))
 
     def with_terms(self, terms: Sequence[Term], intercept: bool | None = None) -> "Formula":
         """The formula of some of these terms, written out."""
         intercept = self.intercept if intercept is None else intercept
-        right = " + ".join(["0"] * (not intercept) + [self.term_name(term) for term in terms])
+        names = [self.term_name(term) for term in terms]
+        right = " + ".join(names if intercept else ["0", *names])
         keys = (self.response, *(key for term in terms for key in term))
         text = f"{self.response_name} ~ {right or '1'}"
         expressions = {key: self.expressions[key] for key in keys}
@@ -50,15 +70,16 @@ class Formula:
         """The term that some text names, however it is spaced, quoted or ordered."""
         if text in self.term_names:
             return self.terms[self.term_names.index(text)]
-        if re.fullmatch(r"[^(\[`]*[=,].*", text):  # outside brackets, no term has these
+        if _READS_AS_HYPOTHESIS.fullmatch(text):
             return None
         try:
             reader = TermReader(text, self.columns, ())
             terms, _ = reader.terms(tokenize(text))
         except PdregError:
             return None
-        wanted = set(terms[0]) if len(terms) == 1 else None
-        return next((term for term in self.terms if set(term) == wanted), None)
+        if len(terms) != 1:
+            return None
+        return next((term for term in self.terms if set(term) == set(terms[0])), None)
 
 
 def check_is_text(text: object) -> None:
@@ -66,13 +87,13 @@ def check_is_text(text: object) -> None:
         raise PdregError(f"A formula is text, such as 'y ~ x1 + x2', not {type(text).__name__}.")
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=CACHED_FORMULAS)
 def parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...] = ()) -> Formula:
     """The formula over a frame of these columns. `.` leaves out those that are reserved."""
-    # Such a name would be read, without any error, as a formula of other columns.
-    ambiguous = (n for n in names if n in text and re.search(r"[^\W\d].*[-+*/:^(.]|[-+][^\W\d]", n))
-    if error := unquoted(text, ambiguous):
-        raise error
+    ambiguous = [name for name in names if name in text and _READS_AS_FORMULA.search(name)]
+    ambiguity = unquoted(text, ambiguous)
+    if ambiguity is not None:
+        raise ambiguity
     try:
         formula = _parse(text, names, reserved)
     except PdregError as error:
@@ -94,12 +115,14 @@ def needs_backticks(text: str, names: Sequence[str]) -> PdregError | None:
 
 
 def split_sides(text: str) -> tuple[list[Token], list[Token]]:
-    tokens, depth, tildes = tokenize(text), 0, []
+    """The tokens before and after the one `~` that is outside brackets."""
+    tokens = tokenize(text)
+    tildes = []
+    depth = 0
     for place, token in enumerate(tokens):
-        if token.kind == "operator":
-            depth += (token.text in "([{") - (token.text in ")]}")
-            if token.text == "~" and not depth:
-                tildes.append(place)
+        depth += token.nesting
+        if token.text == "~" and depth == 0:
+            tildes.append(place)
     if len(tildes) != 1 or tildes[0] == 0:
         raise PdregError(
             f"{text[:200]!r} is not a formula: it needs a response, one '~', and then the "
@@ -111,7 +134,7 @@ def split_sides(text: str) -> tuple[list[Token], list[Token]]:
 def _parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...]) -> Formula:
     left, right = split_sides(text)
     response = TermReader(text, names, ()).expression(left)
-    reader = TermReader(text, names, (*reserved, *(column for _, column in response.columns)))
+    reader = TermReader(text, names, (*reserved, *response.column_names))
     terms, intercept = reader.terms(right)
     if any(response.key in term for term in terms):
         raise PdregError(

@@ -1,26 +1,36 @@
-"""From a source of raw rows to a source of vectors: drop rows, learn transforms, find levels."""
+"""From a source of raw rows to a source of numbers, in four steps.
 
-from collections.abc import Mapping
+1. Evaluate the variables, and drop the rows that lack anything.
+2. Let the stateful transforms learn from the rows that are left, and finish their variables.
+3. Survey those rows for each variable's kind and levels.
+4. Give each factor the codes of those levels.
+
+The order matters: `center(x)` is the distance from the mean of the rows that the fit uses, and a
+level that occurs only in dropped rows gets no column.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Array
+from pdreg.arrays import Bools
 from pdreg.errors import PdregError, RowsError
-from pdreg.formula.encoder import Encoder, Factor, Kind, weights_column
-from pdreg.formula.evaluation import gaps_before_learning
-from pdreg.formula.rowwise import looks_across, refusal
+from pdreg.formula.encoder import Encoder, Evaluations
+from pdreg.formula.parse import Formula
+from pdreg.formula.rowwise import refusal
+from pdreg.formula.survey import mixed_types, surveyed
 from pdreg.formula.variable import Variable
 from pdreg.rows import ColumnKey, Rows, Source
-from pdreg.sources.columns import Categorical, Numeric, either
-from pdreg.sources.levels import Levels, levels_in
+from pdreg.sources.columns import Column, Numeric, either, if_any, without
 
-_SAMPLE = 31
+_FAULTS_SHOWN = 8
 
 
 class RowRequirements(NamedTuple):
-    """What a row must have besides the factors, and what to do if it lacks anything."""
+    """What a row must have besides the variables, and what to do if it lacks anything."""
 
     weights: str | None = None
     labels: tuple[tuple[str, str], ...] = ()  # each option, such as cluster, and its column
@@ -39,145 +49,150 @@ class RowRequirements(NamedTuple):
 class Prepared(NamedTuple):
     source: Source
     encoder: Encoder
-    typical: dict[ColumnKey, float]  # a middling value of each numeric vector
+    typical: dict[ColumnKey, float]  # a middling value of each numeric column
+    # How many of the table's rows are missing, by the frame's column that a variable reads, and by
+    # the name of a variable that makes gaps of its own. Only counts above 0, and none on Dask.
+    gaps: dict[str, int]
 
-
-class _Survey(NamedTuple):
-    kinds: dict[str, Numeric | Levels]
-    typical: dict[ColumnKey, float]
+    def gaps_of(self, formula: Formula) -> dict[str, int]:
+        """The counts that concern one of the formulas that were prepared together."""
+        if not self.gaps:
+            return {}
+        computed = [expression for expression in formula.expressions.values() if expression.code]
+        names = [*formula.columns, *(expression.name for expression in computed)]
+        return {name: self.gaps[name] for name in names if name in self.gaps}
 
 
 def prepare(
-    source: Source, factors: Mapping[str, Variable], response: str, needs: RowRequirements
+    source: Source, variables: Mapping[str, Variable], response: str, requirements: RowRequirements
 ) -> Prepared:
-    encoder = Encoder(factors, {}, response)
-    learners = [key for key, factor in factors.items() if factor.functions and factor.learns]
-    source = source.reading(encoder.columns)
-    if source.partitioned:
-        for factor in factors.values():
-            if factor.expression.across_rows:
-                raise refusal(factor, "on a Dask frame")
-    raw, source = source, source.derive(partial(_read, encoder, learners, needs))
-    if learners:
-        encoder = encoder.learning(source)
-        if all(factor.learned or not factor.learns for factor in encoder.variables.values()):
-            source = source.derive(partial(_read_learned, encoder, learners))
-    # Only levels, and code that we cannot see through, make it worth reading every partition.
-    survey = source.first(partial(_survey, encoder, False))
+    encoder = Encoder(variables, {}, response)
+    raw = source.reading(encoder.columns)
+    reader = _Reader(requirements, source.partitioned)
+    stateful = encoder.stateful_keys
+    source = raw.derive(partial(reader.read, encoder, stateful))
+    if stateful:
+        encoder = encoder.learning(source, reader.evaluations)
+        source = source.derive(partial(reader.read_stateful, encoder))
+    survey = surveyed(source, encoder)
     if survey is None:
-        raise raw.first(partial(_why_no_rows, encoder, needs, source.partitioned))
-    has_levels = any(isinstance(kind, Levels) for kind in survey.kinds.values())
-    if source.partitioned and (has_levels or not all(f.is_transparent for f in factors.values())):
-        survey = source.reduce(partial(_survey, encoder, True), _merge_surveys) or survey
-    kinds: dict[str, Kind] = {
-        key: Factor(kind.in_order(), kind.kind.contrast, kind.kind.declared)
-        if isinstance(kind, Levels)
-        else kind
-        for key, kind in survey.kinds.items()
-    }
-    encoder = Encoder(encoder.variables, kinds, response)
-    if has_levels or source.partitioned:
-        source = source.derive(partial(_coded, encoder))
-    return Prepared(source, encoder, survey.typical)
+        raise raw.first(partial(reader.why_no_rows, encoder))
+    encoder = Encoder(encoder.variables, survey.kinds(variables), response)
+    if source.partitioned:
+        source = source.derive(partial(_coded_partition, encoder))
+    elif survey.levels:
+        source = source.derive(encoder.coded)
+    return Prepared(source, encoder, survey.typical, reader.gap_counts(encoder))
 
 
-def _read(encoder: Encoder, learners: list[str], needs: RowRequirements, rows: Rows) -> Rows:
-    keys = (
-        [key for key in encoder.variables if key not in learners] if learners else encoder.variables
-    )
-    found = encoder.evaluated(keys, rows)
-    gaps = None
-    if learners or needs.labels or needs.missing == "raise":
-        for name, mask in _gaps(encoder, found, needs, rows).items():
-            if needs.missing == "raise":
-                fix = "Fill in the values, or use missing='drop' to leave those rows out."
-                raise RowsError(f"{name} is missing", rows.table.marked(mask), fix)
-            gaps = either(gaps, mask)
-    return encoder.with_columns(found | weights_column(needs.weights, rows), rows, gaps)
+@dataclass(slots=True)
+class _Reader:
+    """The steps that evaluate the variables, and what they have found in one table.
 
+    On Dask each task works on a copy of its own, so the original finds nothing.
+    """
 
-def _gaps(
-    encoder: Encoder, found: Mapping[str, Any], needs: RowRequirements, rows: Rows
-) -> dict[str, Array]:
-    """Where each thing that the model needs is missing, by its name."""
-    gaps = {
-        one.expression.name: found[key].missing
-        if key in found
-        else gaps_before_learning(one, rows.table)
-        for key, one in encoder.variables.items()
-    }
-    for option, name in needs.options:
-        gaps[f"{option}="] = rows.table[name].isna().to_numpy()
-    return {name: mask for name, mask in gaps.items() if mask is not None and mask.any()}
+    requirements: RowRequirements
+    partitioned: bool
+    evaluations: Evaluations = field(default_factory=Evaluations)
+    found: dict[str, Column] = field(default_factory=dict)
 
+    def read(self, encoder: Encoder, stateful: Collection[str], rows: Rows) -> Rows:
+        """The rows that lack nothing, holding the variables that need not learn."""
+        self.found = self._evaluated(encoder, _others(encoder.variables, stateful), rows)
+        if rows.table.assume_complete:  # no later reader of the table is to assume so
+            rows = replace(rows, table=replace(rows.table, assume_complete=False))
+        gaps = None
+        if stateful or self.requirements.labels or self.requirements.missing == "raise":
+            named_gaps = self._named_gaps(encoder, rows)
+            self._check_allowed(named_gaps, rows)
+            gaps = either(*named_gaps.values())
+        return encoder.with_columns(self.found, rows, self.requirements.weights, gaps)
 
-def _read_learned(encoder: Encoder, learners: list[str], rows: Rows) -> Rows:
-    return encoder.with_columns(encoder.evaluated(learners, rows), rows) if len(rows) else rows
+    def read_stateful(self, encoder: Encoder, rows: Rows) -> Rows:
+        """The rows with the other variables too, once their transforms have learned."""
+        if not len(rows):
+            return rows
+        found = self._evaluated(encoder, encoder.stateful_keys, rows)
+        self.found |= found
+        if self.requirements.missing == "raise":
+            self._check_allowed(self._named_gaps(encoder, rows), rows)
+        return encoder.with_columns(found, rows)
 
+    def _evaluated(self, encoder: Encoder, keys: Collection[str], rows: Rows) -> dict[str, Column]:
+        found = encoder.evaluated(keys, rows.table, self.evaluations)
+        if self.partitioned:
+            for evaluation in self.evaluations.values():
+                if evaluation.across_rows:
+                    raise refusal(evaluation.variable, "on a Dask frame")
+        return found
 
-def _coded(encoder: Encoder, rows: Rows) -> Rows:
-    for key, found in rows.kinds.items() if len(rows) else ():
-        if key in encoder.kinds and isinstance(found, Numeric) != isinstance(
-            encoder.kinds[key], Numeric
-        ):
-            raise _mixed_types(key)
-    return encoder.coded(rows)
+    def _named_gaps(self, encoder: Encoder, rows: Rows) -> dict[str, Bools]:
+        """Where each variable and each per-row option is missing, by its name."""
+        masks = {}
+        for key, variable in encoder.variables.items():
+            if key in self.found:
+                mask = self.found[key].missing
+            else:
+                mask = self.evaluations.of(key, variable, rows.table).gaps()
+            masks[variable.expression.name] = mask
+        for option, name in self.requirements.options:
+            masks[f"{option}="] = if_any(rows.table[name].isna().to_numpy())
+        return {name: mask for name, mask in masks.items() if mask is not None}
 
-
-def _mixed_types(key: str) -> PdregError:
-    return PdregError(f"{key} is numbers in some partitions and text in others. Give it one dtype.")
-
-
-def _survey(encoder: Encoder, probe: bool, rows: Rows) -> _Survey | None:
-    count, at = len(rows), rows.at
-    if not count:
-        return None
-    kinds: dict[str, Numeric | Levels] = {}
-    vectors: list[ColumnKey] = []
-    for key, factor in encoder.variables.items():
-        kind = kinds[key] = rows.kinds[key]
-        if probe and looks_across(factor, rows):
-            raise refusal(factor, "on a Dask frame")
-        if isinstance(kind, Categorical):
-            kinds[key] = levels_in(
-                rows[ColumnKey(key)], kind, factor.expression.name, count == rows.size
+    def _check_allowed(self, named_gaps: Mapping[str, Bools], rows: Rows) -> None:
+        if named_gaps and self.requirements.missing == "raise":
+            name, mask = next(iter(named_gaps.items()))
+            raise RowsError(
+                f"{name} is missing",
+                rows.table.marked(mask),
+                "Fill in the values, or use missing='drop' to leave those rows out.",
             )
-        elif kind.width == 1:
-            vectors.append(ColumnKey(key))
-        else:
-            vectors += [ColumnKey(key, place) for place in range(kind.width)]
-    step = count // _SAMPLE + 1
-    spaced = slice(at.start, at.stop, step) if isinstance(at, slice) else at[::step]
-    sample = np.array([rows.values[vector][spaced] for vector in vectors], float)
-    sample.sort()
-    return _Survey(kinds, dict(zip(vectors, sample[:, sample.shape[1] // 2].tolist(), strict=True)))
+
+    def gap_counts(self, encoder: Encoder) -> dict[str, int]:
+        masks: dict[str, Bools | None] = {}
+        for key, column in self.found.items():
+            if key in self.evaluations:
+                evaluation = self.evaluations[key]
+                inputs = {name: operand.missing for name, operand in evaluation.columns.items()}
+                masks |= inputs
+                made_here = without(column.missing, either(*inputs.values()))
+                masks[evaluation.variable.expression.name] = made_here
+            elif column.missing is not None:
+                (name,) = encoder.variables[key].expression.column_names
+                masks[name] = column.missing
+        counts = {}
+        for name, mask in masks.items():
+            if mask is not None:
+                counts[name] = int(np.count_nonzero(mask))
+        return counts
+
+    def why_no_rows(self, encoder: Encoder, rows: Rows) -> PdregError:
+        if not len(rows):
+            return PdregError("The frame has no rows. Check the filters that come before the fit.")
+        self.read(encoder, encoder.stateful_keys, rows)
+        faults = []
+        for name, mask in self._named_gaps(encoder, rows).items():
+            faults.append(f"{name} is missing in {mask[rows.at].sum():,}")
+        if self.requirements.weights is not None:
+            zeros = (rows.table[self.requirements.weights] == 0).sum()
+            if zeros:
+                faults.append(f"weights= is 0 in {zeros:,}")
+        whose = "the first partition's " if self.partitioned else ""
+        return PdregError(
+            f"No row can be used: of {whose}{len(rows):,} rows, "
+            f"{'; '.join(faults[:_FAULTS_SHOWN])}. "
+            "Fill in the values, or leave those columns out of the model."
+        )
 
 
-def _merge_surveys(first: _Survey | None, second: _Survey | None) -> _Survey | None:
-    if first is None or second is None:
-        return first or second
-    kinds = dict(first.kinds)
-    for key, kind in first.kinds.items():
-        other = second.kinds[key]
-        if isinstance(kind, Levels) and isinstance(other, Levels):
-            kinds[key] = kind.merged(other, key)
-        elif isinstance(kind, Levels) or isinstance(other, Levels):
-            raise _mixed_types(key)
-    return _Survey(kinds, first.typical)
+def _others(keys: Collection[str], excluded: Collection[str]) -> Collection[str]:
+    return [key for key in keys if key not in excluded] if excluded else keys
 
 
-def _why_no_rows(
-    encoder: Encoder, needs: RowRequirements, partitioned: bool, rows: Rows
-) -> PdregError:
-    if not len(rows):
-        return PdregError("The frame has no rows. Check the filters that come before the fit.")
-    plain = [key for key, factor in encoder.variables.items() if not factor.learns]
-    gaps = _gaps(encoder, encoder.evaluated(plain, rows), needs, rows)
-    faults = [f"{name} is missing in {mask[rows.at].sum():,}" for name, mask in gaps.items()]
-    if needs.weights is not None and (zeros := (rows.table[needs.weights] == 0).sum()):
-        faults.append(f"weights= is 0 in {zeros:,}")
-    whose = "the first partition's " if partitioned else ""
-    return PdregError(
-        f"No row can be used: of {whose}{len(rows):,} rows, {'; '.join(faults[:8])}. "
-        "Fill in the values, or leave those columns out of the model."
-    )
+def _coded_partition(encoder: Encoder, rows: Rows) -> Rows:
+    """The survey may not have seen this partition, so its types are checked here."""
+    for key, kind in encoder.kinds.items():
+        if len(rows) and isinstance(rows.kinds[key], Numeric) != isinstance(kind, Numeric):
+            raise mixed_types(key)
+    return encoder.coded(rows)

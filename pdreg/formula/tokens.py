@@ -1,4 +1,9 @@
-"""Formula text as tokens, with backtick names, and the spelling of column names."""
+"""Formula text as tokens, and the spelling of column names.
+
+Python's own tokenizer cannot read a name in backticks, and would take `^` for an exclusive or.
+Here `` `unit price` `` and `Q("unit price")` are each one token, and `^` is `**`. A token keeps its
+place in the text, so that an error can point at it.
+"""
 
 import ast
 import keyword
@@ -9,8 +14,12 @@ from typing import NamedTuple
 
 from pdreg.errors import PdregError
 
-MAX_DEPTH = 40
-MAX_LENGTH = 500_000
+MAX_DEPTH = 40  # of brackets. Each level takes several frames of Python's stack, ours and patsy's
+MAX_LENGTH = 500_000  # characters: enough to name the most columns that a design can have
+
+# How much of a long formula an error shows: in all, and before the fault.
+_SHOWN = 76
+_SHOWN_BEFORE = 50
 
 _TOKEN = re.compile(
     r"""(?P<column>`[^`]*`)
@@ -29,12 +38,20 @@ class Token(NamedTuple):
     end: int
     column: str | None = None  # the name inside backticks or Q()
 
+    @property
+    def nesting(self) -> int:
+        """1 if it opens a bracket, -1 if it closes one, and otherwise 0."""
+        if self.text in ("(", "[", "{"):
+            return 1
+        return -1 if self.text in (")", "]", "}") else 0
+
 
 def fault(formula: str, start: int, end: int, message: str) -> PdregError:
     """An error with carets under the part of the formula at fault."""
-    left = max(0, start - 50)
-    line = re.sub(r"\s", " ", formula[left : left + 76])
-    carets = " " * (start - left) + "^" * max(1, min(end, left + 76) - start)
+    left = max(0, start - _SHOWN_BEFORE)
+    right = left + _SHOWN
+    line = re.sub(r"\s", " ", formula[left:right])
+    carets = " " * (start - left) + "^" * max(1, min(end, right) - start)
     return PdregError(f"{message}\n    {line}\n    {carets}")
 
 
@@ -46,7 +63,8 @@ def tokenize(formula: str) -> list[Token]:
     tokens: list[Token] = []
     opened: list[Token] = []
     for match in _TOKEN.finditer(formula):
-        kind, text = match.lastgroup or "", match[0]
+        kind = match.lastgroup or ""
+        text = match[0]
         column = text[1:-1] if kind == "column" else None
         token = Token(kind, "**" if text == "^" else text, *match.span(), column)
         if kind == "operator":
@@ -55,17 +73,19 @@ def tokenize(formula: str) -> list[Token]:
         if text == ")":
             _merge_q_call(tokens)
     if opened:
-        raise fault(formula, *opened[-1][2:4], "This bracket is never closed. Close it.")
+        bracket = opened[-1]
+        raise fault(formula, bracket.start, bracket.end, "This bracket is never closed. Close it.")
     return tokens
 
 
 def _check_operator(formula: str, token: Token, opened: list[Token]) -> None:
+    """Refuse what cannot stand in a formula, and keep the list of open brackets up to date."""
     message = None
-    if token.text in "([{":
+    if token.nesting > 0:
         opened.append(token)
         if len(opened) > MAX_DEPTH:
             message = f"Brackets are nested over {MAX_DEPTH} deep. Compute this as a column first."
-    elif token.text in ")]}":
+    elif token.nesting < 0:
         if not opened or opened.pop().text + token.text not in ("()", "[]", "{}"):
             message = "This bracket closes nothing. Remove it, or open it."
     elif token.text in "`'\"":
@@ -78,28 +98,27 @@ def _check_operator(formula: str, token: Token, opened: list[Token]) -> None:
 
 def _merge_q_call(tokens: list[Token]) -> None:
     """Make patsy's `Q("name")` one token, as a name in backticks is."""
-    if len(tokens) < 4 or (tokens[-4].text, tokens[-3].text, tokens[-2].kind) != (
-        "Q",
-        "(",
-        "string",
-    ):
+    if len(tokens) < 4:
+        return
+    function, opening, argument, closing = tokens[-4:]
+    if function.text != "Q" or opening.text != "(" or argument.kind != "string":
         return
     try:
-        name = ast.literal_eval(tokens[-2].text)
+        name = ast.literal_eval(argument.text)
     except (SyntaxError, ValueError):
         return
     if isinstance(name, str):
-        tokens[-4:] = [
-            Token("column", f"Q({tokens[-2].text})", tokens[-4].start, tokens[-1].end, name)
-        ]
+        tokens[-4:] = [Token("column", f"Q({argument.text})", function.start, closing.end, name)]
 
 
 def is_plain(name: str) -> bool:
     """Whether Python reads the name as it is written."""
-    normal = name.isascii() or (
-        unicodedata.is_normalized("NFKC", name) and re.fullmatch(r"\w+", name)
-    )
-    return bool(normal) and name.isidentifier() and not keyword.iskeyword(name)
+    if not name.isidentifier() or keyword.iskeyword(name):
+        return False
+    if name.isascii():
+        return True
+    # Python normalises names, and so would read the micro sign as a Greek mu.
+    return unicodedata.is_normalized("NFKC", name) and bool(re.fullmatch(r"\w+", name))
 
 
 def spelled(name: str) -> str:
@@ -114,7 +133,8 @@ def unquoted(formula: str, names: Iterable[str]) -> PdregError | None:
     present = sorted((name for name in names if name.strip() and name in formula), key=len)
     if not present:
         return None
-    quoted = [m.span() for m in _TOKEN.finditer(formula) if m.lastgroup in ("column", "string")]
+    matches = _TOKEN.finditer(formula)
+    quoted = [match.span() for match in matches if match.lastgroup in ("column", "string")]
     for name in reversed(present):
         for match in re.finditer(rf"(?<![\w.]){re.escape(name)}(?!\w)", formula):
             if not any(start <= match.start() < end for start, end in quoted):

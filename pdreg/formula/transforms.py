@@ -1,197 +1,170 @@
-"""Transforms that learn from the rows in use: `center`, `standardize` and `poly`.
+"""Stateful transforms, which learn from the rows in use: `center`, `standardize` and `poly`.
 
-A `StatefulTransform` is made from one partition's rows. Learners of several partitions are added, then
-finished once, and from then on transform any rows.
+`center(x)` on new rows must subtract the mean of the fitted rows, and not their own. So it is an
+object. It is made from one partition's rows and the arguments as they were written. Those of
+several partitions are added, the sum is finished, and from then on it is called on any rows.
 """
 
+import copy
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from pdreg.arrays import EPS, Array
+from pdreg.arrays import Floats
 from pdreg.errors import PdregError
+from pdreg.formula.moments import Moments
+from pdreg.formula.tolerances import CENTRING_ROUNDING
 from pdreg.options import check_count, check_width
 from pdreg.sources.columns import numbers, read
 
 
-def as_floats(values: Any) -> Array:
+def as_floats(values: object) -> Floats:
     """A transform's argument as float64, with dates and durations in days."""
     if isinstance(values, pd.Series):
         values = numbers(read(values, str(values.name)), repr(values.name)).data
     return np.asarray(values, float)
 
 
-def like(original: Any, values: Array) -> Any:
-    """The values as a Series if the original was one, so that its methods can follow."""
-    if isinstance(original, pd.Series) and values.ndim == 1:
-        return pd.Series(values, index=original.index, copy=False)
-    return values
+class TrainingRows(NamedTuple):
+    """The rows that a transform may learn from."""
 
-
-@dataclass(frozen=True)
-class Seen:
-    """What a learner may see of its arguments."""
-
-    used: Callable[[Any], Array]  # an argument's finite numbers, at the rows in use
-    partitioned: bool
+    values_of: Callable[[object], Floats]  # an argument's numbers at those rows, all finite
+    partitioned: bool  # there are other partitions, so what is learned must add up
 
 
 class StatefulTransform:
+    """A subclass is made by `Subclass(training_rows, *args, **kwargs)`."""
+
     # Whether, beside its margins, it spans the same whichever rows it has learned from.
     keeps_span = False
+    # Whether its columns add up to the constant, so that one is aliased beside an intercept.
+    spans_constant = False
     # How much it magnifies the relative rounding error of its argument.
     magnification = 1.0
 
-    def __init__(self, seen: Seen, /, *args: Any, **kwargs: Any) -> None:
-        raise NotImplementedError
+    @classmethod
+    def asked_width(cls, args: Sequence[object], kwargs: Mapping[str, object]) -> object:
+        """The argument that says how many columns it gives. Those not yet computed are None."""
+        return 1
 
     def __add__(self, other: Self) -> Self:
+        """What would have been learned from the rows of both."""
         raise NotImplementedError
 
     def finish(self) -> None:
         """Called once every partition has been seen."""
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: Any, **kwargs: Any) -> object:
+        """The transformed values, of shape (rows,) or (rows, width)."""
         raise NotImplementedError
-
-
-@dataclass(frozen=True)
-class Moments:
-    """The moments of some values, as the recurrence of their orthonormal polynomials.
-
-    The first step is the mean and the standard deviation. The recurrence also defines a few
-    weighted points with the same moments (a Gauss rule), and by those two sets of values merge.
-    """
-
-    count: float
-    origin: float
-    centres: list[float]  # from the origin
-    spreads: list[float]  # fewer than the degree asked for, if there are too few distinct values
-
-    @classmethod
-    def of(cls, values: Array, degree: int, weights: Array | None = None) -> "Moments":
-        count = float(len(values) if weights is None else weights.sum())
-        origin = float(np.median(values[:: len(values) // 31 + 1]))
-        offsets = values - origin
-        scale = max(float(offsets.max()), -float(offsets.min())) or 1.0
-        offsets /= scale
-        earlier: Any = 0.0
-        current = np.full(len(values), count**-0.5) if weights is None else np.sqrt(weights / count)
-        centres, spreads = list[float](), list[float]()
-        while True:
-            following = offsets * current
-            centres.append(float(np.einsum("i,i", following, current)))
-            if len(spreads) == degree:
-                break
-            following -= centres[-1] * current
-            if spreads:
-                following -= spreads[-1] * earlier
-            spread = math.sqrt(np.einsum("i,i", following, following))
-            if spread <= max(1e-9, 4 * EPS * abs(origin) / scale):
-                break
-            spreads.append(spread)
-            earlier, current = current, np.divide(following, spread, out=following)
-        return cls(count, origin, [c * scale for c in centres], [s * scale for s in spreads])
-
-    def merged(self, other: "Moments", degree: int) -> "Moments":
-        (mine, my_weights), (theirs, their_weights) = self._points(), other._points()
-        points = np.concatenate([mine, theirs + (other.origin - self.origin)])
-        both = Moments.of(points, degree, np.concatenate([my_weights, their_weights]))
-        centres = [centre + both.origin for centre in both.centres]
-        return Moments(self.count + other.count, self.origin, centres, both.spreads)
-
-    def _points(self) -> tuple[Array, Array]:
-        points, vectors = np.linalg.eigh(np.diag(self.centres) + np.diag(self.spreads, -1))
-        return points, self.count * vectors[0] ** 2
 
 
 class _FromMoments(StatefulTransform):
     keeps_span = True
 
-    def _learn(self, seen: Seen, x: Any, degree: int) -> None:
+    def __init__(self, values: Floats, degree: int) -> None:
         self._degree = degree
-        self._moments = [Moments.of(column, degree) for column in np.atleast_2d(seen.used(x).T)]
+        self._moments = [Moments.of(column, degree) for column in np.atleast_2d(values.T)]
 
     def __add__(self, other: Self) -> Self:
+        both = copy.copy(self)
         pairs = zip(self._moments, other._moments, strict=True)
-        merged = object.__new__(type(self))
-        vars(merged).update(vars(self), _moments=[a.merged(b, self._degree) for a, b in pairs])
-        return merged
+        both._moments = [mine.merged(theirs, self._degree) for mine, theirs in pairs]
+        return both
 
     def finish(self) -> None:
-        varying = [abs(one.origin) / one.spreads[0] for one in self._moments if one.spreads]
-        self.magnification = 1 + max(varying, default=0.0)
+        # Centring leaves the absolute error as it was, on values that are only as large as their
+        # standard deviation.
+        varying = [moments for moments in self._moments if moments.varies]
+        ratios = [abs(moments.origin) / moments.spreads[0] for moments in varying]
+        self.magnification = 1 + max(ratios, default=0.0)
 
-    def _centred(self, x: Any) -> Array:
-        centred = as_floats(x) - np.squeeze([one.origin for one in self._moments])
-        centred -= np.squeeze([one.centres[0] for one in self._moments])
+    def _centred(self, x: ArrayLike) -> Floats:
+        """`x - mean`, in two steps so that a large offset cancels exactly."""
+        centred: Floats = as_floats(x) - np.squeeze([moments.origin for moments in self._moments])
+        centred -= np.squeeze([moments.centres[0] for moments in self._moments])
+        if all(moments.varies for moments in self._moments):
+            return centred
         # What varies only by rounding is constant, and must not be blown up into a predictor.
-        noise = [0.0 if one.spreads else 16 * EPS * abs(one.origin) for one in self._moments]
-        return (
-            np.where(np.abs(centred) <= np.squeeze(noise), 0.0, centred) if any(noise) else centred
-        )
+        constants = [0.0 if moments.varies else moments.origin for moments in self._moments]
+        noise = CENTRING_ROUNDING * np.abs(np.squeeze(constants))
+        return np.where(np.abs(centred) <= noise, 0.0, centred)
 
 
 class Center(_FromMoments):
-    def __init__(self, seen: Seen, /, x: Any) -> None:
-        self._learn(seen, x, 1)
+    """`x - mean`."""
 
-    def __call__(self, x: Any) -> Any:
-        return like(x, self._centred(x))
+    def __init__(self, training: TrainingRows, /, x: ArrayLike) -> None:
+        super().__init__(training.values_of(x), degree=1)
+
+    def __call__(self, x: ArrayLike) -> Floats:
+        return self._centred(x)
 
 
 class Standardize(_FromMoments):
-    def __init__(
-        self, seen: Seen, /, x: Any, center: bool = True, rescale: bool = True, ddof: int = 0
-    ) -> None:
-        self._learn(seen, x, 1)
+    """`(x - mean) / deviation`. A constant column is only centred."""
 
-    def __call__(self, x: Any, center: bool = True, rescale: bool = True, ddof: int = 0) -> Any:
+    def __init__(
+        self,
+        training: TrainingRows,
+        /,
+        x: ArrayLike,
+        center: bool = True,
+        rescale: bool = True,
+        ddof: int = 0,
+    ) -> None:
+        super().__init__(training.values_of(x), degree=1)
+
+    def __call__(
+        self, x: ArrayLike, center: bool = True, rescale: bool = True, ddof: int = 0
+    ) -> Floats:
         values = self._centred(x) if center else as_floats(x)
-        deviations = [
-            one.spreads[0] * math.sqrt(one.count / (one.count - ddof)) if one.spreads else 1.0
-            for one in self._moments
-        ]
-        return like(x, values / np.squeeze(deviations) if rescale else values)
+        if not rescale:
+            return values
+        deviations = [_deviation(moments, ddof) for moments in self._moments]
+        return np.asarray(values / np.squeeze(deviations))
+
+
+def _deviation(moments: Moments, ddof: int) -> float:
+    if not moments.varies:
+        return 1.0
+    return moments.spreads[0] * math.sqrt(moments.count / (moments.count - ddof))
 
 
 class Poly(_FromMoments):
     """R's `poly`: columns of length 1, orthogonal to each other and to the constant."""
 
-    def __init__(self, seen: Seen, /, x: Any, degree: int = 1, raw: bool = False) -> None:
-        check_width(check_count("The degree of poly()", degree, 1), f"poly() of degree {degree}")
+    def __init__(
+        self, training: TrainingRows, /, x: ArrayLike, degree: int = 1, raw: bool = False
+    ) -> None:
+        degree = check_count("The degree of poly()", degree, 1)
+        check_width(degree, f"poly() of degree {degree}")
         if np.ndim(x) != 1:
             raise PdregError("poly() takes one column. For several, multiply their poly() terms.")
         self._raw = raw
-        self._learn(seen, x, 1 if raw else int(degree))
+        super().__init__(training.values_of(x), degree=1 if raw else degree)
+
+    @classmethod
+    def asked_width(cls, args: Sequence[object], kwargs: Mapping[str, object]) -> object:
+        return args[1] if len(args) > 1 else kwargs.get("degree")
 
     def finish(self) -> None:
+        if self._raw:
+            return
+        super().finish()
         distinct = len(self._moments[0].centres)
-        if not self._raw:
-            super().finish()
-            if distinct <= self._degree:
-                raise PdregError(
-                    f"poly() of degree {self._degree} needs over {self._degree} distinct values, "
-                    f"and has {distinct}. Lower the degree."
-                )
+        if distinct <= self._degree:
+            raise PdregError(
+                f"poly() of degree {self._degree} needs over {self._degree} distinct values, "
+                f"and has {distinct}. Lower the degree."
+            )
 
-    def __call__(self, x: Any, degree: int = 1, raw: bool = False) -> Array:
+    def __call__(self, x: ArrayLike, degree: int = 1, raw: bool = False) -> Floats:
         if raw:
-            return np.asarray(as_floats(x) ** np.arange(1.0, degree + 1)[:, None]).T
-        moments = self._moments[0]
-        offsets = as_floats(x) - moments.origin
-        columns = np.empty((degree, len(offsets)))
-        earlier: Any = 0.0
-        current: Any = moments.count**-0.5
-        for step, column in enumerate(columns):
-            np.subtract(offsets, moments.centres[step], out=column)
-            column *= current
-            if step:
-                column -= moments.spreads[step - 1] * earlier
-            column /= moments.spreads[step]
-            earlier, current = current, column
-        return columns.T
+            powers = np.arange(1.0, degree + 1)
+            return np.asarray(as_floats(x) ** powers[:, None]).T
+        return self._moments[0].polynomials(as_floats(x)).T

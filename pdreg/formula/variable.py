@@ -1,9 +1,13 @@
-"""A factor: an expression tied to the caller's values and to what its transforms have learned."""
+"""A variable: an expression tied to the caller's values, and to what its transforms have learned.
 
-import ast
+It holds no rows, and gives the same values for the same rows whenever it is evaluated. `bind`
+makes the variables of a formula, and refuses at once what can be seen to be wrong without rows.
+"""
+
 import math
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,8 +15,23 @@ import pandas as pd
 from pdreg.errors import PdregError
 from pdreg.formula.environment import ABSENT, Environment
 from pdreg.formula.expression import Expression
-from pdreg.formula.functions import BUILT_IN, function_named, learns, variable_named
+from pdreg.formula.functions import ENV_ADVICE, function_named, parameter_named
 from pdreg.formula.parse import Formula, needs_backticks
+from pdreg.formula.registry import traits_of, traits_of_member
+from pdreg.formula.syntax import (
+    POSITIONAL,
+    STARRED,
+    Attribute,
+    Call,
+    Conditional,
+    Constant,
+    FunctionName,
+    MethodCall,
+    Node,
+    ParameterName,
+    Python,
+)
+from pdreg.formula.traits import Traits
 from pdreg.formula.transforms import StatefulTransform
 from pdreg.options import check_width
 from pdreg.sources.table import unknown_column
@@ -20,24 +39,59 @@ from pdreg.sources.table import unknown_column
 
 class Variable(NamedTuple):
     expression: Expression
-    functions: tuple[Any, ...] = ()  # one for each call by name
-    names: Mapping[str, Any] = {}
-    learned: Mapping[int, StatefulTransform] = {}  # by call
-    is_transparent: bool = True  # made only of parts known to work row by row on arrays
+    functions: Mapping[str, object] = {}
+    parameters: Mapping[str, object] = {}
+    stateful_calls: frozenset[str] = frozenset()  # each by its text
+    learned: Mapping[str, StatefulTransform] = {}  # by the text of its call
+    # Columns that it asks about, as `np.where(z.isna(), 0, z)` does. Their gaps are its to handle.
+    handled_columns: frozenset[str] = frozenset()
+    is_transparent: bool = True  # made only of parts that we know to work row by row
 
     @property
     def learns(self) -> bool:
-        return any(learns(function) for function in self.functions)
+        """Whether it has a stateful transform."""
+        return bool(self.stateful_calls)
 
     @property
     def has_learned(self) -> bool:
-        return len(self.learned) == sum(learns(function) for function in self.functions)
+        return len(self.learned) == len(self.stateful_calls)
 
     @property
-    def outer_learner(self) -> StatefulTransform | None:
-        """Its only learner, if that is the whole expression."""
-        is_outer = self.expression.is_call and list(self.learned) == [len(self.functions) - 1]
-        return self.learned[len(self.functions) - 1] if is_outer else None
+    def outer_transform(self) -> StatefulTransform | None:
+        """The stateful transform that is the whole expression, if there is one."""
+        if not self.learned:
+            return None
+        root = self.expression.tree
+        return self.learned.get(root.text) if isinstance(root, Call) else None
+
+    def having_learned(self, transforms: Mapping[str, StatefulTransform]) -> "Variable":
+        """This variable with more transforms, each of which has now seen every partition."""
+        for transform in transforms.values():
+            try:
+                transform.finish()
+            except (ValueError, TypeError) as error:
+                raise PdregError(f"{self.expression.name} cannot be built: {error}") from None
+        return self._replace(learned={**self.learned, **transforms})
+
+    def known_value(self, node: Node) -> object:
+        """A node's value, if no code need run to tell it; else None."""
+        match node:
+            case Constant():
+                return node.value
+            case FunctionName():
+                return self.functions[node.name]
+            case ParameterName():
+                return self.parameters[node.name]
+            case Attribute():
+                owner = self.known_value(node.children[0])
+                return getattr(owner, node.name, None) if isinstance(owner, ModuleType) else None
+        return None
+
+    def expected_traits(self, call: Call | MethodCall) -> Traits:
+        """The traits of what is called, taking the owner of a method to be a Series."""
+        if isinstance(call, MethodCall):
+            return traits_of_member(pd.Series, call.name)
+        return traits_of(self.known_value(call.children[0]))
 
 
 def bind(
@@ -47,80 +101,130 @@ def bind(
     environment: Environment,
     bound: Mapping[str, Variable] | None = None,
 ) -> dict[str, Variable]:
-    """The formula's factors, with the caller's functions and parameters as they are now."""
-    factors = {}
+    """The formula's variables by key, with the caller's names as they are now.
+
+    `names` and `size` are the frame's columns and its length, if that is known. The variables
+    in `bound` are inherited from an earlier fit, and stay as they are.
+    """
+    variables = {}
     for key, expression in formula.expressions.items():
-        if expression.code is None or (bound and key in bound):
-            factors[key] = bound[key] if bound and key in bound else Variable(expression)
+        if bound and key in bound:
+            variables[key] = bound[key]
+        elif expression.code is None:
+            variables[key] = Variable(expression)
+        else:
+            try:
+                variables[key] = _bound(expression, names, size, environment)
+            except PdregError as error:
+                raise needs_backticks(formula.text, names) or error from None
+    _check_asked_widths(formula, variables)
+    return variables
+
+
+def _bound(
+    expression: Expression, names: tuple[str, ...], size: int | None, environment: Environment
+) -> Variable:
+    functions = {name: function_named(name, environment) for name in expression.functions}
+    parameters = {name: parameter_named(name, environment) for name in expression.parameters}
+    for name, value in parameters.items():
+        if value is ABSENT:
+            advice = f"{ENV_ADVICE}{{{name!r}: {name}}}."
+            raise unknown_column(name, names, " and no variable of that name", advice)
+    variable = Variable(expression, functions, parameters)
+    _refuse_data_in_parameters(variable, size)
+
+    stateful_calls = set()
+    handled_columns = set()
+    is_transparent = True
+    for node in expression.tree.walk():
+        if isinstance(node, Call | MethodCall):
+            traits = variable.expected_traits(node)
+            if traits.stateful and isinstance(node, Call):
+                stateful_calls.add(node.text)
+            if traits.finds_gaps:
+                handled_columns.update(node.columns)
+        is_transparent = is_transparent and _is_transparent(node, variable)
+    return variable._replace(
+        stateful_calls=frozenset(stateful_calls),
+        handled_columns=frozenset(handled_columns),
+        is_transparent=is_transparent,
+    )
+
+
+def _is_transparent(node: Node, variable: Variable) -> bool:
+    """Whether this one node is known to work row by row."""
+    match node:
+        case Call():
+            traits = variable.expected_traits(node)
+            return traits.rowwise or traits.ufunc is not None
+        case Attribute():
+            return variable.known_value(node) is not None
+        case Python():
+            return node.is_literal and not node.columns
+        case MethodCall() | Conditional():
+            return False
+    return True
+
+
+def _refuse_data_in_parameters(variable: Variable, size: int | None) -> None:
+    """Data outside the frame could not follow its rows into folds, groups or predictions."""
+    for name, value in variable.parameters.items():
+        if not _has_length(value, size):
             continue
-        try:
-            functions = tuple(function_named(name, environment) for name in expression.calls)
-            variables = {
-                name: _variable(name, expression, names, size, environment)
-                for name in expression.names
-            }
-        except PdregError as error:
-            raise needs_backticks(formula.text, names) or error from None
-        ours = all(BUILT_IN.get(n) is f for n, f in zip(expression.calls, functions, strict=True))
-        factors[key] = Variable(
-            expression, functions, variables, {}, ours and expression.arithmetic
-        )
-    _check_asked_size(formula, factors)
-    return factors
+        if name in _names_used_as_data(variable.expression.tree, variable):
+            raise PdregError(
+                f"{name!r} in {variable.expression.name} is a variable with a value for each row, "
+                "but data must be columns of the frame. Add it first, as in "
+                f"df.assign({name}={name})."
+            )
 
 
-def _check_asked_size(formula: Formula, factors: Mapping[str, Variable]) -> None:
+def _has_length(value: object, size: int | None) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0 and len(value) == size
+    return isinstance(value, pd.Series | pd.DataFrame | pd.Index | list) and len(value) == size
+
+
+def _names_used_as_data(node: Node, variable: Variable) -> Iterator[str]:
+    """The caller's names, but for those that stand where a function takes its parameters."""
+    if isinstance(node, ParameterName):
+        yield node.name
+    children = list(node.children)
+    if isinstance(node, Call | MethodCall):
+        first, *arguments = children
+        by_position = [
+            argument
+            for argument, passing in zip(arguments, node.passing, strict=True)
+            if passing in (POSITIONAL, STARRED)
+        ]
+        if variable.expected_traits(node).takes_parameters:
+            by_position = by_position[:1] if isinstance(node, Call) else []
+        children = [first, *by_position]
+    for child in children:
+        yield from _names_used_as_data(child, variable)
+
+
+def _check_asked_widths(formula: Formula, variables: Mapping[str, Variable]) -> None:
     """Refuse polynomials and splines that are too wide together, before any is computed."""
-    widths = {
-        key: _asked_width(one)
-        for key, one in factors.items()
-        if one.expression.is_call and one.learns
-    }
+    widths = {key: _asked_width(variable) for key, variable in variables.items() if variable.learns}
+    if not widths:
+        return
     total = 0
-    for term in formula.terms if widths else ():
+    for term in formula.terms:
         total += math.prod(widths.get(key, 1) for key in term)
-        check_width(total, f"The term {formula.term_name(term)[:100]}")
+        check_width(total, formula.culprit(term))
 
 
-def _asked_width(factor: Variable) -> int:
-    """The degree or `df` of the outermost call, if it is a plain number or a variable."""
-    call: Any = ast.parse(str(factor.expression.code), mode="eval").body
-    name = factor.expression.calls[-1]
-    if name not in ("poly", "bs", "cr", "cc") or not learns(factor.functions[-1]):
+def _asked_width(variable: Variable) -> int:
+    """The width that the outermost transform expects, from the arguments that are known."""
+    call = variable.expression.tree
+    if not isinstance(call, Call):
         return 1
-    keyword = "degree" if name == "poly" else "df"
-    for node in [*call.args[1:2], *(one.value for one in call.keywords if one.arg == keyword)]:
-        value = (
-            factor.names.get(node.id) if isinstance(node, ast.Name) else getattr(node, "value", 1)
-        )
-        if isinstance(value, int | np.integer):
-            return int(value)
-    return 1
-
-
-def _variable(
-    name: str,
-    expression: Expression,
-    names: tuple[str, ...],
-    size: int | None,
-    environment: Environment,
-) -> Any:
-    value = variable_named(name, environment)
-    is_array = isinstance(value, np.ndarray | pd.Series | pd.DataFrame | pd.Index | list)
-    if is_array and name in expression.operands and np.ndim(value) and len(value) == size:
-        raise PdregError(
-            f"{name!r} in {expression.name} is a variable with a value for each row, but data "
-            f"must be columns of the frame. Add it first, as in df.assign({name}={name})."
-        )
-    if value is ABSENT:
-        raise unknown_column(name, names, " and no variable of that name")
-    return value
-
-
-def having_learned(factor: Variable, learners: Mapping[int, StatefulTransform]) -> Variable:
-    for learner in learners.values():
-        try:
-            learner.finish()
-        except (ValueError, TypeError) as error:
-            raise PdregError(f"{factor.expression.name} cannot be built: {error}") from None
-    return factor._replace(learned={**factor.learned, **learners})
+    transform, *arguments = map(variable.known_value, call.children)
+    if not (isinstance(transform, type) and issubclass(transform, StatefulTransform)):
+        return 1
+    passed = list(zip(call.passing, arguments, strict=True))
+    by_position = [value for passing, value in passed if passing == POSITIONAL]
+    by_keyword = {passing: value for passing, value in passed if passing.isidentifier()}
+    width = transform.asked_width(by_position, by_keyword)
+    return int(width) if isinstance(width, int | np.integer) else 1

@@ -1,8 +1,11 @@
-"""A pandas frame as a source: one partition, on which every step runs at once."""
+"""A pandas frame as a source: one partition, on which every step runs at once.
+
+`Source`, in `rows.py`, says what each method is for.
+"""
 
 import functools
 import operator
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -10,9 +13,13 @@ import numpy as np
 import pandas as pd
 
 from pdreg.arrays import Array
-from pdreg.errors import PdregError, listing
-from pdreg.rows import Rows, Source, held_name
-from pdreg.sources.table import Table, unknown_column
+from pdreg.errors import PdregError
+from pdreg.rows import ColumnKey, Rows, Source, held_name
+from pdreg.sources.columns import Index, Series
+from pdreg.sources.per_row import aligned
+from pdreg.sources.per_row import column_named as column_named
+from pdreg.sources.table import Table
+from pdreg.sources.tuning import CACHED_INDEXES
 
 T = TypeVar("T")
 
@@ -21,39 +28,29 @@ _ALWAYS_COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
 
 def snapshot(frame: pd.DataFrame) -> pd.DataFrame:
     """The frame as it is now. Under copy-on-write that takes no copy of the data."""
-    protected = _ALWAYS_COPY_ON_WRITE or pd.get_option("mode.copy_on_write") is True
-    return frame.copy(deep=not protected)
+    is_protected = _ALWAYS_COPY_ON_WRITE or pd.get_option("mode.copy_on_write") is True
+    return frame.copy(deep=not is_protected)
 
 
 def whole(table: Table) -> Rows:
+    """All the rows of a table, with nothing read yet."""
     size = len(table)
     return Rows(table, size, slice(0, size), {}, {})
 
 
-def column_named(argument: Any, role: str, names: tuple[str, ...]) -> str | None:
-    """The column that a per-row argument names; None if it holds the values itself."""
-    if not isinstance(argument, Hashable) or (
-        isinstance(argument, tuple | range) and str(argument) not in names
-    ):
-        return None
-    if str(argument) not in names:
-        raise unknown_column(str(argument), names, f" for {role}=")
-    return str(argument)
+def labels(names: Iterable[str]) -> Index:
+    """An index of fixed names. Making one anew costs more than the table that it labels."""
+    return _cached_index(tuple(names)).view()
 
 
-@functools.lru_cache(maxsize=64)
-def _labels(names: tuple[str, ...]) -> "pd.Index[str]":
+@functools.lru_cache(maxsize=CACHED_INDEXES)
+def _cached_index(names: tuple[str, ...]) -> Index:
     return pd.Index(names)
 
 
-def labels(names: Iterable[str]) -> "pd.Index[str]":
-    """An index of fixed names. Making one anew costs more than the table that it labels."""
-    return _labels(tuple(names)).view()
-
-
-def to_pandas(rows: Rows, computed: Array, names: str | tuple[str, ...]) -> Any:
-    """One number per row in use, or several, on the table's whole index."""
-    if not (isinstance(rows.at, slice) and len(rows) == rows.size):
+def to_pandas(rows: Rows, computed: Array, names: str | tuple[str, ...]) -> "Series | pd.DataFrame":
+    """Numbers of shape (rows,) or (names, rows) on the table's whole index, NaN at unused rows."""
+    if not rows.is_whole_table:
         spread = np.full((*computed.shape[:-1], rows.size), np.nan)
         spread[..., rows.at] = computed
         computed = spread
@@ -70,62 +67,65 @@ class FrameSource:
     is_narrowed: bool = False
     partitioned: bool = False
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        table, wanted = self.rows.table, set(self.read)
-        keep = [name in wanted for name in self.names]
-        frame = replace(table, frame=table.frame.loc[:, keep]).to_frame()
+    def __reduce__(self) -> tuple[object, ...]:
+        """Only the columns that were read, and each of them once."""
+        table = self.rows.table
+        read = set(self.read)
+        is_read = [name in read for name in self.names]
+        frame = replace(table, frame=table.frame.loc[:, is_read]).to_frame()
         frame.attrs = {}
-        # A vector that is just a column is stored once, as the column.
-        plain = {
-            _place(np.asarray(table[name].values)): name
-            for name in wanted
-            if isinstance(table[name].dtype, np.dtype)
-        }
-        values: Any = {vector: plain.get(_place(x), x) for vector, x in self.rows.values.items()}
-        extras = {name: table[name] for name in table.extras if name in wanted}
-        rows = replace(self.rows, table=Table(frame, extras), values=values, kinds={})
-        return _restored, (rows, self.read, self.is_narrowed or not all(keep))
+        extras = {name: table[name] for name in table.extras if name in read}
+        shared = _keys_of_columns(self.rows, read)
+        computed = {key: values for key, values in self.rows.values.items() if key not in shared}
+        rows = replace(self.rows, table=Table(frame, extras), values=computed, kinds={})
+        return _unpickled, (rows, shared, self.read, self.is_narrowed or not all(is_read))
 
     @property
     def names(self) -> tuple[str, ...]:
-        names: tuple[str, ...] = self.rows.table.names
-        return names
+        return self.rows.table.names
 
     def reading(self, names: Collection[str]) -> "FrameSource":
         return FrameSource(self.rows, (*self.read, *names), self.is_narrowed)
 
+    def narrowed(self, names: Collection[str], variables: Collection[str]) -> "FrameSource":
+        kept = {
+            key: values
+            for key, values in self.rows.values.items()
+            if key.is_role or key.name in variables
+        }
+        return FrameSource(replace(self.rows, values=kept), tuple(names), self.is_narrowed)
+
     def assuming_complete(self) -> "FrameSource":
-        table = replace(self.rows.table, assume_complete=True)
-        return replace(self, rows=replace(self.rows, table=table))
+        return self._on(replace(self.rows.table, assume_complete=True))
 
     def with_own_copy(self, names: Collection[str]) -> "FrameSource":
-        frame = self.rows.table.frame.copy(deep=False)
-        for place, name in enumerate(self.names):
-            if name in names:
-                frame.isetitem(place, frame.iloc[:, place].array.copy())
-        return replace(self, rows=replace(self.rows, table=replace(self.rows.table, frame=frame)))
+        table = self.rows.table
+        wanted = set(names)
+        if wanted.issuperset(self.names):
+            return self._on(replace(table, frame=table.frame.copy()))
+        frame = table.frame.copy(deep=False)
+        for position, name in enumerate(self.names):
+            if name in wanted:
+                frame.isetitem(position, frame.iloc[:, position].array.copy())
+        return self._on(replace(table, frame=frame))
 
     def restarted(self) -> "FrameSource":
-        return FrameSource(
-            whole(replace(self.rows.table, assume_complete=False)), (), self.is_narrowed
-        )
+        table = replace(self.rows.table, assume_complete=False)
+        return FrameSource(whole(table), (), self.is_narrowed)
 
-    def narrowed(self, names: Collection[str], factors: Collection[str]) -> "FrameSource":
-        values = {v: x for v, x in self.rows.values.items() if v.is_role or v.name in factors}
-        return FrameSource(replace(self.rows, values=values), tuple(names), self.is_narrowed)
-
-    def with_row_option(self, argument: Any, role: str) -> tuple["FrameSource", str]:
-        rows, table = self.rows, self.rows.table
+    def with_row_option(self, argument: object, role: str) -> tuple["FrameSource", str]:
+        table = self.rows.table
         if isinstance(argument, str) and argument in table.extras:
             return self.reading([argument]), argument
         name = column_named(argument, role, self.names)
-        if name is None:
-            if table.chosen is not None:
-                table = Table(table.to_frame(), {name: table[name] for name in table.extras})
-            name = held_name(role, table.extras)
-            extras = {**table.extras, name: _aligned(argument, role, table.index)}
-            rows = replace(rows, table=replace(table, extras=extras))
-        return FrameSource(rows, (*self.read, name), self.is_narrowed), name
+        if name is not None:
+            return self.reading([name]), name
+        # The values are for the table's rows, which may be only some of its frame's.
+        name = held_name(role, table.extras)
+        extras = {earlier: table[earlier] for earlier in table.extras}
+        extras[name] = aligned(argument, role, table.index)
+        table = replace(table, frame=table.to_frame(), extras=extras, chosen=None)
+        return self._on(table).reading([name]), name
 
     def derive(self, step: Callable[[Rows], Rows]) -> "FrameSource":
         return FrameSource(step(self.rows), self.read, self.is_narrowed)
@@ -141,70 +141,68 @@ class FrameSource:
     def first(self, summarise: Callable[[Rows], T]) -> T:
         return summarise(self.rows)
 
-    def paired(self, other: Any, summarise: Callable[[Rows, Rows], T]) -> T:
+    def paired(self, other: Source, summarise: Callable[[Rows, Rows], T]) -> T:
         if not isinstance(other, FrameSource):
             raise PdregError("One fit is of a pandas frame and the other is not. Use one frame.")
         return summarise(self.rows, other.rows)
 
-    def per_row(self, compute: Callable[[Rows], Array], names: str | tuple[str, ...]) -> Any:
+    def per_row(
+        self, compute: Callable[[Rows], Array], names: str | tuple[str, ...]
+    ) -> "Series | pd.DataFrame":
         return to_pandas(self.rows, compute(self.rows), names)
 
+    def _on(self, table: Table) -> "FrameSource":
+        return FrameSource(replace(self.rows, table=table), self.read, self.is_narrowed)
 
-def _place(values: Array) -> tuple[Any, ...]:
+
+def _keys_of_columns(rows: Rows, names: Collection[str]) -> dict[ColumnKey, str]:
+    """The keys whose values are one of these columns itself, in the same memory, with its name."""
+    columns = {}
+    for name in names:
+        series = rows.table[name]
+        if isinstance(series.dtype, np.dtype):
+            columns[_memory_of(np.asarray(series.values))] = name
+    return {
+        key: columns[_memory_of(values)]
+        for key, values in rows.values.items()
+        if _memory_of(values) in columns
+    }
+
+
+def _memory_of(values: Array) -> tuple[object, ...]:
     return values.ctypes.data, values.strides, values.dtype
 
 
-def _restored(rows: Rows, read: tuple[str, ...], is_narrowed: bool) -> FrameSource:
-    rows.values = {
-        vector: np.asarray(rows.table[x].values) if isinstance(x, str) else x
-        for vector, x in rows.values.items()
-    }
-    return FrameSource(rows, read, is_narrowed)
-
-
-def _aligned(values: Any, role: str, index: "pd.Index[Any]") -> "pd.Series[Any]":
-    """A copy of a per-row argument on the frame's index."""
-    if isinstance(values, pd.Series):
-        if not values.index.equals(index):
-            if not (values.index.is_unique and index.is_unique):
-                raise PdregError(
-                    f"{role}= cannot be matched to the frame: the indexes differ and have "
-                    "duplicate labels. Make it a column, or pass .to_numpy() to match by position."
-                )
-            places = values.index.get_indexer(index)
-            if (places < 0).any():
-                raise PdregError(
-                    f"{role}= lacks the index labels {listing(index[places < 0].tolist())}. "
-                    "Give it a value for every row, or pass .to_numpy() to match by position."
-                )
-            values = values.iloc[places]
-        values = values.array
-    shape = (len(values),) if isinstance(values, list | tuple) else np.shape(values)
-    if shape != (len(index),):
-        raise PdregError(
-            f"{role}= must be one column's name, a Series, or an array of {len(index):,} values, "
-            f"one for each row; it has shape {shape}. Several columns cannot be given."
-        )
-    return pd.Series(values, index=index, copy=True)
+def _unpickled(
+    rows: Rows, shared: Mapping[ColumnKey, str], read: tuple[str, ...], is_narrowed: bool
+) -> FrameSource:
+    columns = {key: np.asarray(rows.table[name].values) for key, name in shared.items()}
+    return FrameSource(replace(rows, values={**rows.values, **columns}), read, is_narrowed)
 
 
 @functools.singledispatch
-def source_of(data: Any, keep: bool = True) -> Source:
+def source_of(data: object, keep: bool = True) -> Source:
     """The source of a frame's rows. `keep` shields it from later edits to the frame."""
     fix = "import pdreg.dask first" if "dask" in type(data).__module__ else "convert it first"
     raise PdregError(f"The data must be a pandas DataFrame, not {type(data).__name__}: {fix}.")
 
 
 @source_of.register
-def _(data: pd.DataFrame, keep: bool = True) -> Source:
-    return FrameSource(whole(Table(snapshot(data) if keep else data)))
+def _source_of_frame(data: pd.DataFrame, keep: bool = True) -> Source:
+    frame = snapshot(data) if keep else data
+    return FrameSource(whole(Table(frame)))
 
 
-def new_source(new: Any) -> Source:
+def new_source(new: object) -> Source:
     """The source of rows to predict, which may be typed in as a dict of values or of columns."""
     if isinstance(new, Mapping):
-        try:
-            new = pd.DataFrame(dict(new) if any(map(np.ndim, new.values())) else [dict(new)])
-        except ValueError as error:
-            raise PdregError(f"The new data is not a table: {error}.") from None
+        new = _typed_in(dict(new))
     return source_of(new, keep=False)
+
+
+def _typed_in(columns: dict[object, Any]) -> pd.DataFrame:
+    try:
+        is_one_row = all(np.ndim(value) == 0 for value in columns.values())
+        return pd.DataFrame([columns] if is_one_row else columns)
+    except ValueError as error:
+        raise PdregError(f"The new data is not a table: {error}.") from None

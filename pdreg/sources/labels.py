@@ -1,80 +1,96 @@
-"""Per-row labels (clusters, groups, strata, folds) as codes common to all partitions."""
+"""Per-row labels (clusters, groups, strata, folds) as codes common to all partitions.
+
+Unlike the levels of a factor, labels can number millions, so they stay in a pandas Index. A row's
+code is the place of its label among the sorted labels, whatever the order of the rows.
+"""
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Array
+from pdreg.arrays import Array, Ints
 from pdreg.errors import RowsError
 from pdreg.rows import ColumnKey, Rows, Source
-from pdreg.sources.columns import categories
+from pdreg.sources.columns import Categorical, Index, Numeric, Series, categories
 from pdreg.sources.levels import sorted_levels
 
 
-def codes_and_labels(series: "pd.Series[Any]", name: str) -> tuple[Array, "pd.Index[Any]"]:
+def codes_and_labels(series: Series, name: str) -> tuple[Array, Index]:
     """Each row's place among the sorted labels that occur, or -1 if it has none."""
-    codes, uniques = _factorized(series, name)
-    all_occur = series.dtype.kind in "iu"
-    labels = _sorted(uniques if all_occur else _occurring(codes[codes >= 0], uniques), series)
-    return _recoded(codes, uniques, labels), labels
-
-
-def encode_labels(
-    source: Source, argument: Any, vector: ColumnKey
-) -> tuple[Source, "pd.Index[Any]"]:
-    """The source with each row's code under `vector`, and the sorted labels that they stand for."""
-    source, name = source.with_row_option(argument, vector[0])
-    source = source.derive(partial(_with_own_codes, name, vector))
-    labels = _sorted(
-        source.reduce(lambda rows: _occurring(rows[vector], rows.kinds[vector[0]]), _union)
-    )
-    return source.derive(partial(_with_common_codes, labels, vector)), labels
-
-
-def _factorized(series: "pd.Series[Any]", name: str) -> tuple[Array, "pd.Index[Any]"]:
     column = categories(series, name)
-    kind: Any = column.kind
+    uniques = _as_index(column.kind)
+    if series.dtype.kind in "iu":  # every one of these occurs, and they can be many to count
+        labels = uniques
+    else:
+        labels = _occurring(column.data[column.data >= 0], uniques)
+    if not isinstance(series.dtype, pd.CategoricalDtype):  # which has the user's order
+        labels = _sorted(labels)
+    return _recoded(column.data, uniques, labels), labels
+
+
+def encode_labels(source: Source, argument: object, key: ColumnKey) -> tuple[Source, Index]:
+    """The source with each row's code under `key`, and the sorted labels that they stand for."""
+    source, name = source.with_row_option(argument, key.name)
+    source = source.derive(partial(_with_own_codes, name, key))
+    labels = _sorted(source.reduce(partial(_labels_in, key), _union))
+    return source.derive(partial(_with_common_codes, labels, key)), labels
+
+
+def _with_own_codes(name: str, key: ColumnKey, rows: Rows) -> Rows:
+    column = categories(rows.table[name], name)
+    if column.missing is not None and column.missing[rows.at].any():
+        raise RowsError(
+            f"{key.name}= is missing",
+            rows.table.marked(rows.among(column.missing)),
+            "The model uses those rows: give them labels, or drop them before fitting.",
+        )
+    kind = Categorical(_as_index(column.kind))
+    return replace(rows, values={**rows.values, key: column.data}, kinds={key.name: kind})
+
+
+def _labels_in(key: ColumnKey, rows: Rows) -> Index:
+    return _occurring(rows[key], _as_index(rows.kinds[key.name]))
+
+
+def _with_common_codes(labels: Index, key: ColumnKey, rows: Rows) -> Rows:
+    codes = _recoded(rows.values[key], _as_index(rows.kinds[key.name]), labels)
+    return replace(rows, values={**rows.values, key: codes}, kinds={})
+
+
+def _as_index(kind: Numeric | Categorical) -> Index:
+    assert isinstance(kind, Categorical)
     uniques = kind.uniques
+    if isinstance(uniques, pd.Index):
+        return uniques
     if isinstance(uniques, pd.arrays.NumpyExtensionArray):
         uniques = uniques.to_numpy()
-    return column.data, pd.Index(uniques, tupleize_cols=False)
+    index: Index = pd.Index(uniques, tupleize_cols=False)
+    return index
 
 
-def _occurring(codes: Array, uniques: "pd.Index[Any]") -> "pd.Index[Any]":
+def _occurring(codes: Array, uniques: Index) -> Index:
     return uniques[np.flatnonzero(np.bincount(codes))]
 
 
-def _sorted(labels: "pd.Index[Any]", series: "pd.Series[Any] | None" = None) -> "pd.Index[Any]":
-    if series is not None and isinstance(series.dtype, pd.CategoricalDtype):
-        return labels  # in the user's order
+def _sorted(labels: Index) -> Index:
     try:
         return labels.sort_values()
     except TypeError:
-        ordered: pd.Index[Any] = pd.Index(sorted_levels(labels.tolist()), tupleize_cols=False)
+        ordered: Index = pd.Index(sorted_levels(labels.tolist()), tupleize_cols=False)
         return ordered
 
 
-def _recoded(codes: Array, uniques: "pd.Index[Any]", labels: "pd.Index[Any]") -> Array:
-    return np.append(labels.get_indexer(uniques), -1).take(codes)
+def _recoded(codes: Array, uniques: Index, labels: Index) -> Ints:
+    lookup = np.append(labels.get_indexer(uniques), -1)  # the code of a gap, -1, takes the last
+    return lookup.take(codes)
 
 
-def _union(first: "pd.Index[Any]", second: "pd.Index[Any]") -> "pd.Index[Any]":
-    if not len(first) or not len(second):
-        return first if len(first) else second
+def _union(first: Index, second: Index) -> Index:
+    # An empty index may have another dtype, which would spread to the labels.
+    if not len(first):
+        return second
+    if not len(second):
+        return first
     return first.append(second).unique()
-
-
-def _with_own_codes(name: str, vector: ColumnKey, rows: Rows) -> Rows:
-    codes, uniques = _factorized(rows.table[name], name)
-    if codes[rows.at].min(initial=0) < 0:
-        fix = "The model uses those rows: give them labels, or drop them before fitting."
-        raise RowsError(f"{vector[0]}= is missing", rows.table.marked(rows.among(codes < 0)), fix)
-    return replace(rows, values={**rows.values, vector: codes}, kinds={vector[0]: uniques})
-
-
-def _with_common_codes(labels: "pd.Index[Any]", vector: ColumnKey, rows: Rows) -> Rows:
-    codes = _recoded(rows.values[vector], rows.kinds[vector[0]], labels)
-    return replace(rows, values={**rows.values, vector: codes}, kinds={})

@@ -1,42 +1,62 @@
-"""A pandas frame whose columns are read by their names as text."""
+"""A pandas frame whose columns are read by their names as text.
+
+A formula can only name a column in text, though its label may be 7 or ("a", "b"). A table also
+holds the per-row options that were given as values, and can stand for some of the frame's rows
+without copying the columns that nobody reads.
+"""
 
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Array
+from pdreg.arrays import Bools, Ints
 from pdreg.errors import PdregError, UnknownColumnError, suggestion
-from pdreg.sources.columns import PLAIN_KINDS, Column
+from pdreg.sources.columns import FLOATS, INTEGERS, Column, Index, Series
+from pdreg.sources.tuning import READ_AHEAD, READ_AHEAD_SHARE, REMEMBER_NAMES
 
-_SMALL = 20_000  # cells
-
-
-class _Last:
-    """Listing a wide frame's columns takes longer than a small fit, and calls come in runs."""
-
-    columns: tuple[Any, tuple[str, ...]] = (None, ())
+_PLAIN_KINDS = {np.dtype(float): FLOATS, np.dtype(np.int64): INTEGERS}
+_LABELS_SHOWN = 5
 
 
-def names_of(frame: Any) -> tuple[str, ...]:
-    labels, (known, names) = frame.columns, _Last.columns
-    if not isinstance(labels.dtype, pd.StringDtype):
+class _Listed(NamedTuple):
+    labels: Index
+    names: tuple[str, ...]
+
+
+# Listing a wide frame's columns takes longer than a small fit, and calls come in runs. The pair
+# is replaced whole, so threads cannot mix the labels of one frame with the names of another.
+_last_listed: _Listed | None = None
+
+
+def names_of(labels: Index) -> tuple[str, ...]:
+    """A frame's column labels as text."""
+    global _last_listed
+    # Only labels of text can be compared: 1 and 1.0 are equal, but are named differently.
+    if not (REMEMBER_NAMES.pays_at(len(labels)) and isinstance(labels.dtype, pd.StringDtype)):
         return tuple(map(str, labels.tolist()))
-    if known is None or not labels.equals(known):
-        names = tuple(map(str, labels.tolist()))
-        _Last.columns = (labels.copy(deep=True), names)
-    return names
+    listed = _last_listed
+    if listed is None or not labels.equals(listed.labels):
+        listed = _Listed(labels.copy(deep=True), tuple(map(str, labels.tolist())))
+        _last_listed = listed
+    return listed.names
 
 
-def unknown_column(name: str, names: Iterable[str], where: str = "") -> UnknownColumnError:
+def unknown_column(
+    name: str, names: Iterable[str], where: str = "", advice: str = ""
+) -> UnknownColumnError:
     names = list(names)
-    hint = suggestion(name, names, "columns")
+    sentences = [f"There is no column {name!r}{where}.", suggestion(name, names, "columns")]
     if len(names) == 1 and {";", "\t", "|"} & set(names[0]):
-        hint += " That looks like a whole header: give read_csv the file's separator as sep=."
-    error = UnknownColumnError(f"There is no column {name!r}{where}. {hint}")
+        sentences.append(
+            "That looks like a whole header: give read_csv the file's separator as sep=."
+        )
+    if advice:
+        sentences.append(advice)
+    error = UnknownColumnError(" ".join(sentences))
     error.column = name
     return error
 
@@ -48,73 +68,74 @@ def repeated_column(name: str) -> PdregError:
 @dataclass(slots=True)
 class Table:
     frame: pd.DataFrame
-    extras: Mapping[str, Any] = field(default_factory=dict)  # per-row arguments given as values
-    chosen: Array | None = None  # rows are taken column by column, so unused columns cost nothing
+    extras: Mapping[str, Series] = field(default_factory=dict)  # per-row options given as values
+    chosen: Ints | None = None  # the frame's rows that it stands for; None for all
     assume_complete: bool = False  # see `columns.from_array`
 
     _names: tuple[str, ...] = field(default=(), init=False, repr=False)
-    _numbers: dict[str, Column] | None = field(default=None, init=False, repr=False)
+    _read_ahead: dict[str, Column] | None = field(default=None, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.frame.index if self.chosen is None else self.chosen)
 
-    def __getitem__(self, name: str) -> "pd.Series[Any]":
-        column: Any = self.extras.get(name)
-        if column is None:
-            try:
-                column = self.frame[name]
-            except (KeyError, TypeError):
-                names = self.names
-                if name not in names:
-                    raise unknown_column(name, names) from None
-                column = self.frame[self.frame.columns[names.index(name)]]
-            if column.ndim > 1:
-                raise repeated_column(name)
-        series: pd.Series[Any] = column if self.chosen is None else column.iloc[self.chosen]
+    def __getitem__(self, name: str) -> Series:
+        series = self.extras[name] if name in self.extras else self._frame_column(name)
+        return series if self.chosen is None else series.iloc[self.chosen]
+
+    def _frame_column(self, name: str) -> Series:
+        try:
+            series = self.frame[name]
+        except (KeyError, TypeError):  # its label may be no text
+            if name not in self.names:
+                raise unknown_column(name, self.names) from None
+            series = self.frame[self.frame.columns[self.names.index(name)]]
+        if series.ndim > 1:
+            raise repeated_column(name)
         return series
 
     @property
     def names(self) -> tuple[str, ...]:
-        self._names = self._names or names_of(self.frame)
+        if not self._names:
+            self._names = names_of(self.frame.columns)
         return self._names
 
-    def read_ahead(self, wanted: int) -> None:
-        """Take a small frame of plain numbers as one array, if most of its columns are wanted.
-
-        The whole array takes about as long as two columns do as Series.
-        """
-        if self._numbers is None and 2 * wanted > len(self.names):
-            self._numbers = self._all_numbers()
-
-    def numeric(self, name: str) -> Column | None:
-        """The column, if it was read ahead."""
-        return self._numbers.get(name) if self._numbers else None
-
-    def _all_numbers(self) -> dict[str, Column]:
-        frame, names = self.frame, self.names
-        if self.chosen is not None or len(names) > 40 or len(names) * len(frame.index) > _SMALL:
-            return {}
-        kinds: list[Any] = [PLAIN_KINDS.get(dtype) for dtype in frame.dtypes.values]
-        if None in kinds or len(set(names)) < len(names):
-            return {}
-        matrix = frame.to_numpy(float).T
-        if not math.isfinite(np.add.reduce(matrix, None)):
-            return {}
-        return dict(zip(names, map(Column, matrix, kinds), strict=True))
-
     @property
-    def index(self) -> "pd.Index[Any]":
+    def index(self) -> Index:
         return self.frame.index if self.chosen is None else self.frame.index[self.chosen]
 
-    def take(self, positions: Array) -> "Table":
-        return Table(
-            self.frame, self.extras, positions if self.chosen is None else self.chosen[positions]
-        )
+    def read_ahead(self, wanted: int) -> None:
+        """Read all the columns at once, if that is quicker than reading so many one by one."""
+        if self._read_ahead is not None or self.chosen is not None:
+            return
+        width = max(len(self.names), 1)
+        if READ_AHEAD_SHARE.pays_at(wanted / width) and READ_AHEAD.pays_at(width * len(self)):
+            self._read_ahead = self._plain_columns()
+
+    def numeric(self, name: str) -> Column | None:
+        """The column in float64, if it was read ahead."""
+        return self._read_ahead.get(name) if self._read_ahead else None
+
+    def _plain_columns(self) -> dict[str, Column]:
+        """Every column, if all are finite float64 or int64 under distinct names; else none."""
+        try:
+            kinds = [_PLAIN_KINDS[dtype] for dtype in self.frame.dtypes.values.tolist()]
+        except KeyError:
+            return {}
+        matrix = self.frame.to_numpy(float).T
+        if not math.isfinite(np.add.reduce(matrix, None)):
+            return {}
+        columns = dict(zip(self.names, map(Column, matrix, kinds), strict=True))
+        has_repeated_names = len(columns) < len(kinds)
+        return {} if has_repeated_names else columns
+
+    def take(self, positions: Ints) -> "Table":
+        chosen = positions if self.chosen is None else self.chosen[positions]
+        return Table(self.frame, self.extras, chosen)
 
     def to_frame(self) -> pd.DataFrame:
         return self.frame if self.chosen is None else self.frame.iloc[self.chosen]
 
-    def marked(self, mask: Array) -> tuple[int, list[Any]]:
+    def marked(self, mask: Bools) -> tuple[int, list[object]]:
         """How many rows a mask marks, and the first few of their labels, for a `RowsError`."""
         positions = np.flatnonzero(mask)
-        return len(positions), self.index[positions[:5]].tolist()
+        return len(positions), self.index[positions[:_LABELS_SHOWN]].tolist()

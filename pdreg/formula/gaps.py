@@ -1,0 +1,165 @@
+"""Which rows of a call's result are missing, judged by what the call does.
+
+A missing value drops its row; an undefined one, such as `log(-1)`, is an error. Both are NaN, and
+a function can also hide a gap behind a value. Where the answer is in doubt, the step is replayed
+on just the doubtful rows:
+
+    the call gave    and its argument    for example          so the row is
+    a value          was missing         f(z), z.gt(2)        missing: it gives that alone too
+                                         z.shift(1)           kept: the value is another row's
+    NaN              was undefined       f(log(z))            undefined: mending it mends the NaN
+    NaN              was there           lambda z: z ** 0.5   undefined: arithmetic made the NaN
+                                         z.where(z < 99)      missing
+
+A call that has no gaps in its arguments or its result is never replayed.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pdreg.arrays import Bools, Floats
+from pdreg.formula.operands import Form, Operand, in_any_column
+from pdreg.formula.steps import Outcome, Step
+from pdreg.formula.tolerances import SAME_NEAR_ZERO, SAME_RELATIVE
+from pdreg.formula.traits import Traits
+from pdreg.sources.columns import either, if_any, without
+
+
+class Judgement(NamedTuple):
+    operand: Operand  # with only the missing rows in its mask
+    across_rows: bool  # the replay showed that the call looks at other rows
+
+
+def judge(step: Step, outcome: Outcome, traits: Traits, handled: Bools | None) -> Judgement:
+    """Settle the gaps of a step's result.
+
+    `handled` marks the rows where the expression itself deals with a gap. A NaN there is left
+    unmasked, so that `np.where(z.isna(), 0, f(z))` can replace it.
+    """
+    result = outcome.result
+    assert isinstance(result, Operand)
+    is_nan = result.missing
+    new_nan = without(is_nan, step.missing)
+    unexplained = without(new_nan, handled)
+    missing = either(without(is_nan, new_nan), unexplained)
+    if unexplained is not None and result.is_floats:
+        missing = without(missing, _undefined(step, outcome, unexplained, handled))
+    if without(new_nan, unexplained) is not None:
+        result = result.unmasked()  # integers and booleans cannot hold a NaN as they are
+
+    across_rows = False
+    covered = without(step.missing, is_nan)  # gaps where the call still gave a value
+    if covered is not None and not traits.fills_gaps:
+        across_rows = not traits.rowwise and _differs_alone(step, outcome.form, result, covered)
+        if not across_rows:
+            missing = either(missing, covered)
+    values = result.values
+    if isinstance(values, pd.Series) and step.missing is not None and missing is not None:
+        values = values.mask(missing)  # so that the next call sees the gaps
+    return Judgement(replace(result, values=values, missing=missing), across_rows)
+
+
+def _differs_alone(step: Step, form: Form, result: Operand, rows: Bools) -> bool:
+    """Whether these rows get other values without the rest."""
+    positions = np.flatnonzero(rows)
+    alone = _replayed(step.on_rows(positions), form)
+    if alone is None or alone.values.shape[1:] != result.values.shape[1:]:
+        return False  # nothing shows that the values came from other rows
+    together = result.take(positions)
+    if alone.missing is not None:
+        return True
+    if together.is_numbers and alone.is_numbers:
+        return not are_close(np.asarray(together.values, float), np.asarray(alone.values, float))
+    return not np.array_equal(np.asarray(together.values, object), np.asarray(alone.values, object))
+
+
+def are_close(first: Floats, second: Floats) -> bool:
+    """Whether two computations agree but for rounding."""
+    if first.shape != second.shape:
+        return False
+    slack = SAME_NEAR_ZERO * np.abs(first[np.isfinite(first)]).max(initial=0)
+    return bool(np.allclose(second, first, SAME_RELATIVE, slack, equal_nan=True))
+
+
+def _undefined(step: Step, outcome: Outcome, nan: Bools, handled: Bools | None) -> Bools | None:
+    """Which of these NaN come of failed arithmetic, before the call or inside it."""
+    inherited = _from_undefined_operands(step, outcome.form, nan, handled)
+    others = without(nan, inherited)
+    if others is not None and _arithmetic_fails(step, outcome, others):
+        return nan
+    return inherited
+
+
+def _from_undefined_operands(
+    step: Step, form: Form, nan: Bools, handled: Bools | None
+) -> Bools | None:
+    """Which of these NaN go when the undefined values of the operands are replaced."""
+    undefined = either(*(_undefined_rows(operand, handled) for operand in step.operands))
+    if undefined is None:
+        return None
+    mended = _replayed(step.changing(lambda operand: _mended(operand, handled)), form)
+    if mended is None:
+        return if_any(nan & undefined)
+    return without(nan, mended.missing)
+
+
+def _undefined_rows(operand: Operand, handled: Bools | None) -> Bools | None:
+    if not operand.is_floats:
+        return None
+    return without(in_any_column(~np.isfinite(operand.values)), either(operand.missing, handled))
+
+
+def _mended(operand: Operand, handled: Bools | None) -> Operand:
+    """The operand with one of its finite values in place of each undefined one."""
+    undefined = _undefined_rows(operand, handled)
+    if undefined is None:
+        return operand
+    finite = operand.values[np.isfinite(operand.values)]
+    values = operand.values.copy()
+    values[undefined] = finite[0] if len(finite) else 1.0
+    return replace(operand, values=values)
+
+
+def _arithmetic_fails(step: Step, outcome: Outcome, rows: Bools) -> bool:
+    """Whether arithmetic makes a NaN at these rows.
+
+    pandas hides numpy's flag for that during its own operators, so the rows are replayed as
+    arrays. If the code insists on a Series, the flag from the call itself has to do.
+    """
+    form = outcome.form._replace(arrays=True)
+    alone = step.on_rows(np.flatnonzero(rows)).changing(partial(_as_array, form))
+    try:
+        with np.errstate(all="ignore", invalid="raise"):
+            alone.rerun(form)
+    except FloatingPointError:
+        return True
+    except Exception:  # the user's code may raise anything
+        return outcome.had_invalid_arithmetic
+    return False
+
+
+class _Applicable(np.ndarray):
+    """An array with the methods by which a Series applies a function, where it hides the flag."""
+
+    def pipe(self, function: Callable[..., object], *args: object, **kwargs: object) -> object:
+        return function(np.asarray(self), *args, **kwargs)
+
+    apply = map = transform = pipe
+
+
+def _as_array(form: Form, operand: Operand) -> object:
+    values = operand.offered(form)
+    return values.view(_Applicable) if operand.is_numbers else values
+
+
+def _replayed(step: Step, form: Form) -> Operand | None:
+    """The result of a changed step; None if it refuses, or gives no value for each row."""
+    try:
+        return step.as_operand(step.rerun(form))
+    except Exception:  # the user's code may raise anything
+        return None

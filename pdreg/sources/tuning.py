@@ -1,0 +1,36 @@
+"""Sizes that decide how quickly rows are read. None of them can change a result."""
+
+from pdreg.fast_paths import FastPath
+
+# By cells. A small frame takes about as long to read as one array as two of its columns take as
+# Series. On a larger one, the copy that mixed dtypes need costs more than that saves.
+READ_AHEAD = FastPath("read a small frame as one array", most=20_000)
+
+# By the share of the frame's columns that are wanted: the others would be read for nothing.
+READ_AHEAD_SHARE = FastPath("read ahead the columns that are not wanted too", least=0.51)
+
+# By columns, and at any number of them: comparing two indexes of text is quicker than listing one.
+REMEMBER_NAMES = FastPath("remember the names of the last frame")
+
+# By rows. Hashing addresses is several times quicker than hashing texts, but takes more calls.
+FACTORIZE_BY_ADDRESS = FastPath("factorize objects by their addresses", least=2_000)
+
+# By the share of a sample that repeats an object. Without repeats, every text is still hashed.
+SHARED_OBJECTS = FastPath("factorize by address although few objects repeat", least=0.1)
+SHARED_OBJECTS_SAMPLE = 200
+
+# pandas would start with a hash table as long as the column, which misses the processor's cache.
+EXPECTED_LEVELS = 1_000
+
+# Values searched for gaps when a column is assumed to be complete. So many find gaps in 1% of the
+# rows nearly always, before a pass is wasted on the assumption.
+GAP_SAMPLE = 500
+
+# Values of a float32 column that are searched for a fraction before all the others are.
+FRACTION_SAMPLE = 256
+
+# Summaries merged by one Dask task. More would leave workers idle, and fewer add tasks.
+MERGE_FAN_IN = 8
+
+# Indexes of fixed names that are kept. There are about as many kinds of table in the package.
+CACHED_INDEXES = 64
