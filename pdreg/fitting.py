@@ -93,7 +93,7 @@ def _size(source: Source) -> int | None:
 def set_up(source: Source, requests: Sequence[Request], options: Options) -> PreparedData:
     """The rows that all the formulas can use, with each formula's design on them."""
     factors = {key: factor for one in requests for key, factor in one.variables.items()}
-    source, encoder, typical = prepare(
+    source, encoder, typical, _ = prepare(
         source, factors, requests[0].formula.response, options.requirements
     )
     designs = [Design.of(one.formula, encoder, typical) for one in requests]

@@ -112,7 +112,7 @@ def _together(
             setting = set_up(source, [wanted], options)
         except InvalidRowsError as error:
             # A lag may be undefined only where two groups meet, and is never solved in a stack.
-            lags = any(one.across_rows for one in wanted.formula.expressions.values())
+            lags = any(looks_across(one, in_memory(raw)) for one in wanted.variables.values())
             usable &= ~(error.mask if lags else np.isin(grouping.codes, grouping.codes[error.mask]))
             if not usable.any():
                 raise

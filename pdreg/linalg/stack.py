@@ -70,7 +70,7 @@ def stacks(rows: Rows, basis: ShiftedLayout, labels: Array, wanted: Array) -> It
         groups, length = by_size[first:last], sizes[last - 1]
         real, at = np.arange(length) < counts[groups, None], (starts[groups], slice(length))
         values = {vector: run[at].ravel() for vector, run in runs.items()}
-        part = Rows(None, real.size, slice(0, real.size), values, {})
+        part = Rows.of_values(values, real.size)
         columns = columns_of(part, basis).reshape(layout.width, *real.shape).transpose(1, 0, 2)
         shifts = columns[:, :, 0] * own_shift
         columns -= shifts[:, :, None]
