@@ -86,7 +86,9 @@ def compute(ufunc: np.ufunc, arguments: Sequence[object]) -> Operand:
     """A ufunc of arguments that all pass `is_number`, and of which at least one is an operand."""
     operands = [argument for argument in arguments if isinstance(argument, Operand)]
     missing = either(*(operand.missing for operand in operands))
-    values = [a.values if isinstance(a, Operand) else a for a in arguments]
+    values = [
+        argument.values if isinstance(argument, Operand) else argument for argument in arguments
+    ]
     result = _by_type(ufunc, values, missing)
     return Operand(result, missing, index_of(operands) if result.ndim == 1 else None)
 

@@ -1,8 +1,8 @@
 """Which rows of a call's result are missing, judged by what the call does.
 
 A missing value drops its row; an undefined one, such as `log(-1)`, is an error. Both are NaN, and
-a function can also hide a gap behind a value. Where the answer is in doubt, the step is replayed
-on just the doubtful rows:
+a function can also hide a gap behind a value. Where the answer is in doubt, the step is replayed:
+on the gap rows alone, with its undefined arguments mended, or with strict arithmetic.
 
     the call gave    and its argument    for example          so the row is
     a value          was missing         f(z), z.gt(2)        missing: it gives that alone too
@@ -14,7 +14,6 @@ on just the doubtful rows:
 A call that has no gaps in its arguments or its result is never replayed.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -25,8 +24,9 @@ import pandas as pd
 from pdreg.arrays import Bools, Floats
 from pdreg.formula.operands import Form, Operand, in_any_column
 from pdreg.formula.steps import Outcome, Step
+from pdreg.formula.strict import StrictSeries
 from pdreg.formula.tolerances import SAME_NEAR_ZERO, SAME_RELATIVE
-from pdreg.formula.traits import Traits
+from pdreg.formula.traits import UNKNOWN, Traits
 from pdreg.sources.columns import either, if_any, without
 
 
@@ -48,7 +48,11 @@ def judge(step: Step, outcome: Outcome, traits: Traits, handled: Bools | None) -
     unexplained = without(new_nan, handled)
     missing = either(without(is_nan, new_nan), unexplained)
     if unexplained is not None and result.is_floats:
-        missing = without(missing, _undefined(step, outcome, unexplained, handled))
+        undefined = _from_undefined_operands(step, outcome.form, unexplained, handled)
+        made_here = without(unexplained, undefined)
+        if made_here is not None and _arithmetic_fails(step, outcome, traits):
+            undefined = unexplained
+        missing = without(missing, undefined)
     if without(new_nan, unexplained) is not None:
         result = result.unmasked()  # integers and booleans cannot hold a NaN as they are
 
@@ -86,15 +90,6 @@ def are_close(first: Floats, second: Floats) -> bool:
     return bool(np.allclose(second, first, SAME_RELATIVE, slack, equal_nan=True))
 
 
-def _undefined(step: Step, outcome: Outcome, nan: Bools, handled: Bools | None) -> Bools | None:
-    """Which of these NaN come of failed arithmetic, before the call or inside it."""
-    inherited = _from_undefined_operands(step, outcome.form, nan, handled)
-    others = without(nan, inherited)
-    if others is not None and _arithmetic_fails(step, outcome, others):
-        return nan
-    return inherited
-
-
 def _from_undefined_operands(
     step: Step, form: Form, nan: Bools, handled: Bools | None
 ) -> Bools | None:
@@ -125,36 +120,22 @@ def _mended(operand: Operand, handled: Bools | None) -> Operand:
     return replace(operand, values=values)
 
 
-def _arithmetic_fails(step: Step, outcome: Outcome, rows: Bools) -> bool:
-    """Whether arithmetic makes a NaN at these rows.
-
-    pandas hides numpy's flag for that during its own operators, so the rows are replayed as
-    arrays. If the code insists on a Series, the flag from the call itself has to do.
-    """
-    form = outcome.form._replace(arrays=True)
-    alone = step.on_rows(np.flatnonzero(rows)).changing(partial(_as_array, form))
-    try:
-        with np.errstate(all="ignore", invalid="raise"):
-            alone.rerun(form)
-    except FloatingPointError:
+def _arithmetic_fails(step: Step, outcome: Outcome, traits: Traits) -> bool:
+    """Whether arithmetic made a NaN anywhere inside the call."""
+    if outcome.had_invalid_arithmetic:
         return True
-    except Exception:  # the user's code may raise anything
-        return outcome.had_invalid_arithmetic
+    if traits is not UNKNOWN or not any(operand.is_numbers for operand in step.operands):
+        return False
+    try:  # pandas may have hidden numpy's flag
+        step.changing(partial(_strictly, outcome.form)).rerun(outcome.form)
+    except Exception as error:  # the user's code may raise anything
+        return isinstance(error, FloatingPointError)
     return False
 
 
-class _Applicable(np.ndarray):
-    """An array with the methods by which a Series applies a function, where it hides the flag."""
-
-    def pipe(self, function: Callable[..., object], *args: object, **kwargs: object) -> object:
-        return function(np.asarray(self), *args, **kwargs)
-
-    apply = map = transform = pipe
-
-
-def _as_array(form: Form, operand: Operand) -> object:
+def _strictly(form: Form, operand: Operand) -> object:
     values = operand.offered(form)
-    return values.view(_Applicable) if operand.is_numbers else values
+    return StrictSeries(values) if isinstance(values, pd.Series) else values
 
 
 def _replayed(step: Step, form: Form) -> Operand | None:
