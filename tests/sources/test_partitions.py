@@ -11,6 +11,10 @@ import pytest
 from distributed import Client, LocalCluster
 
 import pdreg.dask  # noqa: F401
+from pdreg.formula.design import Design
+from pdreg.sources.frame import source_of
+from tests.formula.support import prepared
+from tests.sources.support import sparse_total
 from tests.support import close, random_frame, refuses, warns_once
 
 FRAME = random_frame(400).assign(
@@ -217,3 +221,41 @@ def test_folds_survive_the_merging_of_parquet_files(tmp_path):
     close(ours.folds, expected.folds)
     close(ours.predictions.compute(), expected.predictions)
     close(ddf.assign(p=ours.predictions).compute().p.sort_index(), expected.predictions)
+
+
+@pytest.mark.parametrize("right", ["a + b + t", "I(2 * a) + I(2 * b) + I(2 * t)"])
+def test_float32_is_judged_on_every_partition(right):
+    ddf = cut(sparse_total().sort_values("t"), [5000, 10_000])  # the first two are all 0
+    with warns_once("Aliased"):
+        assert ddf.reg.fit(f"y ~ {right}").aliased == right.split(" + ")[-1:]
+
+
+def test_gaps_that_a_function_makes():
+    def recode(values):
+        return values.mask(values > 10)
+
+    ours = cut(FRAME, [100, 300]).reg.fit("y ~ center(recode(z))")
+    close(ours.coef, FRAME[FRAME.z <= 10].reg.fit("y ~ center(z)").coef)
+
+
+@pytest.mark.parametrize("term", ["z.ffill()", "z.shift(1)", "center(z.diff())", "carried(x)"])
+def test_looking_at_other_rows_is_refused(term):
+    with refuses("other rows"):
+        cut(FRAME, [200]).reg.fit(f"y ~ {term}", env={"carried": lambda values: values.ffill()})
+
+
+def test_gaps_are_not_counted():
+    _, ready = prepared(source_of(cut(FRAME, [200])), "y ~ center(x) + log(z)")
+    assert ready.gaps == {}
+
+
+def test_a_function_that_holds_the_frame_is_found():
+    ddf = dd.from_pandas(FRAME, npartitions=2)
+
+    def bend(values):
+        return values + len(ddf.columns)
+
+    formula, ready = prepared(source_of(ddf), "y ~ bend(z)", bend=bend)
+    design = Design.of(formula, ready.encoder, ready.typical)
+    with refuses("the variable 'ddf'"):
+        design.check_holds_no_rows(ready.source)

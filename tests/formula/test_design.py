@@ -1,0 +1,43 @@
+"""What a design knows, and that it holds no rows."""
+
+import pickle
+
+import pytest
+
+from tests.formula.support import design_of
+from tests.support import random_frame
+
+
+@pytest.mark.parametrize(("term", "expected"), [("z.clip(1, 4)", True), ("z.rank()", False)])
+def test_is_rowwise(df, term, expected):
+    design, source = design_of(df, f"y ~ x + {term}")
+    assert design.is_rowwise(source) == expected
+
+
+@pytest.mark.parametrize(
+    ("term", "expected"),
+    [
+        ("cr(x, df=4)", True),
+        ("z:cc(x, df=4)", True),
+        ("te(cr(x, df=3), cr(z, df=3))", True),
+        ("bs(x, df=5, include_intercept=True)", True),
+        ("cr(x, df=4, constraints='center')", False),
+        ("bs(x, df=5)", False),
+        ("x", False),
+    ],
+)
+def test_splines_that_span_the_constant(data, term, expected):
+    design, _ = design_of(data, f"y ~ {term}")
+    assert design.spline_spans_constant(design.formula.terms[0]) == expected
+
+
+def test_a_function_named_like_a_spline_is_none(data):
+    design, _ = design_of(data, "y ~ cr(x)", cr=lambda values: values)
+    assert not design.spline_spans_constant(design.formula.terms[0])
+
+
+def test_a_design_does_not_grow_with_the_rows():
+    formula = "y ~ bs(x, df=4) + cr(z, df=3) + poly(v, 2) + C(c) + g.str.upper() + h"
+    small, _ = design_of(random_frame(500), formula)
+    large, _ = design_of(random_frame(50_000), formula)
+    assert len(pickle.dumps(large)) < len(pickle.dumps(small)) + 100

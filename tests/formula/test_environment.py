@@ -1,0 +1,73 @@
+"""The caller's names: found wherever the call is made, and fixed when it is."""
+
+import numpy as np
+import pytest
+
+import pdreg
+from tests.support import close, refuses
+
+POWER = 2
+
+
+def raised(values):
+    return values**POWER
+
+
+def test_names_are_found(df):
+    def twice(values):
+        return 2 * values
+
+    shift = 3
+    formula = "y ~ twice(x) + log(z + shift)"
+    expected = df.assign(a=twice(df.x), b=np.log(df.z + shift)).reg.fit("y ~ a + b").coef
+    for fit in [
+        df.reg.fit(formula),
+        df.pipe(pdreg.fit, formula),
+        df.pipe(lambda d: d.reg.fit(formula)),
+        *[df.reg.fit(formula) for _ in range(1)],
+        *(df.pipe(lambda d: d.reg.fit(formula)) for _ in range(1)),
+    ]:
+        close(fit.coef, expected)
+    assert [df.reg.fit("y ~ poly(x, d)").df_model for d in (1, 2, 3)] == [1, 2, 3]
+
+
+def test_values_are_fixed_and_never_stale(df, monkeypatch):
+    knots, formula = [2.0], "y ~ raised(x) + bs(z, knots=knots, degree=1)"
+    fit = df.reg.fit(formula)
+    expected = fit.fitted
+    knots[0] = 4.0
+    monkeypatch.setitem(globals(), "POWER", 3)
+    close(fit.predict(df), expected)
+    close(fit.update(". ~ .").fitted, expected)
+    close(df.reg.fit(formula).r2, df.reg.fit("y ~ I(x**3) + bs(z, knots=[4], degree=1)").r2)
+
+
+@pytest.fixture
+def wrapper():
+    """A function of another module, which fits what it is given."""
+    module = {"__name__": "wrappers"}
+    exec("def fit(frame, formula, **options): return frame.reg.fit(formula, **options)", module)
+    return module["fit"]
+
+
+def test_env_carries_names_through_a_wrapper(df, wrapper, monkeypatch):
+    with refuses(r"no function 'raised'.*env=\{'raised': raised\}"):
+        wrapper(df, "y ~ raised(x)")
+    with refuses(r"no variable of that name.*env=\{'POWER': POWER\}"):
+        wrapper(df, "y ~ I(x ** POWER)")
+    fit = wrapper(df, "y ~ raised(x) + center(np.log(z))", env={"raised": raised})
+    close(fit.coef, df.reg.fit("y ~ I(x ** 2) + center(log(z))").coef)
+    monkeypatch.setitem(globals(), "POWER", 3)
+    close(fit.predict(df), fit.fitted)
+
+
+def test_env_replaces_the_callers_names(df):
+    with refuses("no function 'raised'"):
+        df.reg.fit("y ~ raised(x)", env={})
+    close(df.reg.fit("y ~ abs(e)", env={}).coef, df.reg.fit("y ~ np.abs(e)").coef)
+    close(df.reg.fit("y ~ I(x ** POWER)", env={"POWER": 1}).coef, df.reg.fit("y ~ x").coef)
+
+
+def test_env_is_a_mapping(df):
+    with refuses("mapping.*not list"):
+        df.reg.fit("y ~ x", env=[raised])

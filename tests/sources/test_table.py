@@ -1,0 +1,54 @@
+"""Reading columns by name, with and without the shortcuts."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pdreg.sources.table import Table
+from tests.support import close, forcing, refuses
+
+
+def test_a_csv_with_spaces_after_commas(df):
+    frame = pd.read_csv(io.StringIO(df.to_csv(index=False).replace(",", ", ")))
+    with refuses("column ' x'"):
+        frame.reg.fit("y ~ x")
+
+
+READ_AHEAD = ["read a small frame as one array", "read ahead the columns that are not wanted too"]
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ x * c + log(z)", "y ~ C(c) + I(t - c)"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda frame: frame,
+        lambda frame: frame.assign(x=frame.x.mask(frame.c == 3)),
+        lambda frame: frame.astype({"x": "float32"}),
+        lambda frame: frame.assign(unused=np.inf),
+        lambda frame: pd.concat([frame, frame.w], axis=1),
+    ],
+)
+def test_reading_ahead_changes_nothing(data, formula, change):
+    frame = change(data[["y", "x", "z", "c", "w"]].assign(t=2**53 + np.arange(300) ** 5))
+    with forcing(True, *READ_AHEAD):
+        ahead = frame.reg.fit(formula).tidy()
+    with forcing(False, *READ_AHEAD):
+        close(frame.reg.fit(formula).tidy(), ahead, rtol=1e-12)
+
+
+@pytest.mark.parametrize("on", [True, False])
+def test_reading_ahead_can_be_forced(data, on):
+    table = Table(data[["y", "x", "z"]])
+    with forcing(on, *READ_AHEAD):
+        table.read_ahead(1)
+    assert (table.numeric("x") is not None) == on
+
+
+@pytest.mark.parametrize("on", [True, False])
+def test_names_are_never_stale(on):
+    with forcing(on, "remember the names of the last frame"):
+        for labels in (["a", "b"], ["a", "b"], ["b", "a"], [1, 2], [1.0, 2.0], ["1", "2"], []):
+            frame = pd.DataFrame(columns=labels)
+            assert Table(frame).names == tuple(map(str, labels))
