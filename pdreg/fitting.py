@@ -47,8 +47,14 @@ class PreparedData(NamedTuple):
         solution = problem.solve()
         covariance = self.options.estimator.estimate(solution, self.source)
         n_dropped = problem.stats.frame_rows - int(solution.sums.nobs)
-        model = Model(design, self.options, solution, covariance, n_dropped, self.gaps)
+        gaps = self._gaps_of(design.formula) if self.gaps else {}
+        model = Model(design, self.options, solution, covariance, n_dropped, gaps)
         return Sample(model, self.source)
+
+    def _gaps_of(self, formula: Formula) -> dict[str, int]:
+        computed = [expression for expression in formula.expressions.values() if expression.code]
+        names = [*formula.columns, *(expression.name for expression in computed)]
+        return {name: self.gaps[name] for name in names if name in self.gaps}
 
 
 def with_options(
@@ -94,10 +100,7 @@ def prepare_data(
     source, estimator = options.estimator.prepare(prepared.source)
     if estimator is not options.estimator:
         options = replace(options, estimator=estimator)
-    gaps = {}
-    if not source.partitioned and len(rows := source.first(lambda rows: rows)) < rows.size:
-        gaps = {name: int(rows.table[name].isna().sum()) for name in designs[0].formula.columns}
-    return PreparedData(designs, source, options, {name: n for name, n in gaps.items() if n})
+    return PreparedData(designs, source, options, prepared.gaps)
 
 
 def fit_model(source: Source, bound: BoundFormula, options: Options) -> Sample:

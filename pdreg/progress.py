@@ -41,6 +41,9 @@ class Progress:
         self._done += steps
         self._shown._draw()
 
+    def reach(self, steps: float) -> None:
+        self.advance(steps - self._done)
+
     def _draw(self) -> None:
         if self._bar is not None:
             self._bar.update(self._done - self._bar.n)

@@ -22,6 +22,7 @@ class Sample:
     def __reduce__(self) -> tuple[object, ...]:
         """A pickle holds only the columns that the model uses."""
         design = self.model.design
+        design.check_holds_no_rows(self._source)
         columns = [*design.formula.columns, *self.model.options.columns]
         return Sample, (self.model, self._source.narrowed(columns, design.encoder.variables))
 
@@ -37,6 +38,12 @@ class Sample:
     def require_rowwise(self, task: str) -> None:
         """Refuse a task on other rows if a variable would change its meaning there."""
         self.model.design.require_rowwise(self._source, task)
+
+    def parted_model(self) -> Model:
+        """The model, if it can do without these rows: it predicts, and holds none of them."""
+        self.require_rowwise("without its rows")
+        self.model.design.check_holds_no_rows(self._source)
+        return self.model
 
     def _is_unchanged(self, rows: Rows) -> bool:
         return _landmarks(rows) == self._landmarks and self.model.solution.is_fit_of(rows)

@@ -83,3 +83,21 @@ def test_an_edit_to_a_shared_array_changes_no_result(edit, rows):
             call()
     for now, before in zip((fit.tidy(), fit.predict(new), fits[0].resid), expected, strict=True):
         assert now.equals(before)
+
+
+def test_a_function_that_holds_the_frame_is_not_pickled(data):
+    def lowered(values):
+        return values - data.x.min()
+
+    formula = "y ~ lowered(x) + z"
+    fit = data.reg.fit(formula)
+    unchosen = data.reg.select("y ~ z + lowered(w)", max_df=1)
+    for result in (
+        fit,
+        fit.cv(),
+        unchosen,
+        data.reg.fit(formula, by="h"),
+        data.reg.compare([formula]),
+    ):
+        with refuses("'data'"):
+            pickle.dumps(result)

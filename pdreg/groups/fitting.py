@@ -37,6 +37,10 @@ class Groups:
     failed: dict[int, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
+    def __getstate__(self) -> dict[str, object]:
+        self.design.check_holds_no_rows(self.raw)
+        return vars(self)
+
     @property
     def design(self) -> Design:
         return self.together.designs[0]
@@ -107,7 +111,7 @@ def _prepare_together(
             return prepare_data(source, [formula], options)
         except InvalidRowsError as error:
             # A lag may be undefined only where two groups meet, and is never solved in a stack.
-            lags = any(own.across_rows for own in formula.formula.expressions.values())
+            lags = any(looks_across(own, in_memory(raw)) for own in formula.variables.values())
             is_usable &= ~(
                 error.mask if lags else np.isin(grouping.codes, grouping.codes[error.mask])
             )

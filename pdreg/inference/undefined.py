@@ -74,13 +74,16 @@ def _is_blind(model: Model) -> Bools:
 def _of_aliasing(model: Model) -> list[str]:
     if not model.solution.predictor.has_aliasing:
         return []
-    names = aliased_names(model)
+    design, names = model.design, aliased_names(model)
     sentences = [
         f"Aliased, so NaN: {listing(names, _MOST_NAMES, str)}. Such a column is constant "
         "or a combination of earlier ones, and the fit is that without it."
     ]
-    if any(name.startswith(("cr(", "cc(", "te(")) for name in names):
-        sentences.append("cr, cc and te span the intercept, unless given constraints='center'.")
+    for term, at in zip(design.formula.terms, design.coding.term_columns, strict=True):
+        if model.solution.is_aliased[at].any() and design.spline_spans_constant(term):
+            name = design.formula.term_name(term)
+            fix = "give cr, cc and te constraints='center', or bs no include_intercept"
+            return [*sentences, f"The spline in {name} spans the intercept: {fix}."]
     return sentences
 
 

@@ -63,7 +63,7 @@ class Batch:
     def sums(self, values: Floats) -> Floats:
         """`values @ X`: shape (k, rows) gives (k, width)."""
         sums = np.empty((len(values), self.width))
-        sums[:, self.plan.dense_at] = values @ self.dense.T
+        sums[:, self.plan.dense_at] = np.dot(values, self.dense.T)
         for block in self.coded:
             sums[:, block.at] = block.sums(values)
         return sums
@@ -71,13 +71,16 @@ class Batch:
 
 def row_products(matrix: Floats) -> Floats:
     """`A A'`: shape (..., k, rows) gives (..., k, k)."""
-    height, rows = matrix.shape[-2:]
-    fills_tiles = height > tuning.WIDEST_BY_VECTOR or height % tuning.BLAS_TILE == 0
-    if fills_tiles or matrix.ndim > 2 or not tuning.PRODUCTS_BY_VECTOR.pays_at(rows):
+    if matrix.ndim > 2:
         return matrix @ transposed(matrix)
+    # Unlike `@`, `np.dot` lets other threads run even when its result is small.
+    height, rows = matrix.shape
+    fills_tiles = height > tuning.WIDEST_BY_VECTOR or height % tuning.BLAS_TILE == 0
+    if fills_tiles or not tuning.PRODUCTS_BY_VECTOR.pays_at(rows):
+        return np.asarray(np.dot(matrix, matrix.T))
     products = np.empty((height, height))
     for place, row in enumerate(matrix):
-        products[place, place:] = products[place:, place] = matrix[place:] @ row
+        products[place, place:] = products[place:, place] = np.dot(matrix[place:], row)
     return products
 
 
@@ -104,8 +107,9 @@ def batches(
     """
     height = len(plan.dense_at)
     step = max(tuning.BATCH_NUMBERS // (height + spare), tuning.SHORTEST_BATCH)
-    step = min(step, tuning.BATCH_ROWS)
-    buffer = np.empty(height * min(step, len(rows)))
+    count = math.ceil(len(rows) / min(step, tuning.BATCH_ROWS))
+    step = math.ceil(len(rows) / count)
+    buffer = np.empty(height * step)
     for span, part in rows.chunks(step):
         batch = build(part, shifted, plan, buffer[: height * len(part)].reshape(height, -1))
         batch.span = slice(start + span.start, start + span.stop)

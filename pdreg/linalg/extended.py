@@ -16,7 +16,9 @@ from pdreg.linalg.batches import Batch
 _BITS = 19
 _SLICES = 4
 _SMALLEST_SCALE = 1e-290  # its reciprocal is finite
-NUMBERS_PER_ROW = 60  # about how many are made for each row of a batch
+_MOST_ROWS = 2**14
+# About how many are made for each row. It keeps a batch in cache, and under `_MOST_ROWS`.
+NUMBERS_PER_ROW = 100
 
 
 class Pair(NamedTuple):
@@ -36,6 +38,7 @@ def precise_residuals(batch: Batch, coef: Pair) -> Floats:
 
 def precise_gradient(batch: Batch, coef: Pair, unit: float) -> tuple[Floats, float]:
     """Terms that add up to `X'Wr / unit`, of shape (width, terms), and `r'Wr / unit**2`."""
+    assert len(batch.rows) <= _MOST_ROWS
     resid, columns = _residuals(batch, coef)
     high, low = resid.high / unit, resid.low / unit
     weighted, weights = high, batch.rows.weights
@@ -48,7 +51,7 @@ def precise_gradient(batch: Batch, coef: Pair, unit: float) -> tuple[Floats, flo
     resid_slices = slices[:, 0]
     resid_slices[-1] += low / scale
     height = len(batch.dense)
-    products = columns.slices.reshape(-1, len(high)) @ resid_slices.T
+    products = np.dot(columns.slices.reshape(-1, len(high)), resid_slices.T)
     by_column = products.reshape(_SLICES, -1, _SLICES)[:, :height].transpose(1, 0, 2)
     terms = np.zeros((batch.width, _SLICES**2))
     terms[batch.plan.dense_at] = by_column.reshape(height, -1) * columns.scales[:height, None]

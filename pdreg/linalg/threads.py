@@ -1,4 +1,4 @@
-"""Borrowing BLAS's threads for a pass over the rows.
+"""The threads of a pass over the rows, which it borrows from BLAS.
 
 While a pass runs threads of its own, BLAS must keep to one. Its limit belongs to the whole
 process, and only the thread that set it can restore it. So one pass at a time holds the limit,
@@ -7,8 +7,13 @@ and any pass that runs beside or inside that one stays on its own thread.
 
 import functools
 import threading
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, TypeVar
+
+from pdreg.errors import quiet
+from pdreg.progress import Progress
 
 if TYPE_CHECKING:
     from threadpoolctl import ThreadpoolController
@@ -36,3 +41,33 @@ def with_one_blas_thread(work: Callable[[int], T]) -> T:
             return work(threads)
     finally:
         _holding_limit.release()
+
+
+def on_threads(tasks: Sequence[Callable[[], T]], threads: int) -> list[T]:
+    """The tasks' results, in order. The caller's own thread is one of those that work."""
+    if len(tasks) == 1:
+        return [tasks[0]()]
+    waiting = deque(enumerate(tasks))
+    results: dict[int, T] = {}
+
+    def work(report: Callable[[], None] = lambda: None) -> None:
+        try:
+            while (task := _next_of(waiting)) is not None:
+                results[task[0]] = task[1]()
+                report()
+        finally:
+            waiting.clear()  # after an error or Ctrl-C, the others stop too
+
+    with Progress("Reading rows", len(tasks)) as progress, ThreadPoolExecutor(threads) as pool:
+        helpers = [pool.submit(quiet(work)) for _ in range(min(threads, len(tasks)) - 1)]
+        work(lambda: progress.reach(len(results)))
+        for helper in helpers:
+            helper.result()
+    return [results[number] for number in range(len(tasks))]
+
+
+def _next_of(waiting: deque[T]) -> T | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None

@@ -4,9 +4,9 @@ from pdreg.fast_paths import FastPath
 
 # Batches of rows.
 
-# Under 2**14, for the exact sums in `extended.py`; no power of two, which makes cache lines clash.
-BATCH_ROWS = 16_000
-BATCH_NUMBERS = 400_000  # a batch this large stays in cache
+# A batch this large stays in cache. With shorter ones, threads wait for Python's lock.
+BATCH_ROWS = 64_000
+BATCH_NUMBERS = 800_000
 SHORTEST_BATCH = 2_000  # on fewer rows, calls cost more than cache misses
 
 # Threads.
@@ -15,7 +15,7 @@ SHORTEST_BATCH = 2_000  # on fewer rows, calls cost more than cache misses
 MANAGED_PASS = FastPath("managed pass", least=SHORTEST_BATCH + 1)
 # By numbers read. Starting threads costs about as much as reading a fifth of these.
 THREADS = FastPath("threads", least=1_000_000)
-RUN_NUMBERS = 500_000
+RUN_NUMBERS = 1_400_000
 MOST_RUNS = 16  # each has a summary of its own to fill and merge
 READ_PER_SUMMARY_NUMBER = 8  # a run must read this many times what it returns
 WIDEST_THREADED = 256  # columns; beyond, BLAS's own threads do as well
@@ -58,6 +58,7 @@ MOST_PENDING_QR_ROWS = 4_000  # triangles of batches are merged once they are th
 
 # Parts of the rows.
 
+WINDOW_ROWS_PER_LABEL = 8_000  # rows are sorted by label in windows, which stay in cache
 # By labels. Sorting a batch once it is built is quicker than fetching each label's scattered rows.
 SORTED_BATCHES = FastPath("sorted batches", most=32)
 # By labels times models. So is applying every label's coefficients to every row.

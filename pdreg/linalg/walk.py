@@ -5,16 +5,14 @@ on the size of the work, and results come back in order, so no answer depends on
 """
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
-from pdreg.errors import quiet
 from pdreg.linalg import tuning
 from pdreg.linalg.batches import Batch, batches, build, usual_plan
 from pdreg.linalg.layout import Plan
 from pdreg.linalg.shifts import ShiftedLayout
-from pdreg.linalg.threads import with_one_blas_thread
-from pdreg.progress import Progress
+from pdreg.linalg.threads import on_threads, with_one_blas_thread
 from pdreg.rows import Rows
 
 T = TypeVar("T")
@@ -66,18 +64,10 @@ def map_runs(
         return [compute(slice(0, count), rows)]
     runs = list(rows.chunks(-(-count // _number_of_runs(count, columns, summary_size))))
 
-    def on_threads(threads: int) -> list[T]:
-        if min(threads, len(runs)) == 1:
-            return _collect((compute(*run) for run in runs), len(runs))
-        pool = ThreadPoolExecutor(threads, "pdreg")
-        try:
-            return _collect(pool.map(quiet(lambda run: compute(*run)), runs), len(runs))
-        finally:
-            pool.shutdown(cancel_futures=True)
-
+    tasks = [partial(compute, span, run) for span, run in runs]
     if len(runs) > 1 or tuning.ONE_BLAS_THREAD.pays_at(columns):
-        return with_one_blas_thread(on_threads)
-    return on_threads(1)
+        return with_one_blas_thread(partial(on_threads, tasks))
+    return on_threads(tasks, 1)
 
 
 def _number_of_runs(rows: int, columns: int, summary_size: int) -> int:
@@ -88,12 +78,3 @@ def _number_of_runs(rows: int, columns: int, summary_size: int) -> int:
     wanted = min(max(numbers // tuning.RUN_NUMBERS, 2), tuning.MOST_RUNS)
     affordable = max(numbers // (tuning.READ_PER_SUMMARY_NUMBER * summary_size + 1), 1)
     return 1 << (min(wanted, affordable).bit_length() - 1)
-
-
-def _collect(results: Iterable[T], count: int) -> list[T]:
-    collected = []
-    with Progress("Reading rows", count) as progress:
-        for result in results:
-            collected.append(result)
-            progress.advance()
-    return collected

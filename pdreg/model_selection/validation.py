@@ -37,6 +37,11 @@ class ValidationTarget(NamedTuple):
         names = model.design.coding.names
         return cls(Procedure.of(model), [sample], sample.source(), [model.design], names, sizes)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        for design in self.designs:
+            design.check_holds_no_rows(self.source)
+        return ValidationTarget, tuple(self)
+
     @property
     def model(self) -> Model:
         """The first; they share their rows, options and response."""

@@ -338,7 +338,7 @@ class Fit(FitStatistics):
         return self._model
 
     def _without_rows(self) -> "Fit":
-        return Fit(self._for_new_rows(), None)
+        return Fit(self._sample.parted_model(), None)
 
 
 def warned_fit(sample: Sample) -> Fit:
