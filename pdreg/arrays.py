@@ -34,9 +34,9 @@ def positive(value: Numbers) -> Numbers:
     return value if value > 0 else math.nan
 
 
-def as_column(numbers: Numbers) -> Floats:
+def as_column(numbers: Numbers) -> Numbers:
     """Shape (...) as (..., 1), so that each group's number applies to all its entries."""
-    return np.asarray(numbers)[..., None]
+    return numbers[..., None] if isinstance(numbers, np.ndarray) else numbers
 
 
 def transposed(matrix: Floats) -> Floats:
@@ -47,7 +47,7 @@ def transposed(matrix: Floats) -> Floats:
 def inner(first: Floats, second: Floats) -> Floats:
     """`sum(first * second)` along the last axis."""
     if first.ndim == second.ndim == 1:
-        return first @ second
+        return first.dot(second)  # type: ignore[no-any-return]
     sums: Floats = np.einsum("...i,...i->...", first, second)
     return sums
 
@@ -57,6 +57,13 @@ def norm(vector: Floats) -> Numbers:
     if vector.ndim > 1:
         return norms(vector)
     return float(blas.dnrm2(vector)) if len(vector) else 0.0
+
+
+def hypot(first: Numbers, second: Numbers) -> Numbers:
+    """`sqrt(first**2 + second**2)`, without overflow."""
+    if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
+        return np.hypot(first, second)
+    return math.hypot(first, second)
 
 
 def norms(matrix: Floats) -> Floats:

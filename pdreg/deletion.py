@@ -42,9 +42,10 @@ class Deletions(NamedTuple):
         return places, np.array([getattr(row, field) for row in deleted])
 
 
-def leave_one_out_errors(batch: FittedBatch) -> Floats:
+def leave_one_out_errors(batch: FittedBatch, out: Floats | None = None) -> Floats:
     """Each row's error under the fit that omits it: `e / (1 - h)`."""
-    return batch.resid / (1 - batch.leverage)
+    complement = np.subtract(1, batch.leverage, out=out)
+    return np.divide(batch.resid, complement, out=complement)
 
 
 def has_full_leverage(solution: Solution, batch: FittedBatch) -> Bools:
@@ -55,10 +56,10 @@ def has_full_leverage(solution: Solution, batch: FittedBatch) -> Bools:
 def needs_refit(solution: Solution, batch: FittedBatch) -> Bools:
     """The rows for which the closed form will not do. Without a row, RSS falls by `w e²/(1-h)`."""
     shares = batch.rows.root_weighted(batch.resid) / as_column(positive(solution.sums.resid_norm))
-    np.square(shares, out=shares)
-    if batch.leverage.max() < 0.5 and not shares.max() > 0.49:  # as nearly always
+    # Nearly always, no row has half the leverage that it could, or half the sum of squares.
+    if batch.leverage.max() < 0.5 and not max(shares.max(), -shares.min()) > 0.7:
         return np.zeros(shares.shape, bool)
-    holds_all_rss = shares > (1 - NEARLY_NOTHING) * (1 - batch.leverage)
+    holds_all_rss = np.square(shares) > (1 - NEARLY_NOTHING) * (1 - batch.leverage)
     return has_full_leverage(solution, batch) | holds_all_rss
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -39,9 +40,6 @@ class PreparedData(NamedTuple):
     source: Source
     options: Options
     gaps: Mapping[str, int]
-
-    def problem(self, design: Design) -> Problem:
-        return Problem.of(self.source, design.shifted_layout)
 
     def fit(self, design: Design, problem: Problem) -> Sample:
         solution = problem.solve()
@@ -104,15 +102,17 @@ def prepare_data(
 
 
 def fit_model(source: Source, bound: BoundFormula, options: Options) -> Sample:
-    def set_up(source: Source) -> tuple[PreparedData, Problem]:
-        data = prepare_data(source, [bound], options)
-        return data, data.problem(data.designs[0])
-
+    set_up = partial(_set_up, bound, options)
     if options.missing == "drop":
         data, problem = assuming_complete(source, bound.variables.values(), set_up, _is_complete)
     else:
         data, problem = set_up(source)
     return data.fit(data.designs[0], problem)
+
+
+def _set_up(bound: BoundFormula, options: Options, source: Source) -> tuple[PreparedData, Problem]:
+    data = prepare_data(source, [bound], options)
+    return data, Problem.of(data.source, data.designs[0].shifted_layout)
 
 
 def _is_complete(attempt: tuple[PreparedData, Problem]) -> bool:

@@ -54,7 +54,7 @@ class Estimator:
         return positive(sums.df_resid)
 
     def estimate(self, solution: Solution, source: Source) -> Covariance:
-        if solution.sums.sigma > 0 and solution.rank:
+        if not self.is_classical and solution.sums.sigma > 0 and solution.rank:
             return self._estimate(solution, source)
         return self._classical(solution)  # there is nothing to measure: every error is 0 or NaN
 

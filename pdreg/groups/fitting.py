@@ -1,6 +1,6 @@
 """Fitting every group: in stacks where that is accurate, and otherwise one by one."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,7 +15,7 @@ from pdreg.groups import tuning
 from pdreg.groups.estimates import Estimates, changed_meaning
 from pdreg.groups.grouping import Grouping
 from pdreg.inference.undefined import fit_warnings
-from pdreg.linalg import GroupPredictors, Solution, Stack, solve_stack, stacks
+from pdreg.linalg import GroupPredictors, Solution, Stack, for_each_stack, solve_stack
 from pdreg.model import Options
 from pdreg.progress import Progress
 from pdreg.rows import Rows, Source, in_memory
@@ -57,11 +57,14 @@ class Groups:
     def alone(self, group: int) -> Sample:
         return fit_model(self.grouping.source(self.raw, group), self.formula, self.options)
 
-    def solved_stacks(self, is_wanted: Bools) -> Iterator[tuple[Stack, Solution, Bools]]:
-        """Each stack of the wanted groups, its solution, and where that is accurate."""
-        if is_wanted.any():
-            for stack in stacks(self.rows, self.grouping.codes[self.rows.at], is_wanted):
-                yield stack, *solve_stack(stack, self.design.coding.layout)
+    def in_stacks(self, is_wanted: Bools, work: Callable[[Stack, Solution, Bools], None]) -> None:
+        """Work on each stack of the wanted groups, its solution, and where that is accurate."""
+        rows, layout = self.rows, self.design.coding.layout
+
+        def solve(stack: Stack) -> None:
+            work(stack, *solve_stack(stack, layout))
+
+        for_each_stack(rows, self.grouping.codes[rows.at], is_wanted, solve)
 
     def one_by_one(self, is_done: Bools, label: str, work: Callable[[int], None]) -> None:
         """Work on the groups that neither failed nor are done."""
@@ -135,7 +138,8 @@ def _can_be_stacked(groups: Groups) -> Bools:
 
 def _fit_stacks(groups: Groups) -> None:
     """Store every stacked group's estimates. Those that cannot be trusted are replaced later."""
-    for stack, solution, is_accurate in groups.solved_stacks(_can_be_stacked(groups)):
+
+    def store(stack: Stack, solution: Solution, is_accurate: Bools) -> None:
         covariance, holds = groups.options.estimator.estimate_stack(solution, stack.rows)
         found = Estimates.of(solution, covariance)
         is_defined = ~np.isnan(found.se).any(axis=1)
@@ -144,6 +148,8 @@ def _fit_stacks(groups: Groups) -> None:
         groups.is_stacked[stack.groups] = is_accurate & holds & is_defined
         groups.predictors.store(stack, solution)
         groups.estimates.store(stack.groups, found)
+
+    groups.in_stacks(_can_be_stacked(groups), store)
 
 
 def _fit_singly(groups: Groups) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import as_column
+from pdreg.arrays import Bools, as_column
 from pdreg.errors import PdregError, listing
 from pdreg.groups.fitting import Groups
 from pdreg.groups.grouping import Grouping
@@ -13,6 +13,7 @@ from pdreg.inference.distributions import t_table
 from pdreg.inference.estimates import glance_columns
 from pdreg.inference.influence import COLUMNS, closed_form_influence, influence
 from pdreg.inference.prediction import predict
+from pdreg.linalg import Solution, Stack
 from pdreg.options import check_choice
 from pdreg.rows import Source, in_memory
 
@@ -50,7 +51,8 @@ def group_influence(groups: Groups) -> pd.DataFrame:
     positions = groups.rows.positions
     is_done = np.zeros(len(groups.grouping), bool)
     table = np.full((len(COLUMNS), len(groups.grouping.codes)), np.nan)
-    for stack, solution, _ in groups.solved_stacks(groups.is_stacked):
+
+    def measure_stack(stack: Stack, solution: Solution, is_accurate: Bools) -> None:
         measures, is_done[stack.groups] = closed_form_influence(solution, stack.rows)
         table[:, positions[stack.places[stack.is_real]]] = measures[:, stack.is_real]
 
@@ -59,6 +61,7 @@ def group_influence(groups: Groups) -> pd.DataFrame:
         own = influence(sample.model.solution, sample.source())
         table[:, groups.grouping.positions(group)] = own.to_numpy().T
 
+    groups.in_stacks(groups.is_stacked, measure_stack)
     groups.one_by_one(is_done, "Measuring influence", measure)
     frame: pd.DataFrame = groups.raw.per_row(lambda rows: table, COLUMNS)
     return frame

@@ -12,7 +12,7 @@ from pdreg.groups.fitting import Groups
 from pdreg.linalg import Solution, Stack, solve_stack
 from pdreg.model_selection.folds import FoldOptions, shuffled_labels
 from pdreg.model_selection.heldout import closed_form_errors
-from pdreg.model_selection.scoring import Scores, Tally, row_losses
+from pdreg.model_selection.scoring import SCORE_NAMES, Scores, Tally, row_losses
 from pdreg.model_selection.validation import ValidationTarget, cross_validate
 from pdreg.options import seed_from
 
@@ -22,19 +22,19 @@ def group_scores(groups: Groups, options: FoldOptions) -> pd.DataFrame:
         raw, options = options.settled(groups.raw, groups.options.estimator.cluster_column)
     groups.design.require_rowwise(groups.together.source, "in cross-validation")
     groups = replace(groups, raw=raw)
-    columns: dict[str, Floats] = {}
+    columns = {name: np.full(len(groups.grouping), np.nan) for name in SCORE_NAMES}
 
     def store(at: int | Ints, scores: dict[str, Numbers]) -> None:
         for name, values in scores.items():
-            if name not in columns:
-                columns[name] = np.full(len(groups.grouping), np.nan)
             columns[name][at] = values
 
     is_done = np.zeros(len(groups.grouping), bool)
-    for stack, solution, _ in groups.solved_stacks(groups.is_stacked & options.shuffles_rows):
+
+    def validate_stack(stack: Stack, solution: Solution, is_accurate: Bools) -> None:
         scores, is_done[stack.groups] = _stack_scores(stack, solution, options)
         store(stack.groups, scores.of_first_model())
 
+    groups.in_stacks(groups.is_stacked & options.shuffles_rows, validate_stack)
     refused: dict[int, str] = {}
     partly_scored = []
 

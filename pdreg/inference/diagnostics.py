@@ -92,8 +92,8 @@ def _jarque_bera(resid: Floats) -> _Test:
     centred = resid - resid.mean()
     squares = centred * centred
     variance = squares.sum() / count
-    skewness = squares @ centred / count / variance**1.5
-    kurtosis = squares @ squares / count / variance**2
+    skewness = _dot(squares, centred) / count / variance**1.5
+    kurtosis = _dot(squares, squares) / count / variance**2
     statistic = float(count / 6 * (skewness**2 + (kurtosis - 3) ** 2 / 4))
     return _Test(statistic, float(special.chdtrc(2, statistic)))
 
@@ -101,4 +101,9 @@ def _jarque_bera(resid: Floats) -> _Test:
 def _durbin_watson(resid: Floats) -> _Test:
     """`sum(diff(e)²) / sum(e²)`. Its distribution depends on the design, and is not given."""
     steps = np.diff(resid)
-    return _Test(float(steps @ steps / (resid @ resid)))
+    return _Test(_dot(steps, steps) / _dot(resid, resid))
+
+
+def _dot(first: Floats, second: Floats) -> float:
+    """Not by BLAS, whose threads would go on spinning through the next pass."""
+    return float(np.einsum("i,i", first, second))

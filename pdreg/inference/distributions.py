@@ -12,7 +12,7 @@ T_COLUMNS = ("estimate", "std_error", "t_value", "p_value", "conf_low", "conf_hi
 
 def t_pvalue(t: Floats, df: Numbers) -> Floats:
     """Two-sided."""
-    return 2 * special.stdtr(df, -np.abs(t))
+    return 2.0 * special.stdtr(df, -np.abs(t))
 
 
 def f_pvalue(f: Numbers, df_num: Numbers, df_den: Numbers) -> Numbers:

@@ -7,6 +7,7 @@ import numpy as np
 
 from pdreg.arrays import Floats, Numbers, as_column, inner, orthogonal_complement, positive
 from pdreg.covariance import Covariance
+from pdreg.errors import quiet
 from pdreg.inference.distributions import f_pvalue
 from pdreg.linalg import Solution, SumsOfSquares
 
@@ -23,7 +24,8 @@ def standard_errors(solution: Solution, covariance: Covariance) -> Floats:
         errors = solution.unit_errors() * as_column(covariance.sigma)
     else:
         errors = covariance.standard_errors(solution.whiten())
-    errors[..., solution.is_aliased] = np.nan
+    if solution.predictor.has_aliasing:
+        errors[..., solution.is_aliased] = np.nan
     return errors
 
 
@@ -35,9 +37,14 @@ def wald_f(covariance: Covariance, directions: Floats, sizes: Floats) -> Numbers
 
 def overall_f(solution: Solution, covariance: Covariance) -> Numbers:
     """F for the hypothesis that every slope is 0: along all the design but the constant."""
-    sums = solution.sums
     if covariance.is_classical:
-        return sums.f_value
+        return solution.sums.f_value
+    return _robust_overall_f(solution, covariance)
+
+
+@quiet
+def _robust_overall_f(solution: Solution, covariance: Covariance) -> Numbers:
+    sums = solution.sums
     if not covariance.can_test(int(sums.df_model)):
         return np.nan * sums.nobs
     slopes = orthogonal_complement(solution.constant[..., None][..., : int(sums.df_constant)])

@@ -11,7 +11,7 @@ from pdreg.linalg.problem import Problem, UnitScaled
 from pdreg.linalg.scores import ClusterScores
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import FittedBatch, Solution
-from pdreg.linalg.stack import GroupPredictors, Stack, solve_stack, stacks
+from pdreg.linalg.stack import GroupPredictors, Stack, for_each_stack, solve_stack
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.sums import SumsOfSquares
 from pdreg.linalg.triangular import cholesky, inverse_root, qr_triangle, square_root
@@ -35,6 +35,7 @@ __all__ = [
     "Whitening",
     "cholesky",
     "errors_by_label",
+    "for_each_stack",
     "inverse_root",
     "map_runs",
     "qr_triangle",
@@ -42,7 +43,6 @@ __all__ = [
     "row_products",
     "solve_stack",
     "square_root",
-    "stacks",
     "stats_by_label",
     "window_rows",
 ]

@@ -73,11 +73,12 @@ def row_products(matrix: Floats) -> Floats:
     """`A A'`: shape (..., k, rows) gives (..., k, k)."""
     if matrix.ndim > 2:
         return matrix @ transposed(matrix)
-    # Unlike `@`, `np.dot` lets other threads run even when its result is small.
+    # Unlike `@`, `dot` lets other threads run even when its result is small.
     height, rows = matrix.shape
     fills_tiles = height > tuning.WIDEST_BY_VECTOR or height % tuning.BLAS_TILE == 0
     if fills_tiles or not tuning.PRODUCTS_BY_VECTOR.pays_at(rows):
-        return np.asarray(np.dot(matrix, matrix.T))
+        products: Floats = matrix.dot(matrix.T)
+        return products
     products = np.empty((height, height))
     for place, row in enumerate(matrix):
         products[place, place:] = products[place:, place] = np.dot(matrix[place:], row)
@@ -149,7 +150,7 @@ def _coded(rows: Rows, block: ColumnBlock, shift: Numbers) -> CodedBlock:
 
 def _shifted_product(rows: Rows, block: ColumnBlock, shift: Numbers, out: Floats) -> Floats:
     """The product of the block's numbers, less the shift, in float64 whatever their types."""
-    product = rows[block.numbers[0]]
+    product = rows.values[block.numbers[0]][rows.at]
     for key in block.numbers[1:]:
         product = np.multiply(product, rows[key], out, dtype=float)
     np.subtract(product, shift, out, dtype=float)

@@ -56,12 +56,13 @@ def _decompose(
     its squared length times the squared length of its row of `inv(R)`.
     """
     layout, products = shifted.layout, stats.matrix
-    if products.ndim == 2 and tuning.DIAGONAL_FIRST.pays_at(len(layout.disjoint)):
+    is_single = products.ndim == 2
+    if is_single and layout.has_factors and tuning.DIAGONAL_FIRST.pays_at(len(layout.disjoint)):
         is_dummy = np.isin(np.arange(layout.width)[at], layout.disjoint)
         root, inverse = _cholesky_after_diagonal(products, is_dummy)
     else:
         root, inverse = cholesky(products)
-    resid_norm = root.T[rank, rank]
+    resid_norm = root.item(rank, rank) if is_single else root[:, rank, rank]
     coef = inverse[..., rank] * as_column(-resid_norm)
     coef[..., rank] = 0.0
 

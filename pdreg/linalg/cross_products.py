@@ -6,6 +6,7 @@ a dummy times a column is that column's sum in the dummy's cell.
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -24,23 +25,9 @@ def weighted_products(rows: Rows, shifted: ShiftedLayout, weigh: Weigh) -> Float
     """`sum(w x x')` over the rows of the shifted `[X y]`: shape (..., width, width)."""
     plan = usual_plan(shifted, len(rows))
     tables = _CellTables(plan) if plan.coded else None
-
-    def summarise(run: Iterable[Batch]) -> list[Floats]:
-        """The dense columns' products, then the tables by cell."""
-        dense = None
-        by_cell = tables.zeros() if tables else []
-        for batch in run:
-            weights = weigh(batch)
-            if tables:
-                tables.add(by_cell, batch, weights)
-            if weights is not None:
-                batch.dense *= np.sqrt(weights)[..., None, :]
-            products = row_products(batch.dense)
-            dense = products if dense is None else np.add(dense, products, out=dense)
-        return [np.zeros((height, height)) if dense is None else dense, *by_cell]
-
     height = len(plan.dense_at)
     size = height * height + (tables.size if tables else 0)
+    summarise = partial(_sum_of_run, height, tables, weigh)
     totals, *later = summarise_runs(rows, shifted, summarise, plan, summary_size=size)
     for run in later:
         for total, addition in zip(totals, run, strict=True):
@@ -54,6 +41,23 @@ def weighted_products(rows: Rows, shifted: ShiftedLayout, weigh: Weigh) -> Float
     if tables:
         tables.write(by_cell, matrix)
     return matrix
+
+
+def _sum_of_run(
+    height: int, tables: "_CellTables | None", weigh: Weigh, run: Iterable[Batch]
+) -> list[Floats]:
+    """The dense columns' products, then the tables by cell."""
+    dense = None
+    by_cell = tables.zeros() if tables else []
+    for batch in run:
+        weights = weigh(batch)
+        if tables:
+            tables.add(by_cell, batch, weights)
+        if weights is not None:
+            batch.dense *= np.sqrt(weights)[..., None, :]
+        products = row_products(batch.dense)
+        dense = products if dense is None else np.add(dense, products, out=dense)
+    return [np.zeros((height, height)) if dense is None else dense, *by_cell]
 
 
 class _CellTables:

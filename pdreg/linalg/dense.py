@@ -13,13 +13,14 @@ from pdreg.arrays import (
     Ints,
     Numbers,
     as_column,
+    hypot,
     inner,
     norm,
     norms,
     orthonormal_columns,
     power_of_two_near,
 )
-from pdreg.linalg import tolerances
+from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.batches import Batch, usual_plan
 from pdreg.linalg.decomposition import Decomposition, data_noise, possible_error
 from pdreg.linalg.extended import Pair
@@ -100,7 +101,7 @@ class DenseSolution:
             resid_norm=resid_norm,
             df_constant=df_constant,
             explained_norm=explained_norm,
-            total_norm=np.hypot(resid_norm, explained_norm),
+            total_norm=hypot(resid_norm, explained_norm),
             spread_norm=spread_norm,
             weight=stats.weight,
             log_weight=stats.log_weight,
@@ -163,8 +164,10 @@ class DenseSolution:
         return vectors if combinations is None else combinations @ vectors
 
     def unit_errors(self) -> Floats:
-        # Only the anchors' rows differ from the whitener's, which may be too large to copy.
         whitener, anchors = self._found.whitener, self.layout.anchors.at
+        if tuning.COPY_WHITENER.pays_at(whitener.size):
+            return norms(self.whiten())
+        # Only the anchors' rows differ from the whitener's.
         errors = norms(whitener[..., : self.layout.response, :])
         errors[..., anchors] = norms(whitener[..., anchors, :] - self._shifted.offsets @ whitener)
         return errors

@@ -191,6 +191,7 @@ class Anchors(NamedTuple):
     """The columns that take up a shift: the constant for `x`, the dummies of `g` for `g:x`."""
 
     at: Ints
+    span: slice | Ints  # the same, as a slice if they are adjacent, which is quicker to index by
     amounts: Floats  # (anchors, width): the anchors that add up to a column without its numbers
     can_shift: list[bool]  # by block: whether the design spans it without its numbers
 
@@ -203,7 +204,9 @@ def _find_anchors(layout: Layout) -> Anchors:
     for block, anchor in zip(layout.blocks, found, strict=True):
         if anchor is not None:
             amounts[at.searchsorted(anchor[0])[:, None], block.at] = anchor[1]
-    return Anchors(at, amounts, [anchor is not None for anchor in found])
+    are_adjacent = len(at) > 0 and at[-1] - at[0] == len(at) - 1
+    span = slice(at[0], at[-1] + 1) if are_adjacent else at
+    return Anchors(at, span, amounts, [anchor is not None for anchor in found])
 
 
 def _anchor_of(block: ColumnBlock, layout: Layout) -> tuple[Ints, Floats] | None:

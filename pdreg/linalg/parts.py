@@ -31,7 +31,7 @@ def stats_by_label(
 def window_rows(shifted: ShiftedLayout, labels: int, rows: int) -> int:
     """How many rows to sort by label at once: few stay in cache, but each label costs a call."""
     if tuning.ONE_BLAS_THREAD.pays_at(shifted.layout.width):
-        return max(labels * tuning.WINDOW_ROWS_PER_LABEL, 1)
+        return max(labels * tuning.WINDOW_ROWS_PER_LABEL, tuning.BATCH_ROWS)
     return max(rows, 1)
 
 

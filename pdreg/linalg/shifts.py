@@ -122,14 +122,17 @@ class ShiftedLayout:
     def unshift(self, coef: Floats) -> Floats:
         """Coefficients of the shifted columns as those of the real ones: shape (..., width, k)."""
         real = coef.copy()
-        real[..., self.layout.anchors.at, :] -= self.offsets @ coef
+        real[..., self.layout.anchors.span, :] -= self.offsets @ coef
         return real
 
     def real_coef(self, coef: Floats) -> Floats:
         """A fit's coefficients, shape (..., width), as those of the real design and response."""
-        relation = coef[..., None].copy()
-        relation[..., self.layout.response, :] = -1.0  # X b - y
-        return self.unshift(relation)[..., : self.layout.response, 0]
+        real = coef.copy()
+        real[..., self.layout.response] = -1.0  # X b - y
+        real[..., self.layout.anchors.span] -= (
+            real * self.column_shifts
+        ) @ self.layout.anchors.amounts.T
+        return real[..., : self.layout.response]
 
     def real_columns(self, columns: Floats) -> Floats:
         """Coordinates of the shifted columns as those of the real ones: shape (k, width)."""

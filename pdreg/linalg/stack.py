@@ -5,8 +5,9 @@ through the same functions as a single fit, and the same tests of accuracy. A gr
 needs more than cross-products, and is left to be fitted on its own.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from pdreg.linalg.refine import care_needed
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import Solution
 from pdreg.linalg.sufficient import SufficientStats
+from pdreg.linalg.threads import on_threads, with_one_blas_thread
 from pdreg.rows import WEIGHT, ColumnKey, Rows, stable_order
 
 
@@ -58,35 +60,60 @@ class Stack(NamedTuple):
         )
 
 
-def stacks(rows: Rows, labels: Ints, is_wanted: Bools) -> Iterator[Stack]:
-    """The groups that are wanted, which must have rows, from the smallest to the largest."""
+def for_each_stack(
+    rows: Rows, labels: Ints, is_wanted: Bools, work: Callable[[Stack], None]
+) -> None:
+    """Stack the groups that are wanted, which must have rows. Stacks may be worked on at once."""
+    if not is_wanted.any():
+        return
     counts = np.bincount(labels, minlength=len(is_wanted))
     starts = counts.cumsum() - counts
-    by_size = np.flatnonzero(is_wanted)[counts[is_wanted].argsort(kind="stable")]
-    sizes = counts[by_size]
+    longest = int(counts[is_wanted].max())
 
     # Once the rows are sorted, a group is a window of them, and what follows it is its padding.
     order = stable_order(labels)
-    ranks = np.empty_like(order)
-    ranks[order] = np.arange(len(order))
-    longest = int(sizes[-1])
-    windows = {key: _sorted_windows(rows[key], ranks, longest) for key in rows.values}
     places = sliding_window_view(np.append(order, np.zeros(longest, np.intp)), longest)
 
-    first = 0
-    while first < len(by_size):
-        alike = np.searchsorted(sizes, (sizes[first] + 3) * tuning.STACK_PADDING, "right")
-        last = min(int(alike), first + max(tuning.STACK_ROWS // int(sizes[first]), 1))
-        groups, length = by_size[first:last], int(sizes[last - 1])
+    def stack_of(groups: Ints, windows: dict[ColumnKey, Array]) -> Stack:
+        length = int(counts[groups[-1]])
         is_real = np.arange(length) < counts[groups, None]
         values = {key: window[starts[groups], :length] for key, window in windows.items()}
         log_weight = np.zeros(len(groups))
         if WEIGHT in values:
             log_weight = np.log(values[WEIGHT]).sum(axis=1, where=is_real)
-        values[WEIGHT] = np.where(is_real, values.get(WEIGHT, 1.0), 0.0)
-        stacked = _stacked(rows, values, length)
+            values[WEIGHT] *= is_real
+        else:
+            values[WEIGHT] = is_real.astype(float)
         own_places = places[starts[groups], :length]
-        yield Stack(groups, counts[groups], own_places, is_real, stacked, log_weight)
+        stacked = _stacked(rows, values, length)
+        return Stack(groups, counts[groups], own_places, is_real, stacked, log_weight)
+
+    def work_on_all(threads: int) -> None:
+        ranks = np.empty_like(order)
+        ranks[order] = np.arange(len(order))
+        sorts = [partial(_sorted_windows, rows[key], ranks, longest) for key in rows.values]
+        windows = dict(zip(rows.values, on_threads(sorts, threads), strict=True))
+
+        def work_on(groups: Ints) -> None:
+            work(stack_of(groups, windows))
+
+        on_threads([partial(work_on, groups) for groups in _alike(counts, is_wanted)], threads)
+
+    if tuning.THREADS.pays_at(len(rows) * len(rows.values)):
+        with_one_blas_thread(work_on_all)
+    else:
+        work_on_all(1)
+
+
+def _alike(counts: Ints, is_wanted: Bools) -> Iterator[Ints]:
+    """The groups of each stack, by rising size."""
+    by_size = np.flatnonzero(is_wanted)[counts[is_wanted].argsort(kind="stable")]
+    sizes = counts[by_size]
+    first = 0
+    while first < len(by_size):
+        alike = np.searchsorted(sizes, (sizes[first] + 3) * tuning.STACK_PADDING, "right")
+        last = min(int(alike), first + max(tuning.STACK_ROWS // int(sizes[first]), 1))
+        yield by_size[first:last]
         first = last
 
 

@@ -35,12 +35,22 @@ def with_one_blas_thread(work: Callable[[int], T]) -> T:
     if not _holding_limit.acquire(blocking=False):
         return work(1)
     try:
-        threads = min((library.num_threads for library in _blas().lib_controllers), default=1)
-        # The outer limit changes nothing. It restores if Ctrl-C strikes inside the inner one.
-        with _blas().limit(limits=None), _blas().limit(limits=1):
-            return work(threads)
+        return _within_limit(work)
     finally:
         _holding_limit.release()
+
+
+def _within_limit(work: Callable[[int], T]) -> T:
+    libraries = _blas().lib_controllers
+    before = [library.num_threads for library in libraries]
+    try:
+        with _blas().limit(limits=1):
+            return work(min(before, default=1))
+    except BaseException:  # Ctrl-C may have struck while the limit was being set or lifted
+        for library, threads in zip(libraries, before, strict=True):
+            library.set_num_threads(threads)
+        with _blas().limit(limits=None):  # its end gives up this thread's claim on the limit
+            raise
 
 
 def on_threads(tasks: Sequence[Callable[[], T]], threads: int) -> list[T]:

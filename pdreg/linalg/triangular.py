@@ -5,6 +5,7 @@ from scipy.linalg import lapack
 
 from pdreg.arrays import Floats, transposed
 from pdreg.linalg import tuning
+from pdreg.linalg.threads import with_one_blas_thread
 
 
 def cholesky(matrix: Floats) -> tuple[Floats, Floats]:
@@ -14,6 +15,12 @@ def cholesky(matrix: Floats) -> tuple[Floats, Floats]:
     """
     if matrix.ndim > 2:
         return _stacked_cholesky(matrix)
+    if tuning.UNTHREADED_CHOLESKY.pays_at(len(matrix)):
+        return with_one_blas_thread(lambda threads: _single_cholesky(matrix))
+    return _single_cholesky(matrix)
+
+
+def _single_cholesky(matrix: Floats) -> tuple[Floats, Floats]:
     root = _cholesky_root(matrix)
     if root is None:
         return np.full_like(matrix, np.nan), np.full_like(matrix, np.nan)

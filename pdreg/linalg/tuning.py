@@ -13,8 +13,8 @@ SHORTEST_BATCH = 2_000  # on fewer rows, calls cost more than cache misses
 
 # By rows. On few, neither a progress bar nor control of threads is worth setting up.
 MANAGED_PASS = FastPath("managed pass", least=SHORTEST_BATCH + 1)
-# By numbers read. Starting threads costs about as much as reading a fifth of these.
-THREADS = FastPath("threads", least=1_000_000)
+# By numbers read. On fewer, starting threads costs what they save.
+THREADS = FastPath("threads", least=2_800_000)
 RUN_NUMBERS = 1_400_000
 MOST_RUNS = 16  # each has a summary of its own to fill and merge
 READ_PER_SUMMARY_NUMBER = 8  # a run must read this many times what it returns
@@ -50,6 +50,10 @@ PANELS = 4
 # By order. scipy's LAPACK costs less to call than numpy's. But each has a pool of threads that
 # stalls the other's, so it gets only matrices too small to be threaded.
 DIRECT_LAPACK = FastPath("direct LAPACK", most=48)
+# By order. Once woken, BLAS's threads spin for a while, and take a core from the next pass.
+UNTHREADED_CHOLESKY = FastPath("unthreaded Cholesky", least=49, most=WIDEST_THREADED)
+# By the whitener's numbers. Copying a small one takes fewer calls than sparing the copy.
+COPY_WHITENER = FastPath("copy the whitener", most=10_000)
 # By rows per column. Only scipy has the recursive QR, which is the faster by far on tall matrices.
 RECURSIVE_QR = FastPath("recursive QR", least=4)
 QR_PANEL_NARROW, QR_PANEL_WIDE = 4, 32

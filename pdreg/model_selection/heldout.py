@@ -67,8 +67,7 @@ def closed_form_errors(solution: Solution, rows: Rows, out: Floats) -> None:
     """Fill `out`, of shape (..., rows), with `e / (1 - h)`; NaN where a row needs a refit."""
 
     def fill(batch: FittedBatch) -> None:
-        errors = out[..., batch.span]
-        errors[:] = leave_one_out_errors(batch)
+        errors = leave_one_out_errors(batch, out[..., batch.span])
         is_delicate: Bools = needs_refit(solution, batch)
         if is_delicate.any():
             errors[is_delicate] = np.nan

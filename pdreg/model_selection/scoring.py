@@ -18,6 +18,8 @@ from pdreg.model_selection.folds import GROUP, Folds
 from pdreg.model_selection.heldout import HeldOut
 from pdreg.rows import Rows
 
+SCORE_NAMES = ("r2", "press", "mse", "rmse", "mae", "mse_se", "nobs", "n_unscored", "train_r2")
+
 
 @dataclass
 class Tally:
@@ -129,8 +131,7 @@ def row_losses(errors: Sequence[Floats], weights: Floats | None) -> tuple[Floats
 
 def tally(folds: Folds, held_out: Sequence[HeldOut], columns: ShiftedLayout, unit: float) -> Tally:
     split, groups = folds.splits[0], folds.groups
-    # Errors by fold are computed fold by fold, in windows long enough to give each fold some rows.
-    labels = 2 if folds.leaves_one_row else split.size
+    labels = 1 if folds.leaves_one_row else split.size  # by which each window is cut up
 
     def of_window(rows: Rows) -> Tally:
         errors = [repeat.errors(rows) for repeat in held_out]

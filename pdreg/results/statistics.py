@@ -215,7 +215,6 @@ class FitStatistics(Result):
         return self._sample.source()
 
     @cached_property
-    @quiet
     def _f_value(self) -> float:
         return float(overall_f(self._model.solution, self._model.covariance))
 
