@@ -6,6 +6,7 @@ A design holds nothing that grows with the rows. Questions that need them take t
 from dataclasses import dataclass
 from functools import partial
 
+from pdreg.arrays import Ints
 from pdreg.formula.captured import check_holds_no_rows
 from pdreg.formula.coding import Coding, code
 from pdreg.formula.encoder import Encoder, Factor
@@ -34,6 +35,11 @@ class Design:
                 key: value for key, value in typical.items() if key.name in encoder.variables
             }
         return cls(formula, encoder, typical, code(formula, encoder.kinds))
+
+    @property
+    def level_counts(self) -> dict[ColumnKey, Ints]:
+        """The number of fitted rows at each level of each factor, in the order of its codes."""
+        return self.encoder.level_counts
 
     @property
     def shifted_layout(self) -> ShiftedLayout:

@@ -6,13 +6,13 @@ no rows. With it, new rows are read exactly as the fitted ones were.
 
 import pickle
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Bools
+from pdreg.arrays import Bools, Ints
 from pdreg.errors import PdregError, listing, suggestion
 from pdreg.formula.evaluation import Evaluation, invalid_rows, read_bare
 from pdreg.formula.rowwise import refusal
@@ -54,14 +54,18 @@ class Encoder:
     variables: Mapping[str, Variable]
     kinds: Mapping[str, Kind]  # empty until the rows have been surveyed
     response: str
+    level_counts: dict[ColumnKey, Ints] = field(default_factory=dict)  # of the surveyed rows
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _unpickled, (portable((self.variables, self.kinds, self.response)),)
+        return _unpickled, (
+            portable((self.variables, self.kinds, self.response, self.level_counts)),
+        )
 
     def only(self, keys: Collection[str]) -> "Encoder":
         variables = {key: self.variables[key] for key in keys}
         kinds = {key: self.kinds[key] for key in keys if key in self.kinds}
-        return Encoder(variables, kinds, self.response)
+        counts = {key: sizes for key, sizes in self.level_counts.items() if key.name in variables}
+        return Encoder(variables, kinds, self.response, counts)
 
     @property
     def columns(self) -> list[str]:
@@ -129,7 +133,11 @@ class Encoder:
         return rows
 
     def coded(self, rows: Rows, unseen: str = "raise") -> Rows:
-        """The rows with each factor's own codes replaced by those of the fit's levels."""
+        """The rows with each factor's own codes replaced by those of the fit's levels.
+
+        A row with an unseen level is an error under "raise", and is dropped under "nan". Under
+        "mean" it is kept, and that factor's code is one past the last level's.
+        """
         values = dict(rows.values)
         has_unseen_level = None
         for key, found in rows.kinds.items():
@@ -138,6 +146,8 @@ class Encoder:
                 continue
             own_levels = as_list(found.uniques)
             lookup = recoding(own_levels, factor.levels)
+            if unseen == "mean":
+                lookup[np.flatnonzero(lookup[:-1] < 0)] = len(factor.levels)
             codes = rows.values[ColumnKey(key)]
             if codes.dtype != np.intp or own_levels != list(factor.levels):
                 codes = lookup.take(codes)
@@ -157,7 +167,8 @@ class Encoder:
         hint = suggestion(str(levels[0]), map(str, factor.levels), "levels")
         return PdregError(
             f"{self.variables[key].expression.name} has {listing(levels)}, which the fitted rows "
-            f"did not. {hint} Leave those rows out, or pass unseen='nan' to get NaN for them."
+            f"did not. {hint} Leave those rows out, or pass unseen='nan' to get NaN for them or "
+            "unseen='mean' to average over the fitted levels."
         )
 
     def read_new(self, keys: Collection[str], unseen: str, weights: str | None, rows: Rows) -> Rows:
@@ -201,7 +212,7 @@ class Encoder:
             for key, transforms in learned.items():
                 variables[key] = variables[key].having_learned(transforms)
             pending = [key for key in learned if learned[key] and not variables[key].has_learned]
-        return Encoder(variables, self.kinds, self.response)
+        return replace(self, variables=variables)
 
     def _learn(self, evaluations: Evaluations, partitioned: bool, rows: Rows) -> _Learned:
         if not len(rows):

@@ -64,7 +64,8 @@ def prepare(
     survey = surveyed(source, encoder)
     if survey is None:
         raise raw.first(partial(reader.why_no_rows, encoder))
-    encoder = Encoder(encoder.variables, survey.kinds(variables), response)
+    kinds = survey.kinds(variables)
+    encoder = Encoder(encoder.variables, kinds, response, survey.level_counts(kinds))
     if source.partitioned:
         source = source.derive(partial(_coded_partition, encoder))
     elif survey.levels:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import EPS
+from pdreg.arrays import EPS, Ints
 from pdreg.errors import PdregError
 from pdreg.formula.encoder import Encoder, Factor, Kind
 from pdreg.formula.rowwise import looks_across, refusal
@@ -31,6 +31,15 @@ class Survey(NamedTuple):
         if not self.levels:
             return self.numbers
         return {key: self.numbers.get(key) or _factor(self.levels[key]) for key in keys}
+
+    def level_counts(self, kinds: Mapping[str, Kind]) -> dict[ColumnKey, Ints]:
+        """The number of rows at each level of each factor, in the order of its codes."""
+        found = {}
+        for key, levels in self.levels.items():
+            factor = kinds[key]
+            assert isinstance(factor, Factor)
+            found[ColumnKey(key)] = np.array([levels.counts.get(each, 0) for each in factor.levels])
+        return found
 
 
 def _factor(levels: Levels) -> Factor:
@@ -61,8 +70,7 @@ def _survey(encoder: Encoder, rows: Rows) -> Survey | None:
     for key, variable in encoder.variables.items():
         kind = rows.kinds[key]
         if isinstance(kind, Categorical):
-            all_rows = count == rows.size
-            levels[key] = levels_in(rows[ColumnKey(key)], kind, variable.expression.name, all_rows)
+            levels[key] = levels_in(rows[ColumnKey(key)], kind, variable.expression.name)
             continue
         numbers[key] = kind
         if kind.width == 1:

@@ -20,31 +20,31 @@ class Levels(NamedTuple):
     """The levels found in some rows. The last three fields are those of `Categorical`."""
 
     listed: list[object]  # in the user's order if there is one, and then with unused levels too
-    present: frozenset[object]
+    counts: dict[object, int]  # the rows at each level that occurs
     ordered: bool
     declared: bool
     contrast: object
 
     def merged(self, other: "Levels", name: str) -> "Levels":
-        present = self.present | other.present
-        check_width(len(present) - 1, f"{name!r}, with {len(present):,} or more distinct values,")
+        counts = dict(self.counts)
+        for level, count in other.counts.items():
+            counts[level] = counts.get(level, 0) + count
+        check_width(len(counts) - 1, f"{name!r}, with {len(counts):,} or more distinct values,")
         listed = list(dict.fromkeys([*self.listed, *other.listed]))
-        return self._replace(listed=listed, present=present)
+        return self._replace(listed=listed, counts=counts)
 
     def in_order(self) -> tuple[object, ...]:
         if not self.ordered:
             return tuple(sorted_levels(self.listed))
         if isinstance(self.contrast, list | np.ndarray) or hasattr(self.contrast, "matrix"):
             return tuple(self.listed)  # the matrix has a row for every level, used or not
-        return tuple(level for level in self.listed if level in self.present)
+        return tuple(level for level in self.listed if level in self.counts)
 
 
-def levels_in(codes: Array, kind: Categorical, name: str, all_rows: bool) -> Levels:
-    """The levels that these codes use. `all_rows` says that no row of the table was left out."""
-    if all_rows and not kind.ordered and kind.uniques.dtype.kind != "f":
-        used = np.arange(len(kind.uniques))  # they were found in these very rows, and none is NaN
-    else:
-        used = np.flatnonzero(np.bincount(codes))
+def levels_in(codes: Array, kind: Categorical, name: str) -> Levels:
+    """The levels that these codes use."""
+    sizes = np.bincount(codes)
+    (used,) = sizes.nonzero()
     if len(used) > MAX_COLUMNS + 1:
         if not kind.declared:
             check_text(as_list(kind.uniques.take(used[:LEVELS_JUDGED])), name)
@@ -52,7 +52,8 @@ def levels_in(codes: Array, kind: Categorical, name: str, all_rows: bool) -> Lev
     known = as_list(kind.uniques)
     present = known if len(used) == len(known) else [known[code] for code in used]
     listed = known if kind.ordered else present
-    return Levels(listed, frozenset(present), kind.ordered, kind.declared, kind.contrast)
+    counts = dict(zip(present, sizes[used].tolist(), strict=True))
+    return Levels(listed, counts, kind.ordered, kind.declared, kind.contrast)
 
 
 def as_list(uniques: "Uniques | list[object]") -> list[object]:
