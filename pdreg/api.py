@@ -15,7 +15,16 @@ from pdreg.groups.grouping import key_columns
 from pdreg.inference.undefined import NO_PREDICTORS, fit_warnings, warn_of
 from pdreg.model_selection import comparison, selection
 from pdreg.model_selection.folds import FoldOptions
-from pdreg.options import By, Env, Missing, PerRow, RandomState, check_choice, check_count
+from pdreg.options import (
+    By,
+    Env,
+    Missing,
+    PerRow,
+    RandomState,
+    UnseenInFolds,
+    check_choice,
+    check_count,
+)
 from pdreg.results.choice import CRITERIA, Comparison, Criterion, Selection
 from pdreg.results.fit import Fit, warned_fit
 from pdreg.results.grouped import GroupedFit
@@ -141,6 +150,7 @@ def compare(
     groups: PerRow = None,
     stratify: PerRow = None,
     folds: PerRow = None,
+    unseen: UnseenInFolds = "mean",
     env: Env = None,
 ) -> Comparison:
     """Fit several formulas to the rows that all can use, and cross-validate them on the same folds.
@@ -153,7 +163,7 @@ def compare(
         A list, or a dict of label to formula. All have one response.
     weights, cov_type, cluster, env
         As for `fit`.
-    k, repeats, random_state, groups, stratify, folds
+    k, repeats, random_state, groups, stratify, folds, unseen
         As for `Fit.cv`.
 
     Examples
@@ -170,7 +180,7 @@ def compare(
         label: read_formula(source, text, reserved, environment)
         for label, text in comparison.labelled(formulas).items()
     }
-    fold_options = FoldOptions(k, repeats, random_state, groups, stratify, folds)
+    fold_options = FoldOptions(k, repeats, random_state, groups, stratify, folds, unseen)
     compared = comparison.compare(source, bound, options, fold_options)
     warn(*compared.warnings)
     return Comparison(compared)
@@ -194,6 +204,7 @@ def select(
     groups: PerRow = None,
     stratify: PerRow = None,
     folds: PerRow = None,
+    unseen: UnseenInFolds = "mean",
     env: Env = None,
 ) -> Selection:
     """Search the formula's terms for the best model. Terms enter whole, and after their margins.
@@ -214,7 +225,7 @@ def select(
         The largest `df_model` to consider.
     weights, cov_type, cluster, env
         As for `fit`.
-    k, repeats, random_state, groups, stratify, folds
+    k, repeats, random_state, groups, stratify, folds, unseen
         As for `Fit.cv`; only with `criterion="cv"`.
 
     Examples
@@ -224,7 +235,7 @@ def select(
     ['species', 'flipper_length_mm', 'sex']
     """
     check_choice("method", method, ("auto", "best", "forward", "backward"))
-    fold_options = FoldOptions(k, repeats, random_state, groups, stratify, folds)
+    fold_options = FoldOptions(k, repeats, random_state, groups, stratify, folds, unseen)
     if check_choice("criterion", criterion, CRITERIA) != "cv" and not fold_options.is_default:
         raise PdregError(
             f"Fold options have no use with criterion={criterion!r}. Use criterion='cv', "

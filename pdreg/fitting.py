@@ -32,6 +32,10 @@ class BoundFormula(NamedTuple):
     formula: Formula
     variables: Mapping[str, Variable]
 
+    @classmethod
+    def of(cls, design: Design) -> "BoundFormula":
+        return cls(design.formula, design.encoder.variables)
+
 
 class PreparedData(NamedTuple):
     """The rows that some formulas can all use, with each formula's design on them."""
@@ -110,6 +114,14 @@ def fit_model(source: Source, bound: BoundFormula, options: Options) -> Sample:
     return data.fit(data.designs[0], problem)
 
 
+def fit_together(formulas: Sequence[BoundFormula], options: Options, source: Source) -> list[Model]:
+    """Models to predict with, on the rows that all can use."""
+    data = prepare_data(source, formulas, options.for_predicting())
+    return [
+        data.fit(own, Problem.of(data.source, own.shifted_layout)).model for own in data.designs
+    ]
+
+
 def _set_up(bound: BoundFormula, options: Options, source: Source) -> tuple[PreparedData, Problem]:
     data = prepare_data(source, [bound], options)
     return data, Problem.of(data.source, data.designs[0].shifted_layout)
@@ -126,7 +138,7 @@ def refit(model: Model, source: Source, text: str | None, environment: Environme
     for option, column in options.requirements.options:
         source, _ = source.with_row_option(column, option)
     if text is None:
-        return fit_model(source, BoundFormula(old.formula, old.encoder.variables), options)
+        return fit_model(source, BoundFormula.of(old), options)
     check_is_text(text)
     with explaining_pickles(source):
         formula, inherited = edited(old.formula, text, source.names, reserved_by(options))

@@ -5,7 +5,7 @@ fitted rows, such as residuals or cross-validation, takes them from a `Sample` b
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from pdreg.covariance import Covariance, Estimator
@@ -21,6 +21,10 @@ class Options:
     weights: str | None
     estimator: Estimator
     missing: str
+
+    def for_predicting(self) -> "Options":
+        """Without the robust errors, which change no prediction."""
+        return replace(self, estimator=Estimator("classical"))
 
     @cached_property
     def requirements(self) -> RowRequirements:

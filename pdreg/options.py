@@ -15,7 +15,8 @@ PerRow = object  # a column's name, a Series matched by index, or an array as lo
 By = str | int | list[str] | tuple[str, ...]
 Env = Mapping[str, object] | None
 Missing = Literal["drop", "raise"]
-Unseen = Literal["raise", "nan"]
+Unseen = Literal["raise", "nan", "mean"]
+UnseenInFolds = Literal["mean", "nan"]
 
 MAX_COLUMNS = 10_000
 

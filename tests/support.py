@@ -90,12 +90,12 @@ def exact_fit(design, response, weights=None):
     return np.array([float(row[-1]) for row in gram[:-1]]), float(gram[-1][-1])
 
 
-def refitted(frame, fold_ids, fit):
+def refitted(frame, fold_ids, fit, unseen="mean"):
     """Held-out predictions by calling `fit` on the other rows of each fold."""
     predictions, ids = np.full(len(frame), np.nan), np.asarray(fold_ids)
     for fold in pd.unique(ids[~pd.isna(ids)]):
         model = fit(frame[(ids != fold) & ~pd.isna(ids)])
-        predictions[ids == fold] = model.predict(frame[ids == fold], unseen="nan")
+        predictions[ids == fold] = model.predict(frame[ids == fold], unseen=unseen)
     return predictions
 
 

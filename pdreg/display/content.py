@@ -120,9 +120,14 @@ def selection_report(fit: Report, selected: Selected) -> Report:
 def validation_report(validation: Validation) -> Report:
     target = validation.target
     scores = {name: float(value) for name, value in validation.scores.of_first_model().items()}
-    notes = [*_data_notes(target.model), *validation.warnings]
+    notes = [*_data_notes(target.model), *validation.notes, *validation.warnings]
     if scores["r2"] < 0:
-        notes.append("An R² below 0 means that the model predicts worse than the mean does.")
+        against_training = fraction(scores["r2_train_mean"])
+        verdict = "worse" if scores["r2_train_mean"] < 0 else "better"
+        notes.append(
+            f"The model predicts {verdict} than the mean of its training rows does: "
+            f"against that, R² is {against_training} (r2_train_mean)."
+        )
     subject = _one_line(target.designs[0].formula.text)
     if target.procedure.is_search:
         subject = f"the search in {subject}"
@@ -150,7 +155,9 @@ def comparison_report(compared: Compared) -> Report:
         answer = f"Best on held-out rows: {_model_name(labels[best])} (R² {r2})"
         details.append(f"Smallest within one standard error of it: {_model_name(labels[simple])}")
     folds = compared.validation.folds.description.capitalize()
-    details.append(f"{folds}; {counted(int(model.solution.sums.nobs), 'row')} common to all")
+    nobs, scored = int(model.solution.sums.nobs), int(compared.validation.scores.tally.scored)
+    rows = f"{counted(nobs, 'row')} common to all"
+    details.append(f"{folds}; {rows}" + (f", {scored:,} of them scored" if scored < nobs else ""))
 
     def p_if_nested(value: float) -> str:
         return "" if math.isnan(value) else p_value(value)
@@ -164,7 +171,12 @@ def comparison_report(compared: Compared) -> Report:
         f"Comparison of {counted(len(labels), 'model')} for {model.design.formula.response_name}",
         answer,
         details,
-        [*_data_notes(model), *_covariance_notes(model.options), *compared.warnings],
+        [
+            *_data_notes(model),
+            *_covariance_notes(model.options),
+            *compared.validation.notes,
+            *compared.warnings,
+        ],
         [
             TextTable.of("On held-out rows", held_out, ".table"),
             TextTable.of(caption, in_sample, ".table"),

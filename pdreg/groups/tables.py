@@ -1,6 +1,6 @@
 """Tables and per-row results of all the groups, after they are fitted."""
 
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,9 @@ from pdreg.groups.grouping import Grouping
 from pdreg.inference.distributions import t_table
 from pdreg.inference.estimates import glance_columns
 from pdreg.inference.influence import COLUMNS, closed_form_influence, influence
-from pdreg.inference.prediction import predict
+from pdreg.inference.prediction import has_unseen_level, predict, with_unseen_level
 from pdreg.linalg import Solution, Stack
-from pdreg.options import check_choice
+from pdreg.options import Unseen, check_choice
 from pdreg.rows import Source, in_memory
 
 _COUNTS = ("nobs", "n_dropped", "df_model", "df_resid")
@@ -68,12 +68,12 @@ def group_influence(groups: Groups) -> pd.DataFrame:
 
 
 def group_predictions(groups: Groups, new: Source, unseen: str) -> "pd.Series[float]":
-    check_choice("unseen", unseen, ("raise", "nan"))
+    check_choice("unseen", unseen, get_args(Unseen))
     rows = in_memory(new, "A per-group prediction")
     groups.design.require_rowwise(groups.together.source, "to predict")
     theirs, fitted = Grouping(rows.table, groups.grouping.by), groups.fitted
     places = groups.grouping.keys[fitted].get_indexer(theirs.keys)
-    if unseen == "raise" and (places < 0).any():
+    if unseen != "nan" and (places < 0).any():
         raise PdregError(
             f"There is no fit for the group {listing(theirs.keys[places < 0].tolist())}. "
             "Leave those rows out, or pass unseen='nan' to get NaN for them."
@@ -87,6 +87,10 @@ def group_predictions(groups: Groups, new: Source, unseen: str) -> "pd.Series[fl
         encoder = groups.design.encoder
         keys = [key for key in encoder.variables if key != encoder.response]
         read = encoder.read_new(keys, unseen, None, rows.take(is_stacked[theirs.codes]))
+        if unseen == "mean":  # the shares of the levels are each group's own
+            has_unseen = has_unseen_level(with_unseen_level(groups.design.level_counts), read)
+            is_stacked[theirs.codes[read.at][has_unseen]] = False
+            read = read.take(~has_unseen)
         predicted[read.at] = groups.predictors.predictions(read, ours[theirs.codes[read.at]])
     for key in np.flatnonzero((ours >= 0) & ~is_stacked).tolist():
         own = predict(groups.alone(int(ours[key])).model, theirs.source(new, key), unseen)

@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Bools, Floats, Ints, Numbers
+from pdreg.arrays import Bools, Floats, Ints, Numbers, inner
 from pdreg.errors import PdregError, warn
 from pdreg.fitting import explaining_pickles
 from pdreg.groups.fitting import Groups
 from pdreg.linalg import Solution, Stack, solve_stack
 from pdreg.model_selection.folds import FoldOptions, shuffled_labels
-from pdreg.model_selection.heldout import closed_form_errors
-from pdreg.model_selection.scoring import SCORE_NAMES, Scores, Tally, row_losses
+from pdreg.model_selection.heldout import closed_form_errors, from_mean_of_others
+from pdreg.model_selection.scoring import SCORE_NAMES, RowLosses, Scores
 from pdreg.model_selection.validation import ValidationTarget, cross_validate
 from pdreg.options import seed_from
+from pdreg.rows import WEIGHT
 
 
 def group_scores(groups: Groups, options: FoldOptions) -> pd.DataFrame:
@@ -53,11 +54,11 @@ def group_scores(groups: Groups, options: FoldOptions) -> pd.DataFrame:
     _warn_or_refuse(groups, refused, partly_scored)
 
     table = pd.DataFrame(columns, index=groups.grouping.keys)
-    table["nobs"] = table["nobs"].fillna(0)
+    table = table.fillna({"nobs": 0, "n_unseen": 0})
     table["n_unscored"] = table["n_unscored"].where(
         table["n_unscored"].notna(), np.asarray(groups.estimates.sums.nobs)
     )
-    return table.iloc[groups.fitted].astype({"nobs": int, "n_unscored": int})
+    return table.iloc[groups.fitted].astype({"nobs": int, "n_unscored": int, "n_unseen": int})
 
 
 def _warn_or_refuse(groups: Groups, refused: dict[int, str], partly_scored: list[int]) -> None:
@@ -74,32 +75,40 @@ def _warn_or_refuse(groups: Groups, refused: dict[int, str], partly_scored: list
 
 def _stack_scores(stack: Stack, solution: Solution, options: FoldOptions) -> tuple[Scores, Bools]:
     """The scores of a stack's groups, and the groups for which they hold."""
+    rows = stack.rows
     errors = np.empty((options.repeats, *stack.is_real.shape))
-    for repeat, out in enumerate(errors):
+    from_mean = solution.deviations(rows)
+    deviations = np.empty_like(errors)
+    for repeat in range(options.repeats):
         if options.k == "loo":
-            closed_form_errors(solution, stack.rows, out)
-        else:
-            seed = (seed_from(options.random_state), repeat)
-            _k_fold_errors(stack, solution, int(options.k), seed, out)
-    errors[:, ~stack.is_real] = 0.0
+            closed_form_errors(solution, rows, errors[repeat])
+            deviations[repeat] = from_mean_of_others(from_mean, rows.weights, solution.sums.weight)
+            continue
+        labels = _labels(stack, int(options.k), (seed_from(options.random_state), repeat))
+        _k_fold_errors(stack, solution, labels, errors[repeat])
+        deviations[repeat] = from_mean - _training_means(from_mean, rows[WEIGHT], labels)
+    errors[:, ~stack.is_real] = deviations[:, ~stack.is_real] = 0.0
     holds = np.asarray(~np.isnan(errors).any(axis=(0, 2)))
-    losses, absolute_errors = row_losses(list(errors[:, :, None]), stack.rows.weights)
-    found = Tally.of(losses, absolute_errors, solution.sums.nobs)
+    if options.k != "loo":
+        holds &= stack.counts >= options.k
+    by_row = RowLosses.of(list(errors[:, :, None]), list(deviations), rows.weights, options.repeats)
     total = np.square(solution.sums.spread_norm)
-    return Scores(found, 1.0, False, total, solution.sums.rss), holds
+    return Scores(by_row.tally(solution.sums.nobs), 1.0, False, total, solution.sums.rss), holds
 
 
-def _k_fold_errors(
-    stack: Stack, solution: Solution, k: int, seed: tuple[int, int], out: Floats
-) -> None:
-    """Fill `out`, of shape (groups, rows); with NaN for a group that must be done on its own."""
+def _labels(stack: Stack, k: int, seed: tuple[int, int]) -> Ints:
+    """Each row's fold, shape (groups, rows); -1 on the padding."""
     sizes, size_of_group = np.unique(stack.counts, return_inverse=True)
     labels = np.full((len(sizes), len(stack.rows)), -1)
     for row, size in zip(labels, sizes.tolist(), strict=True):
         row[:size] = shuffled_labels(seed, k, size, 0, size)
-    labels = labels[size_of_group]
-    holds = stack.counts >= k
-    for fold in range(min(k, len(stack.rows))):
+    return labels[size_of_group]
+
+
+def _k_fold_errors(stack: Stack, solution: Solution, labels: Ints, out: Floats) -> None:
+    """Fill `out`, of shape (groups, rows); with NaN for a group that must be done on its own."""
+    holds = np.ones(len(labels), bool)
+    for fold in range(labels.max() + 1):
         is_tested = labels == fold
         trained, is_accurate = solve_stack(
             stack.without(is_tested), solution.layout, for_coef=False
@@ -107,3 +116,14 @@ def _k_fold_errors(
         np.copyto(out, trained.predictor.errors(stack.rows), where=is_tested)
         holds &= is_accurate
     out[~holds] = np.nan
+
+
+def _training_means(values: Floats, weights: Floats, labels: Ints) -> Floats:
+    """For each row, the mean of its group's values outside its fold."""
+    means = np.zeros_like(values)
+    for fold in range(labels.max() + 1):
+        training = np.where(labels == fold, 0.0, weights)
+        np.copyto(
+            means, (inner(training, values) / training.sum(axis=1))[:, None], where=labels == fold
+        )
+    return means

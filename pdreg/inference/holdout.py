@@ -1,15 +1,15 @@
 """A fit's accuracy on a second data set."""
 
 import math
+from collections import Counter
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from pdreg.arrays import Floats, positive
-from pdreg.covariance import Covariance
-from pdreg.errors import PdregError
-from pdreg.inference.prediction import intervals, new_rows, warn_inestimable, weights_of
+from pdreg.errors import PdregError, counted, listing, warn
+from pdreg.inference.prediction import Intervals, intervals, new_rows, warn_inestimable, weights_of
 from pdreg.inference.spread import Spread, merge_pairs
 from pdreg.linalg import Solution
 from pdreg.model import Model
@@ -22,12 +22,22 @@ _COVERAGE_LEVEL = 0.95
 def evaluate(model: Model, new: Source, weights: PerRow, unseen: str) -> "pd.Series[float]":
     new, column = weights_of(model, new, weights)
     source = new_rows(model, new, unseen, column, response=True)
-    sums, spread = source.reduce(partial(_sums, model.solution, model.covariance), merge_pairs)
-    nobs, inestimable, covered, error, absolute_error, squared_error = sums
+    wanted = Intervals.of(model, unseen, "prediction", _COVERAGE_LEVEL)
+    columns = [*model.design.formula.columns, *([] if column is None else [column])]
+    sums, spread = source.reduce(partial(_sums, model.solution, wanted, columns), merge_pairs)
+    size, nobs, inestimable, covered, error, absolute_error, squared_error, *gaps = sums
     warn_inestimable(int(inestimable))
+    lacking = Counter(
+        {name: int(count) for name, count in zip(columns, gaps, strict=True) if count}
+    )
+    named = listing([f"{name}: {count:,}" for name, count in lacking.most_common()], 3, str)
     if not nobs:
-        raise PdregError(
-            "No new row has a response and all the predictors. Check for missing values."
+        cause = f"Values are missing ({named})." if lacking else "Check the new rows' levels."
+        raise PdregError(f"No new row has a response and all the predictors. {cause}")
+    if lacking and size - nobs > nobs:
+        warn(
+            f"The scores cover only {int(nobs):,} of {counted(int(size), 'row')}: values are "
+            f"missing ({named})."
         )
     (weight,), (offset,), (about_own_mean,) = spread
     about_train_mean = about_own_mean + weight * offset**2
@@ -42,25 +52,31 @@ def evaluate(model: Model, new: Source, weights: PerRow, unseen: str) -> "pd.Ser
             "mae": absolute_error / weight * unit,
             "bias": error / weight * unit,
             "coverage": covered / nobs if knows_variances else np.nan,
+            "n_dropped": size - nobs,
         }
     )
 
 
-def _sums(solution: Solution, covariance: Covariance, rows: Rows) -> tuple[Floats, Spread]:
-    """Counts and weighted sums of errors, and the response less the fitted rows' mean.
+def _sums(
+    solution: Solution, wanted: Intervals, columns: list[str], rows: Rows
+) -> tuple[Floats, Spread]:
+    """Counts, weighted sums of errors and each column's gaps; and the response's spread.
 
-    Errors and the response are over the response's unit.
+    Errors, and the response less the fitted rows' mean, are over the response's unit.
     """
     unit = solution.response_unit
-    errors = solution.predictor.errors(rows) / unit
+    gaps = [0] * len(columns)
+    if len(rows) < rows.size:
+        gaps = [int(rows.table[name].isna().sum()) for name in columns]
+    errors = wanted.predictor.errors(rows) / unit
     is_estimable = ~np.isnan(errors)
     inestimable = len(rows) - np.count_nonzero(is_estimable)
     if inestimable:
         rows, errors = rows.take(is_estimable), errors[is_estimable]
-    _, _, low, high = intervals(solution, covariance, "prediction", _COVERAGE_LEVEL, rows)
+    _, _, low, high = intervals(wanted, rows)
     actual = solution.layout.response_of(rows)
     covered = np.nan if np.isnan(low).any() else ((low <= actual) & (actual <= high)).sum()
     weights = rows.weighted(np.ones(len(rows)))
     sums = [errors @ weights, np.abs(errors) @ weights, np.square(errors) @ weights]
     spread = Spread.of(solution.deviations(rows) / unit, weights)
-    return np.array([len(rows), inestimable, covered, *sums]), spread
+    return np.array([rows.size, len(rows), inestimable, covered, *sums, *gaps]), spread

@@ -3,19 +3,19 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
 
-from pdreg.arrays import Floats
+from pdreg.arrays import Bools, Floats
 from pdreg.assume_complete import assuming_complete, every_term_has_columns
 from pdreg.covariance import Covariance
 from pdreg.covariance.tolerances import BLIND_SHARE_OF_PREDICTIONS
 from pdreg.errors import PdregError, counted, warn
 from pdreg.inference.distributions import t_quantile
-from pdreg.linalg import Batch, LinearPredictor, Solution
+from pdreg.linalg import Batch, LevelCounts, LinearPredictor, Whitening
 from pdreg.model import Model
-from pdreg.options import PerRow, check_choice
+from pdreg.options import PerRow, Unseen, check_choice
 from pdreg.rows import Rows, Source, in_memory
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def new_rows(
     model: Model, new: Source, unseen: str, weights: str | None = None, response: bool = False
 ) -> Source:
     """Other data, read as the fit read its own; with its weights and response, if asked."""
-    check_choice("unseen", unseen, ("raise", "nan"))
+    check_choice("unseen", unseen, get_args(Unseen))
     encoder = model.design.encoder
     keys = [key for key in encoder.variables if response or key != encoder.response]
     if new.partitioned:
@@ -36,8 +36,30 @@ def new_rows(
     return new.derive(partial(encoder.read_new, keys, unseen, weights))
 
 
-def predict(model: Model, new: Source, unseen: str) -> "pd.Series[float]":
+def with_unseen_level(counts: LevelCounts) -> LevelCounts:
+    """Each factor with one more level, which stands for any that the fitted rows lacked."""
+    return {key: np.append(count, 0) for key, count in counts.items()}
+
+
+def has_unseen_level(counts: LevelCounts, rows: Rows) -> Bools:
+    found = np.zeros(len(rows), bool)
+    for key, count in counts.items():
+        if not count.all():
+            found |= count[rows[key]] == 0
+    return found
+
+
+def predictor_for(model: Model, unseen: str) -> LinearPredictor:
+    """The predictor of rows that `new_rows` has read."""
     predictor = model.solution.predictor
+    if unseen != "mean":
+        return predictor
+    counts = with_unseen_level(model.design.level_counts)
+    return predictor.averaging_unseen(counts).ignoring_relations()
+
+
+def predict(model: Model, new: Source, unseen: str) -> "pd.Series[float]":
+    predictor = predictor_for(model, unseen)
     if new.partitioned:
         return _as_series(new_rows(model, new, unseen), partial(_warned, predictor))
 
@@ -71,7 +93,7 @@ def predict_interval(
     source = new_rows(model, new, unseen)
     if column is not None:
         source = source.derive(partial(model.design.encoder.with_weights, column))
-    compute = partial(_warned_intervals, model.solution, model.covariance, kind, level)
+    compute = partial(_warned_intervals, Intervals.of(model, unseen, kind, level))
     table: pd.DataFrame = source.per_row(compute, INTERVAL_COLUMNS)
     return table
 
@@ -87,18 +109,33 @@ def warn_inestimable(count: int) -> None:
     if count:
         warn(
             f"No prediction for {counted(count, 'row')}: the fit has aliased columns, and the "
-            "rows break the relation that held among those columns in the fitted data."
+            "rows break the relation that held among those columns in the fitted data. "
+            "unseen='mean' predicts them by the fit without those columns."
         )
 
 
-def intervals(
-    solution: Solution, covariance: Covariance, kind: str, level: float, rows: Rows
-) -> Floats:
+class Intervals(NamedTuple):
+    """What an interval needs of a model: small, so that it can be sent to each partition."""
+
+    predictor: LinearPredictor
+    whitening: Whitening
+    covariance: Covariance
+    kind: str
+    level: float
+
+    @classmethod
+    def of(cls, model: Model, unseen: str, kind: str, level: float) -> "Intervals":
+        predictor = predictor_for(model, unseen)
+        whitening = model.solution.whitening.for_rows_of(predictor)
+        return cls(predictor, whitening, model.covariance, kind, level)
+
+
+def intervals(wanted: Intervals, rows: Rows) -> Floats:
     """The `INTERVAL_COLUMNS`: shape (4, rows).
 
     The mean has the variance `x'Vx`, and a new row of weight w has `x'Vx + sigma² / w`.
     """
-    predictor, whitening = solution.predictor, solution.whitening
+    predictor, whitening, covariance, kind, level = wanted
     variances = whitening.along(covariance.spread()).squared_lengths(rows)  # over sigma²
     if covariance.visible is not None:
         whole = whitening.squared_lengths(rows)
@@ -143,13 +180,14 @@ def _warned(predictor: LinearPredictor, rows: Rows) -> Floats:
     return predicted
 
 
-def _warned_intervals(
-    solution: Solution, covariance: Covariance, kind: str, level: float, rows: Rows
-) -> Floats:
-    table = intervals(solution, covariance, kind, level, rows)
+def _warned_intervals(wanted: Intervals, rows: Rows) -> Floats:
+    table = intervals(wanted, rows)
     fitted, error, _, _ = table
-    _warn_of_gaps(solution.predictor, fitted)
-    if covariance.visible is not None and (blind := np.isnan(error) & ~np.isnan(fitted)).any():
+    _warn_of_gaps(wanted.predictor, fitted)
+    if (
+        wanted.covariance.visible is not None
+        and (blind := np.isnan(error) & ~np.isnan(fitted)).any()
+    ):
         count = counted(int(blind.sum()), "row")
         warn(f"No interval for {count}: one fitted row or cluster decides them.")
     return table

@@ -10,7 +10,7 @@ import pandas as pd
 from pdreg.arrays import Array, Floats
 from pdreg.errors import PdregError, suggestion
 from pdreg.formula.design import Design
-from pdreg.inference.prediction import INTERVAL_COLUMNS, intervals, new_rows
+from pdreg.inference.prediction import INTERVAL_COLUMNS, Intervals, intervals, new_rows
 from pdreg.model import Model
 from pdreg.rows import Rows
 from pdreg.sources import columns
@@ -53,7 +53,7 @@ def profile(model: Model, rows: Rows, x: Hashable) -> Profile:
     grid = {other: value.repeat(len(axis.grid)).array for other, value in held.items()}
     new = new_rows(model, source_of(pd.DataFrame({name: axis.grid_values, **grid})), "nan")
     # Where the curve or its band cannot be estimated, the plot has a gap, and needs no warning.
-    band = partial(intervals, model.solution, model.covariance, "confidence", 0.95)
+    band = partial(intervals, Intervals.of(model, "nan", "confidence", 0.95))
     return Profile(
         name,
         axis,

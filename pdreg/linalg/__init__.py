@@ -5,6 +5,7 @@ package may ask of the result. Other packages import only the names below.
 """
 
 from pdreg.linalg.batches import Batch, row_products
+from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_in
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
 from pdreg.linalg.predictor import LinearPredictor, errors_by_label
 from pdreg.linalg.problem import Problem, UnitScaled
@@ -23,6 +24,7 @@ __all__ = [
     "ClusterScores",
     "FittedBatch",
     "GroupPredictors",
+    "LevelCounts",
     "LinearPredictor",
     "Problem",
     "ShiftedLayout",
@@ -34,7 +36,9 @@ __all__ = [
     "WhitenedProducts",
     "Whitening",
     "cholesky",
+    "columns_of_new_references",
     "errors_by_label",
+    "factors_in",
     "for_each_stack",
     "inverse_root",
     "map_runs",

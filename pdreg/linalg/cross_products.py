@@ -21,14 +21,14 @@ from pdreg.rows import ColumnKey, Rows
 Weigh = Callable[[Batch], Floats | None]  # each row's weight; None for 1
 
 
-def weighted_products(rows: Rows, shifted: ShiftedLayout, weigh: Weigh) -> Floats:
+def weighted_products(rows: Rows, shifted: ShiftedLayout, weigh: Weigh, spare: int = 0) -> Floats:
     """`sum(w x x')` over the rows of the shifted `[X y]`: shape (..., width, width)."""
     plan = usual_plan(shifted, len(rows))
     tables = _CellTables(plan) if plan.coded else None
     height = len(plan.dense_at)
     size = height * height + (tables.size if tables else 0)
     summarise = partial(_sum_of_run, height, tables, weigh)
-    totals, *later = summarise_runs(rows, shifted, summarise, plan, summary_size=size)
+    totals, *later = summarise_runs(rows, shifted, summarise, plan, spare, size)
     for run in later:
         for total, addition in zip(totals, run, strict=True):
             total += addition

@@ -68,6 +68,18 @@ class Decomposition:
             amounts[np.abs(amounts) < tolerances.RELATION_CANCELS * sizes] = 0.0
         return amounts * self.scales / self.scales[own, None]
 
+    def coef_without_empty(self, shifted: ShiftedLayout) -> Floats:
+        """`coef`, but such that the real coefficient of a column without rows is 0.
+
+        A dummy that takes up shifts would otherwise predict those for its rows.
+        """
+        if not len(self.relations):
+            return self.coef
+        coef, design = self.coef.copy(), slice(shifted.layout.response)
+        is_empty = (self.lengths[design] == 0) & shifted.layout.has_cells[design]
+        coef[design] -= np.where(is_empty, shifted.real_coef(self.coef), 0.0)
+        return coef
+
     def perfect_fit_norm(self, shifted: ShiftedLayout, weight: float) -> float:
         """The length of the residuals that the data's own rounding would leave."""
         noise = tolerances.PERFECT_ROUNDINGS * data_noise(shifted, self.lengths, weight)

@@ -69,7 +69,9 @@ class DenseSolution:
             self.coef = precise.high[: layout.response].copy()
         if len(found.relations):
             self.coef[self.is_aliased] = np.nan
-        self.predictor = LinearPredictor(shifted, found.coef, found.relations)
+        self.predictor = LinearPredictor(
+            shifted, found.coef_without_empty(shifted), found.relations
+        )
         # A stack holds only the groups that are.
         is_well_conditioned = found.coef.ndim > 1 or (
             precise is None
@@ -122,11 +124,11 @@ class DenseSolution:
 
     @property
     def response_mean(self) -> float:
-        return self._shifted_mean + float(self._shifted.response_shift)
+        return float(self._shifted_mean + self._shifted.response_shift)
 
     @property
-    def _shifted_mean(self) -> float:
-        return float(self._along_constant) / math.sqrt(self.sums.weight)
+    def _shifted_mean(self) -> Numbers:
+        return self._along_constant / self.sums.weight**0.5
 
     @property
     def response_unit(self) -> float:
@@ -204,11 +206,12 @@ class DenseSolution:
     def fitted_values(self, rows: Rows) -> Floats:
         if self._precise is not None:
             return self.layout.response_of(rows) - self.residuals(rows)
-        all_estimable = self.predictor._replace(relations=self.predictor.relations[:0])
-        return all_estimable.predictions(rows)
+        return self.predictor.ignoring_relations().predictions(rows)
 
     def deviations(self, rows: Rows) -> Floats:
-        return self.layout.response_of(rows) - self._shifted.response_shift - self._shifted_mean
+        deviations = self.layout.response_of(rows) - as_column(self._shifted.response_shift)
+        deviations -= as_column(self._shifted_mean)
+        return deviations
 
     def is_fit_of(self, rows: Rows) -> bool:
         found, combination = self._found, self.layout.less_fit(self._found.coef)
@@ -226,8 +229,8 @@ class DenseSolution:
         return map_batches(rows, self._shifted, lambda batch: compute(measure(batch)), spare=spare)
 
     def row_products(self, rows: Rows, weigh: Callable[[FittedBatch], Floats]) -> WhitenedProducts:
-        measure, _ = self._residuals.with_leverage(rows)
-        return self.whitening.cross_products(rows, lambda batch: weigh(measure(batch)))
+        measure, spare = self._residuals.with_leverage(rows)
+        return self.whitening.cross_products(rows, lambda batch: weigh(measure(batch)), spare)
 
     def cluster_scores(
         self, whitening: Whitening, cluster: ColumnKey, clusters: int, rows: Rows

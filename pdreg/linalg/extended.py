@@ -18,7 +18,7 @@ _SLICES = 4
 _SMALLEST_SCALE = 1e-290  # its reciprocal is finite
 _MOST_ROWS = 2**14
 # About how many are made for each row. It keeps a batch in cache, and under `_MOST_ROWS`.
-NUMBERS_PER_ROW = 100
+NUMBERS_PER_ROW = 50
 
 
 class Pair(NamedTuple):

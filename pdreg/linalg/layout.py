@@ -10,6 +10,7 @@ The formula layer describes the design here, and the solver builds any rows of i
     y               numbers (y)             column 6
 """
 
+import copy
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -153,6 +154,12 @@ class Layout:
     @cached_property
     def anchors(self) -> "Anchors":
         return _find_anchors(self)
+
+    def with_blocks(self, blocks: list[ColumnBlock]) -> "Layout":
+        """The same columns, to be built from other cells."""
+        other = copy.copy(self)
+        vars(other).update(blocks=blocks, anchors=self.anchors, _plans={})
+        return other
 
     def plan(self, fewest_coded: float, factors_only: bool = False) -> Plan:
         """Keep as codes the blocks of so many columns or more (and with no numbers, if asked)."""

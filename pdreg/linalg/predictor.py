@@ -5,9 +5,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pdreg.arrays import Floats, as_column
+from pdreg.arrays import Bools, Floats, as_column
 from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.batches import Batch, usual_plan
+from pdreg.linalg.layout import Layout
+from pdreg.linalg.levels import LevelCounts, averaging_unseen
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.walk import map_batches
@@ -26,12 +28,19 @@ class LinearPredictor(NamedTuple):
     shifted: ShiftedLayout
     coef: Floats  # (..., width), of the shifted columns
     relations: Floats  # as in `Decomposition`
+    # Whether the real columns that are aliased have coefficients of 0. Where a shift was taken
+    # along one, it has not, and `ignoring_relations` does not give the fit without them.
+    omits_aliased: bool = True
 
     @classmethod
     def unknown(cls, shifted: ShiftedLayout, models: int) -> "LinearPredictor":
         """Models that can predict nothing."""
         coef = np.full((models, shifted.layout.width), np.nan)
         return cls(shifted, coef, coef[:0])
+
+    @property
+    def layout(self) -> Layout:
+        return self.shifted.layout
 
     @property
     def has_aliasing(self) -> bool:
@@ -41,6 +50,18 @@ class LinearPredictor(NamedTuple):
     def reads_every_column(self) -> bool:
         """Whether a gap in any column must show. BLAS may skip one whose coefficient is 0."""
         return bool(self.coef[..., : self.shifted.layout.response].all())
+
+    def averaging_unseen(self, counts: LevelCounts) -> "LinearPredictor":
+        """For rows that may have levels whose count is 0: see `levels.py`."""
+        return self._replace(shifted=averaging_unseen(self.shifted, counts))
+
+    def ignoring_relations(self) -> "LinearPredictor":
+        """The fit without the aliased columns, which predicts every row."""
+        return self._replace(relations=self.relations[:0])
+
+    def is_estimable(self, rows: Rows) -> Bools:
+        found = self.map_batches(rows, self._is_estimable) if self.has_aliasing else []
+        return np.concatenate(found) if found else np.ones(len(rows), bool)
 
     def predictions(self, rows: Rows) -> Floats:
         """`X b`: shape (..., rows)."""
@@ -101,8 +122,11 @@ class LinearPredictor(NamedTuple):
 
     def _if_estimable(self, batch: Batch, values: Floats) -> Floats:
         if self.has_aliasing:
-            values[..., (np.abs(batch.dot(self.relations)) > 1).any(axis=0)] = np.nan
+            values[..., ~self._is_estimable(batch)] = np.nan
         return values
+
+    def _is_estimable(self, batch: Batch) -> Bools:
+        return np.asarray((np.abs(batch.dot(self.relations)) <= 1).all(axis=0))
 
 
 def errors_by_label(predictors: Sequence[LinearPredictor], rows: Rows, label: ColumnKey) -> Floats:

@@ -111,15 +111,42 @@ class Problem:
 
         Those need less care than coefficients do, so the rows are seldom read.
         """
-        coef, relations = [], []
+        return self._predictor([self._for_predicting(columns) for columns in models])
+
+    def full_rank_predictor(self, models: Sequence[Ints]) -> LinearPredictor | None:
+        """The same if the statistics alone show that no column is aliased; else None."""
+        if self.stats.is_root or self.has_needed_qr:
+            predictor = self.predictor(models)
+            return None if predictor.has_aliasing else predictor
+        found = []
         for columns in models:
-            is_all = len(columns) + 1 == self.shifted.layout.width and _is_rising(columns)
-            found, stats = self._decomposition(None if is_all else columns)
-            if found.design_inflation > tolerances.ROUGH_INFLATION:
-                found, _ = refine(self.source, self.shifted, found, stats)
-            coef.append(found.coef)
-            relations.append(found.relations)
-        return LinearPredictor(self.shifted, np.array(coef), np.concatenate(relations))
+            own, is_accurate = by_cholesky(self.stats, self.shifted, self._unless_all(columns))
+            if not is_accurate or len(own.relations):
+                return None
+            found.append(own)
+        return self._predictor(found)
+
+    @property
+    def response_mean(self) -> float:
+        layout = self.shifted.layout
+        total = self.stats.product(layout.constant, layout.less_fit(np.zeros(layout.width)))
+        return float(total / self.stats.weight + self.shifted.response_shift)
+
+    def _for_predicting(self, columns: Ints) -> Decomposition:
+        found, stats = self._decomposition(self._unless_all(columns))
+        if found.design_inflation > tolerances.ROUGH_INFLATION:
+            found, _ = refine(self.source, self.shifted, found, stats)
+        return found
+
+    def _predictor(self, models: Sequence[Decomposition]) -> LinearPredictor:
+        coef = np.array([found.coef_without_empty(self.shifted) for found in models])
+        relations = np.concatenate([found.relations for found in models])
+        is_stranded = len(relations) and any(_stranded_blocks(self.shifted, own) for own in models)
+        return LinearPredictor(self.shifted, coef, relations, omits_aliased=not is_stranded)
+
+    def _unless_all(self, columns: Ints) -> Ints | None:
+        is_all = len(columns) + 1 == self.shifted.width and (columns[1:] > columns[:-1]).all()
+        return None if is_all else columns
 
     def unit_scaled(self) -> UnitScaled:
         found, stats = self._decomposition()
@@ -181,7 +208,3 @@ def _stranded_blocks(shifted: ShiftedLayout, found: Decomposition) -> set[int]:
     is_lost = ~found.is_kept[anchors] & (found.lengths[anchors] > 0)
     is_stranded = shifted.offsets[is_lost].any(axis=0)
     return set(shifted.layout.block_of[is_stranded].tolist())
-
-
-def _is_rising(columns: Ints) -> bool:
-    return bool((columns[1:] > columns[:-1]).all())

@@ -5,8 +5,8 @@ from pdreg.fast_paths import FastPath
 # Batches of rows.
 
 # A batch this large stays in cache. With shorter ones, threads wait for Python's lock.
-BATCH_ROWS = 64_000
-BATCH_NUMBERS = 800_000
+BATCH_ROWS = 40_000
+BATCH_NUMBERS = 420_000
 SHORTEST_BATCH = 2_000  # on fewer rows, calls cost more than cache misses
 
 # Threads.

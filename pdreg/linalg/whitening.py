@@ -14,6 +14,7 @@ from pdreg.arrays import Floats, transposed
 from pdreg.linalg.batches import Batch, build, row_products, usual_plan
 from pdreg.linalg.cross_products import weighted_products
 from pdreg.linalg.layout import Plan
+from pdreg.linalg.predictor import LinearPredictor
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.walk import map_batches, summarise_runs
 from pdreg.rows import Rows
@@ -66,6 +67,10 @@ class Whitening(NamedTuple):
             return self
         return self._replace(whitener=self.whitener @ directions)
 
+    def for_rows_of(self, predictor: LinearPredictor) -> "Whitening":
+        """For the rows that a variant of its own predictor takes."""
+        return self._replace(shifted=predictor.shifted)
+
     def of_batch(self, batch: Batch) -> Floats:
         """Shape (..., k, rows)."""
         return batch.dot(transposed(self.whitener))
@@ -80,10 +85,14 @@ class Whitening(NamedTuple):
             rows, self.shifted, lambda batch: compute(batch, self.of_batch(batch)), spare=self.size
         )
 
-    def cross_products(self, rows: Rows, weigh: Callable[[Batch], Floats]) -> WhitenedProducts:
+    def cross_products(
+        self, rows: Rows, weigh: Callable[[Batch], Floats], spare: int = 0
+    ) -> WhitenedProducts:
         """`sum(v z z')`, with the weights `v >= 0` that `weigh` gives each batch."""
         if self.is_well_conditioned:
-            return WhitenedProducts.of(weighted_products(rows, self.shifted, weigh), self.whitener)
+            return WhitenedProducts.of(
+                weighted_products(rows, self.shifted, weigh, spare), self.whitener
+            )
 
         def summarise(run: Iterable[Batch]) -> Floats:
             total = np.zeros((self.size, self.size))

@@ -1,6 +1,6 @@
 """A cross-validation row by row and fold by fold. Each of these is computed when asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,27 +12,35 @@ from pdreg.deletion import leave_one_out_errors, needs_refit, rows_not_at
 from pdreg.inference.spread import Spread, merge_pairs
 from pdreg.linalg import FittedBatch, Solution
 from pdreg.model_selection.folds import Folds, Split
-from pdreg.model_selection.heldout import ByFold, HeldOut
+from pdreg.model_selection.heldout import HeldOut
 from pdreg.model_selection.validation import Validation, ValidationTarget, fit_folds
 from pdreg.rows import POSITION, Rows, Source, in_memory, with_positions
 
 
 def held_out_predictions(validation: Validation) -> "pd.Series[float]":
-    first = validation.held_out[0]
-    return _per_row(_folds(validation), lambda rows: first.predictions(rows)[0], "predictions")
+    first = partial(
+        _first_tested, validation.held_out, lambda repeat, rows: repeat.predictions(rows)[0]
+    )
+    return _per_row(_folds(validation), first, "predictions")
 
 
 def held_out_errors(validation: Validation) -> "pd.Series[float]":
-    first = validation.held_out[0]
-    return _per_row(_folds(validation), lambda rows: first.errors(rows)[0], "resid")
+    first = partial(_first_tested, validation.held_out, lambda repeat, rows: repeat.errors(rows)[0])
+    return _per_row(_folds(validation), first, "resid")
 
 
 def fold_ids(validation: Validation) -> "pd.Series[Any]":
     folds = _labelled(validation.folds)
-    split = folds.splits[0]
+    splits, split = folds.splits, folds.splits[0]
 
     def numbers(rows: Rows) -> Floats:
-        return np.where(rows[split.label] < 0, np.nan, rows[split.label])
+        """Folds are numbered on through the repeats."""
+        ids, earlier = np.full(len(rows), np.nan), 0
+        for own in splits:
+            is_first = np.isnan(ids) & (rows[own.label] >= 0)
+            ids[is_first] = rows[own.label][is_first] + float(earlier)
+            earlier += own.size
+        return ids
 
     ids = _per_row(folds, numbers, "fold")
     if split.names is None:
@@ -59,18 +67,32 @@ def fold_table(validation: Validation) -> pd.DataFrame:
 
 
 def fold_coefficients(validation: Validation) -> pd.DataFrame:
-    target, held_out, folds = validation.target, validation.held_out, _tabulated(validation)
-    if target.procedure.relearn is None and target.designs[0].learns:
-        # Predictions did not depend on where a transform put its centre, but coefficients do.
-        held_out = fit_folds(folds, target.procedure._replace(relearn=target.designs[0].encoder))
-    by_fold = [repeat for repeat in held_out if isinstance(repeat, ByFold)]
-    if by_fold:
-        coef = np.array(
-            [target.coefficients(fold) for repeat in by_fold for fold in repeat.trained]
-        )
-    else:
+    target, folds = validation.target, _tabulated(validation)
+    procedure, design = target.procedure, target.designs[0]
+    if design.learns:  # predictions may not depend on where a transform centres, but these do
+        procedure = procedure._replace(relearn=design.encoder)
+    if folds.leaves_one_row and not (design.learns or procedure.is_search):
         coef = _without_each_row(target, folds.source)
+    else:  # fitted again, so that a fold that lacks a level still has the whole fit's columns
+        repeats = fit_folds(folds, procedure)
+        coef = np.array(
+            [target.coefficients(fold) for repeat in repeats for fold in repeat.trained]
+        )
     return pd.DataFrame(coef, index=_fold_index(folds), columns=pd.Index(target.names, name="term"))
+
+
+def _first_tested(
+    held_out: Sequence[HeldOut], compute: Callable[[HeldOut, Rows], Floats], rows: Rows
+) -> Floats:
+    """Each row's value in the first repeat that tests it."""
+    values, is_left = np.full(len(rows), np.nan), np.ones(len(rows), bool)
+    for repeat in held_out:
+        is_tested = repeat.is_tested(rows)
+        if is_tested is None:
+            return compute(repeat, rows)
+        values[is_left & is_tested] = compute(repeat, rows.take(is_left & is_tested))
+        is_left &= ~is_tested
+    return values
 
 
 def _folds(validation: Validation) -> Folds:

@@ -35,11 +35,10 @@ class Pool(NamedTuple):
     span_depends_on_rows: bool  # so that transforms must be learned again in each fold
 
 
-def make_pool(design: Design, keep: object) -> Pool:
+def make_pool(design: Design, kept: Terms) -> Pool:
     formula = design.formula
     terms = [frozenset(term) for term in formula.terms]
     margins = [_margins_of(term, terms) for term in terms]
-    kept = _kept_terms(design, keep)
     kept = kept.union(*(margins[term] for term in kept))
 
     offered = {*terms, frozenset()} if formula.intercept else set(terms)
@@ -86,7 +85,7 @@ def _coded_alone(
     return ShiftedLayout.side_by_side(parts), tuple(names), columns
 
 
-def _kept_terms(design: Design, keep: object) -> Terms:
+def kept_terms(design: Design, keep: object) -> Terms:
     formula = design.formula
     names = keep if isinstance(keep, Iterable) and not isinstance(keep, str) else [keep]
     places = set()

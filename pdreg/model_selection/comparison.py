@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from pdreg.errors import PdregError, counted, listing
-from pdreg.fitting import BoundFormula, PreparedData, prepare_data
+from pdreg.fitting import BoundFormula, PreparedData, fit_together, prepare_data
 from pdreg.inference.nesting import cosines, nested_test
 from pdreg.inference.undefined import NO_PREDICTORS, fit_warnings
 from pdreg.linalg import Problem, ShiftedLayout, SumsOfSquares
 from pdreg.model import Model, Options
 from pdreg.model_selection import tolerances
 from pdreg.model_selection.folds import FoldOptions
-from pdreg.model_selection.procedure import FixedColumns, Procedure, columns_to_refit
+from pdreg.model_selection.procedure import FixedColumns, Procedure
 from pdreg.model_selection.scoring import Scores
 from pdreg.model_selection.validation import Validation, ValidationTarget, cross_validate
 from pdreg.rows import Source
@@ -106,10 +107,7 @@ def best_row(compared: Compared, criterion: str, one_se: bool) -> int:
         # A perfect fit has no likelihood, and beats any other.
         losses[[model.solution.sums.sigma == 0 for model in compared.models]] = np.finfo(float).min
     if np.isnan(losses).all():
-        raise PdregError(
-            f"No model has a {criterion} score. Use more rows or smaller models; "
-            "or groups=False, if a term names the groups."
-        )
+        raise PdregError(f"No model has a {criterion} score. Use more rows or smaller models.")
     lowest = np.nanmin(losses)
     is_near = losses <= lowest + tolerances.TIED * abs(lowest) + slack
     if one_se:
@@ -128,10 +126,7 @@ def _procedure(
 ) -> Procedure:
     """One procedure that fits all the models, each from its own columns among the union's."""
     relearns = any(design.span_depends_on_rows for design in data.designs)
-    columns = [
-        union.locate(layout)[columns_to_refit(model, relearns)]
-        for layout, model in zip(layouts, models, strict=True)
-    ]
+    choose = FixedColumns.of(models, [union.locate(layout) for layout in layouts])
     encoder = None
     if relearns:
         encoders = [design.encoder for design in data.designs]
@@ -139,7 +134,8 @@ def _procedure(
         kinds = {key: own for each in encoders for key, own in each.kinds.items()}
         encoder = replace(encoders[0], variables=variables, kinds=kinds)
     is_well_conditioned = all(model.solution.whitening.is_well_conditioned for model in models)
-    return Procedure(union, FixedColumns(columns), len(models), is_well_conditioned, encoder)
+    refit = partial(fit_together, list(map(BoundFormula.of, data.designs)), data.options)
+    return Procedure(union, choose, len(models), is_well_conditioned, encoder, refit)
 
 
 def _test_if_nested(together: Problem, pair: tuple[Sample, Sample]) -> tuple[float, float]:

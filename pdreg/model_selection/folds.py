@@ -4,18 +4,26 @@ A row's fold depends only on the seed and on its position among the rows in use 
 group), so it is the same however the rows are partitioned.
 """
 
-from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Array, Ints
+from pdreg.arrays import Ints
 from pdreg.errors import PdregError, counted
-from pdreg.options import PerRow, RandomState, check_count, seed_from
+from pdreg.model_selection.given_folds import (
+    Pair,
+    Splitter,
+    among_rows_in_use,
+    are_pairs,
+    checked_pairs,
+    in_layers,
+    is_splitter,
+    run_splitter,
+)
+from pdreg.options import PerRow, RandomState, check_choice, check_count, seed_from
 from pdreg.rows import (
     POSITION,
     ColumnKey,
@@ -37,12 +45,6 @@ _SHUFFLED_TOGETHER = 65_536
 _MOST_NUMERIC_STRATA = 20
 
 
-class Splitter(Protocol):
-    """As in scikit-learn."""
-
-    def split(self, x: Array, y: Array, groups: Array | None, /) -> Iterable[tuple[Ints, Ints]]: ...
-
-
 @dataclass(frozen=True)
 class FoldOptions:
     k: int | Literal["loo"] = 5
@@ -51,13 +53,16 @@ class FoldOptions:
     groups: PerRow = None
     stratify: PerRow = None
     folds: PerRow | Splitter = None
+    unseen: str = "mean"
     # Once settled:
+    pairs: list[Pair] | None = None  # if so, `folds` is a column of positions in the frame
     is_settled: bool = False
     groups_are_implied: bool = False  # they are the fit's clusters, and were not asked for
 
     @property
     def is_default(self) -> bool:
-        return self.shuffles_rows and (self.k, self.repeats, self.random_state) == (5, 1, 0)
+        scalars = (self.k, self.repeats, self.random_state, self.unseen)
+        return self.shuffles_rows and scalars == (5, 1, 0, "mean")
 
     @property
     def shuffles_rows(self) -> bool:
@@ -70,7 +75,7 @@ class FoldOptions:
 
     @property
     def splitter(self) -> Splitter | None:
-        return self.folds if _is_splitter(self.folds) else None  # type: ignore[return-value]
+        return self.folds if is_splitter(self.folds) else None  # type: ignore[return-value]
 
     def settled(self, source: Source, cluster: str | None) -> tuple[Source, "FoldOptions"]:
         """The options checked, with one seed, and with per-row ones as columns of the source."""
@@ -82,7 +87,12 @@ class FoldOptions:
             per_row["groups"] = cluster
         elif self.groups is False:
             per_row["groups"] = None
-        if self.splitter is None:
+        pairs = None
+        if are_pairs(self.folds):
+            size = in_memory(source, "A list of splits in folds=").size
+            pairs = checked_pairs(self.folds, size)  # type: ignore[arg-type]
+            per_row["folds"] = np.arange(size)
+        elif self.splitter is None:
             per_row["folds"] = self.folds
         columns: dict[str, Any] = dict.fromkeys(per_row)
         for option, argument in per_row.items():
@@ -91,14 +101,16 @@ class FoldOptions:
         return source, replace(
             self,
             random_state=seed_from(self.random_state),
+            pairs=pairs,
             is_settled=True,
             groups_are_implied=self.groups is None,
             **columns,
         )
 
     def _check(self, source: Source) -> None:
-        if _is_splitter(self.k):
-            raise PdregError("k is a number of folds. Pass a splitter as folds=.")
+        check_choice("unseen", self.unseen, ("mean", "nan"))
+        if is_splitter(self.k) or are_pairs(self.k):
+            raise PdregError("k is a number of folds. Pass a splitter, or its splits, as folds=.")
         if isinstance(self.folds, int) and str(self.folds) not in source.names:
             raise PdregError(
                 f"folds= takes each row's fold, or a splitter. Did you mean k={self.folds}?"
@@ -174,10 +186,6 @@ def shuffled_labels(seed: tuple[int, int], k: int, count: int, start: int, stop:
     return labels
 
 
-def _is_splitter(value: object) -> bool:
-    return hasattr(value, "split") and not isinstance(value, str | bytes | pd.Series)
-
-
 def _check_enough(k: int, units: int, is_grouped: bool) -> None:
     if k > units:
         fix = f"Use k={units} or fewer" if units > 1 else "Use more"
@@ -249,23 +257,36 @@ def _commonest_stratum(rows: Rows, groups: int) -> Ints:
 
 
 def _given_folds(source: Source, options: FoldOptions, groups: int, response: ColumnKey) -> Folds:
-    if options.splitter is None:
+    if options.pairs is None and options.splitter is None:
         source, names = encode_labels(source, options.folds, _GIVEN)
         if len(names) < 2:
             raise PdregError("folds= puts every row in one fold. Give at least two labels.")
-        split = Split(_GIVEN, len(names), names)
+        splits = [Split(_GIVEN, len(names), names)]
     else:
         rows = in_memory(source, "A splitter in folds=")
-        labels, train = _as_labels(_run_splitter(options.splitter, options, response, rows), rows)
-        source = source.derive(lambda rows: rows.adding({_GIVEN: labels}))
-        split = Split(_GIVEN, len(train), train=train)
-    if groups and _splits_a_group(source, split, groups):
+        layers = in_layers(_pairs_for(rows, options, response), len(rows))
+        labels = {role("fold", place): layer.labels for place, layer in enumerate(layers)}
+        source = source.derive(lambda rows: rows.adding(labels))
+        splits = [
+            Split(label, len(layer.train), train=layer.train)
+            for label, layer in zip(labels, layers, strict=True)
+        ]
+    if groups and any(_splits_a_group(source, split, groups) for split in splits):
         if not options.groups_are_implied:
             raise PdregError(
                 "folds= splits a group of groups= across folds. Give only one of them."
             )
         groups = 0
-    return Folds(source, [split], groups, f"{split.size} given folds")
+    return Folds(source, splits, groups, f"{sum(split.size for split in splits)} given folds")
+
+
+def _pairs_for(rows: Rows, options: FoldOptions, response: ColumnKey) -> list[Pair]:
+    if options.splitter is None:
+        positions = rows.table[str(options.folds)].to_numpy()[rows.at]
+        return among_rows_in_use(options.pairs or [], positions)
+    y = rows[response if options.stratify is None else _STRATUM]
+    groups = None if options.groups is None else rows[GROUP]
+    return run_splitter(options.splitter, y, groups, options.groups_are_implied, rows.positions)
 
 
 def _splits_a_group(source: Source, split: Split, groups: int) -> bool:
@@ -273,43 +294,3 @@ def _splits_a_group(source: Source, split: Split, groups: int) -> bool:
         return np.unique(rows[GROUP] * (split.size + 1) + rows[split.label] + 1)
 
     return len(source.reduce(pairs, np.union1d)) > groups
-
-
-def _run_splitter(
-    splitter: Splitter, options: FoldOptions, response: ColumnKey, rows: Rows
-) -> list[tuple[Ints, Ints]]:
-    """Each fold's training and test rows."""
-    x, everyone = np.zeros((len(rows), 1)), np.arange(len(rows))
-    y = rows[response if options.stratify is None else _STRATUM]
-
-    def split(groups: Ints | None) -> list[tuple[Ints, Ints]]:
-        return [(everyone[train], everyone[test]) for train, test in splitter.split(x, y, groups)]
-
-    try:
-        if options.groups is None:
-            return split(None)
-        if options.groups_are_implied:  # a splitter that has no use for groups warns of them
-            with suppress(TypeError, ValueError):
-                return split(None)
-        return split(rows[GROUP])
-    except (TypeError, ValueError, IndexError) as error:
-        raise PdregError(
-            f"folds= could not split the {len(rows):,} rows in use: {error} "
-            "A splitter gets groups= as its groups, and stratify= as its y."
-        ) from error
-
-
-def _as_labels(pairs: list[tuple[Ints, Ints]], rows: Rows) -> tuple[Ints, list[Ints]]:
-    if not pairs:
-        raise PdregError("folds= gave no folds. Use a splitter that gives at least one.")
-    labels = np.full(len(rows), -1)
-    for fold, (train, test) in enumerate(pairs):
-        if (labels[test] >= 0).any():
-            raise PdregError(
-                "folds= tests some rows more than once, so they have no one held-out prediction. "
-                "Use a splitter whose test sets do not overlap, or k= with repeats=."
-            )
-        labels[test] = fold
-        if not len(train) or (labels[train] == fold).any():
-            raise PdregError("folds= must train each fold on some rows, and not on those it tests.")
-    return labels, [train for train, _ in pairs]

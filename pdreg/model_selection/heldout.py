@@ -1,65 +1,113 @@
 """Each row's prediction from a fit that did not see it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from pdreg.arrays import Bools, Floats
-from pdreg.deletion import Deletions, leave_one_out_errors, needs_refit
+from pdreg.arrays import Bools, Floats, Numbers, as_column
+from pdreg.deletion import leave_one_out_errors, needs_refit
 from pdreg.linalg import FittedBatch, Solution, errors_by_label
 from pdreg.model_selection.folds import Split
-from pdreg.model_selection.procedure import Trained
-from pdreg.rows import Rows
+from pdreg.model_selection.trained import SharedColumns, Trained
+from pdreg.rows import POSITION, Rows
 
 
 class HeldOut(Protocol):
-    """Arrays have shape (models, rows), and NaN where there is no answer."""
+    """One repeat. Its methods are those of `Trained`, with NaN where there is no answer."""
+
+    def predictions(self, rows: Rows) -> Floats: ...
 
     def errors(self, rows: Rows) -> Floats: ...
 
-    def predictions(self, rows: Rows) -> Floats: ...
+    def deviations(self, rows: Rows) -> Floats: ...
+
+    def is_unseen(self, rows: Rows) -> Bools: ...
+
+    def is_tested(self, rows: Rows) -> Bools | None:
+        """None if every row is."""
 
 
 class ByFold(NamedTuple):
     split: Split
+    models: int
     trained: list[Trained]  # without each fold
 
-    def errors(self, rows: Rows) -> Floats:
-        if any(fold.encoder is not None for fold in self.trained):
-            return self._by_fold(Trained.errors, rows)
-        return errors_by_label([fold.predictor for fold in self.trained], rows, self.split.label)
-
     def predictions(self, rows: Rows) -> Floats:
-        return self._by_fold(Trained.predictions, rows)
+        return self._by_fold(lambda fold, part: fold.predictions(part), rows, self.models)
 
-    def _by_fold(self, compute: Callable[[Trained, Rows], Floats], rows: Rows) -> Floats:
-        values = np.full((len(self.trained[0].predictor.coef), len(rows)), np.nan)
+    def errors(self, rows: Rows) -> Floats:
+        plain = [fold.plain for fold in self.trained if fold.plain is not None]
+        if len(plain) == len(self.trained):
+            return errors_by_label(plain, rows, self.split.label)
+        return self._by_fold(lambda fold, part: fold.errors(part), rows, self.models)
+
+    def deviations(self, rows: Rows) -> Floats:
+        shared = [fold for fold in self.trained if isinstance(fold, SharedColumns)]
+        if len(shared) < len(self.trained) or any(fold.encoder for fold in shared):
+            return self._by_fold(lambda fold, part: fold.deviations(part), rows, 1).ravel()
+        means = np.array([*(fold.response_mean for fold in shared), np.nan])
+        own_means: Floats = means.take(rows[self.split.label])
+        return shared[0].predictor.layout.response_of(rows) - own_means
+
+    def is_unseen(self, rows: Rows) -> Bools:
+        is_unseen = np.zeros(len(rows), bool)
+        if any(fold.plain is None or fold.plain.has_aliasing for fold in self.trained):
+            for fold, places, part in rows.split(rows[self.split.label]):
+                is_unseen[places] = self.trained[fold].is_unseen(part)
+        return is_unseen
+
+    def is_tested(self, rows: Rows) -> Bools | None:
+        return None if self.split.train is None else rows[self.split.label] >= 0
+
+    def _by_fold(self, compute: Callable[[Trained, Rows], Floats], rows: Rows, k: int) -> Floats:
+        values = np.full((k, len(rows)), np.nan)
         for fold, places, part in rows.split(rows[self.split.label]):
             values[:, places] = compute(self.trained[fold], part)
         return values
+
+
+class Refit(NamedTuple):
+    """A row for which the closed form of leave-one-out will not do."""
+
+    predicted: float
+    error: float
+    is_unseen: bool
 
 
 class LeaveOneOut(NamedTuple):
     """By the closed form. Rows for which it will not do are NaN until their refits are given."""
 
     solutions: list[Solution]
-    refits: list[Deletions] | None = None
+    refits: list[Mapping[int, Refit]] | None = None  # for each model, by the row's position
+
+    def predictions(self, rows: Rows) -> Floats:
+        actual = self.solutions[0].layout.response_of(rows)
+        return self._with_refits(actual - self.errors(rows), rows, lambda refit: refit.predicted)
 
     def errors(self, rows: Rows) -> Floats:
         errors = np.empty((len(self.solutions), len(rows)))
         for solution, out in zip(self.solutions, errors, strict=True):
             closed_form_errors(solution, rows, out)
-        return self._with_refits(errors, rows, "error")
+        return self._with_refits(errors, rows, lambda refit: refit.error)
 
-    def predictions(self, rows: Rows) -> Floats:
-        actual = self.solutions[0].layout.response_of(rows)
-        return self._with_refits(actual - self.errors(rows), rows, "predicted")
+    def deviations(self, rows: Rows) -> Floats:
+        first = self.solutions[0]
+        return from_mean_of_others(first.deviations(rows), rows.weights, first.sums.weight)
 
-    def _with_refits(self, values: Floats, rows: Rows, field: str) -> Floats:
-        for out, deletions in zip(values, self.refits or (), strict=False):
-            places, refitted = deletions.among(rows, field)
-            out[places] = refitted
+    def is_unseen(self, rows: Rows) -> Bools:
+        if self.refits is None:
+            return np.zeros(len(rows), bool)
+        unseen = [at for model in self.refits for at, refit in model.items() if refit.is_unseen]
+        return np.isin(rows[POSITION], unseen)
+
+    def is_tested(self, rows: Rows) -> None:
+        return None
+
+    def _with_refits(self, values: Floats, rows: Rows, pick: Callable[[Refit], float]) -> Floats:
+        for out, refits in zip(values, self.refits or (), strict=False):
+            places = np.flatnonzero(np.isin(rows[POSITION], list(refits)))
+            out[places] = [pick(refits[at]) for at in rows[POSITION][places].tolist()]
         return values
 
 
@@ -68,8 +116,13 @@ def closed_form_errors(solution: Solution, rows: Rows, out: Floats) -> None:
 
     def fill(batch: FittedBatch) -> None:
         errors = leave_one_out_errors(batch, out[..., batch.span])
-        is_delicate: Bools = needs_refit(solution, batch)
-        if is_delicate.any():
+        if (is_delicate := needs_refit(solution, batch)).any():
             errors[is_delicate] = np.nan
 
     solution.map_fitted(rows, fill)
+
+
+def from_mean_of_others(deviations: Floats, weights: Floats | None, total: Numbers) -> Floats:
+    """Each value less the mean of the others, from its deviation from the mean of all."""
+    whole = as_column(total)
+    return deviations * (whole / (whole - (1.0 if weights is None else weights)))

@@ -15,7 +15,8 @@ from pdreg.errors import PdregError, warn
 from pdreg.inference.spread import Spread
 from pdreg.linalg import Solution
 from pdreg.model_selection.folds import GROUP, FoldOptions
-from pdreg.model_selection.procedure import MaybeStats, Trained, merged
+from pdreg.model_selection.procedure import MaybeStats, merged
+from pdreg.model_selection.trained import Trained
 from pdreg.model_selection.validation import ValidationTarget
 from pdreg.progress import Progress
 from pdreg.rows import Rows, in_memory, role
@@ -31,8 +32,8 @@ _FEWEST_ROWS = 10
 def learning_curve(target: ValidationTarget, sizes: object, options: FoldOptions) -> pd.DataFrame:
     in_memory(target.source, "learning_curve()")
     target.require_rowwise("in a learning curve")
-    solution, procedure = target.model.solution, target.procedure
     source, options = target.settled(options)
+    solution, procedure = target.model.solution, target.procedure._replace(unseen=options.unseen)
     is_grouped = options.groups is not None
     if is_grouped:
         source, labels = encode_labels(source, options.groups, GROUP)
@@ -109,9 +110,9 @@ def _r2(
 ) -> tuple[float, int]:
     """R² about some rows' own mean, and how many of them have no prediction."""
     unit = whole.response_unit
-    if stats is not None:
-        (press,) = trained.predictor.error_squares(stats, unit)
-        r2 = 1 - press / trained.predictor.total_squares(stats, unit)
+    if stats is not None and trained.plain is not None:
+        (press,) = trained.plain.error_squares(stats, unit)
+        r2 = 1 - press / trained.plain.total_squares(stats, unit)
         if not np.isnan(r2):
             return float(r2), 0
     everyone = rows()

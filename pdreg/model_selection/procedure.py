@@ -7,74 +7,108 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Floats, Ints
+from pdreg.arrays import Ints
 from pdreg.errors import PdregError
+from pdreg.fitting import BoundFormula, fit_together
 from pdreg.formula.encoder import Encoder
-from pdreg.linalg import LinearPredictor, Problem, ShiftedLayout, SufficientStats, stats_by_label
+from pdreg.linalg import (
+    LevelCounts,
+    LinearPredictor,
+    Problem,
+    ShiftedLayout,
+    SufficientStats,
+    columns_of_new_references,
+    factors_in,
+    stats_by_label,
+)
+from pdreg.linalg.layout import Layout
 from pdreg.model import Model
 from pdreg.model_selection import tuning
 from pdreg.model_selection.folds import Split
+from pdreg.model_selection.trained import OwnColumns, SharedColumns, Trained, as_raw
 from pdreg.rows import ColumnKey, Rows, Source, without_label
 
 MaybeStats = SufficientStats | None  # None for a part without rows, or where they would not serve
 
 
-class Trained(NamedTuple):
-    """What a procedure learned from some rows. Arrays have shape (models, rows)."""
-
-    predictor: LinearPredictor
-    encoder: Encoder | None = None  # if its transforms were learned afresh
-
-    def predictions(self, rows: Rows) -> Floats:
-        return self.predictor.predictions(self._as_learned(rows))
-
-    def errors(self, rows: Rows) -> Floats:
-        return self.predictor.errors(self._as_learned(rows))
-
-    def _as_learned(self, rows: Rows) -> Rows:
-        return rows if self.encoder is None else self.encoder.refreshed(rows)
-
-
 @dataclass(frozen=True)
 class FixedColumns:
-    """The choice of columns that does not look at the data."""
+    """The choice of columns that does not look at the data. Each list has an entry per model."""
 
     columns: list[Ints]
+    # A column that is aliased on all the rows is aliased on any of them, if coded the same.
+    kept: list[Ints]
 
-    def __call__(self, training: Problem) -> list[Ints]:
-        return self.columns
+    @classmethod
+    def of(cls, models: Sequence[Model], places: Sequence[Ints]) -> "FixedColumns":
+        """From where each model's columns are among the procedure's."""
+        pairs = list(zip(models, places, strict=True))
+        columns = [at[: len(model.solution.coef)] for model, at in pairs]
+        return cls(columns, [at[np.flatnonzero(~model.solution.is_aliased)] for model, at in pairs])
+
+    def __call__(self, training: Problem, is_recoded: bool) -> list[Ints]:
+        return self.columns if is_recoded else self.kept
 
 
 class Procedure(NamedTuple):
     """Everything that is done to training rows to get the predictions of one or more models."""
 
     columns: ShiftedLayout  # all that it may use
-    choose: Callable[[Problem], list[Ints]]  # the columns of each model
+    # The columns of each model. Its flag says that they may differ from those of all the rows.
+    choose: Callable[[Problem, bool], list[Ints]]
     models: int
     is_well_conditioned: bool  # so that cross-products are likely to do
     relearn: Encoder | None  # if transforms must be learned from the training rows
+    # The whole of it, from raw rows. That is what it means; the rest is a quicker way there.
+    refit: Callable[[Source], list[Model]]
+    unseen: str = "nan"
 
     @classmethod
     def of(cls, model: Model) -> "Procedure":
         design, solution = model.design, model.solution
-        relearn = design.encoder if design.span_depends_on_rows else None
-        choose = FixedColumns([columns_to_refit(model, relearn is not None)])
-        is_well_conditioned = solution.whitening.is_well_conditioned
-        return cls(solution.predictor.shifted, choose, 1, is_well_conditioned, relearn)
+        return cls(
+            solution.predictor.shifted,
+            FixedColumns.of([model], [np.arange(len(solution.coef))]),
+            1,
+            solution.whitening.is_well_conditioned,
+            design.encoder if design.span_depends_on_rows else None,
+            partial(fit_together, [BoundFormula.of(design)], model.options),
+        )
 
     @property
     def is_search(self) -> bool:
         return not isinstance(self.choose, FixedColumns)
 
     def fit(self, training: Problem) -> Trained:
-        encoder = None
+        encoder, given = None, training
         if self.relearn is not None:
             try:
                 encoder = self.relearn.learning(training.source)
             except PdregError:  # too few distinct values: these rows can predict nothing
-                return Trained(LinearPredictor.unknown(self.columns, self.models))
+                return self._unknown()
             training = Problem(partial(training.source.derive, encoder.refreshed), self.columns)
-        return Trained(training.predictor(self.choose(training)), encoder)
+        models, mean = self.choose(training, encoder is not None), training.response_mean
+        if self.unseen == "nan":
+            return SharedColumns(training.predictor(models), mean, encoder)
+        if (predictor := training.full_rank_predictor(models)) is not None:
+            return SharedColumns(predictor, mean, encoder)
+
+        layout = self.columns.layout
+        counts = _level_counts(training.source, layout, factors_in(layout, np.concatenate(models)))
+        is_gone = columns_of_new_references(layout, counts)
+        if is_gone is not None:
+            if is_gone.any():
+                models = models if self.is_search else self.choose(training, True)
+                models = [columns[~is_gone[columns]] for columns in models]
+            if (predictor := training.predictor(models)).omits_aliased:
+                return SharedColumns(predictor, mean, encoder, counts)
+        try:
+            return OwnColumns(self.refit(given.source.derive(as_raw)), self.unseen)
+        except PdregError:  # a contrast that does not fit these rows' levels
+            return self._unknown()
+
+    def _unknown(self) -> Trained:
+        return SharedColumns(LinearPredictor.unknown(self.columns, self.models), np.nan)
 
     def on(self, source: Source, step: Callable[[Rows], Rows], stats: MaybeStats = None) -> Problem:
         """The training rows that `step` takes. They are walked only if `stats` are not enough."""
@@ -105,10 +139,15 @@ class Procedure(NamedTuple):
                 yield self.on(source, partial(without_label, split.label, fold), rest), test
 
 
-def columns_to_refit(model: Model, relearns: bool) -> Ints:
-    """A column that is aliased on all the rows is aliased on any of them, unless it is remade."""
-    is_aliased = model.solution.is_aliased
-    return np.arange(len(is_aliased)) if relearns else np.flatnonzero(~is_aliased)
+def _level_counts(source: Source, layout: Layout, factors: set[ColumnKey]) -> LevelCounts:
+    cells = [block.cells for block in layout.design_blocks if block.cells]
+    sizes = {key: size for own in cells for key, size in zip(own.keys, own.sizes, strict=True)}
+    if not factors:
+        return {}
+    return source.reduce(
+        lambda rows: {key: np.bincount(rows[key], minlength=sizes[key]) for key in factors},
+        lambda first, second: {key: first[key] + second[key] for key in first},
+    )
 
 
 def merged(parts: Sequence[MaybeStats]) -> MaybeStats:

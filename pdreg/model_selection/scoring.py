@@ -6,7 +6,7 @@ they can be squared twice. Shapes that start with `...` have a leading axis over
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -18,34 +18,69 @@ from pdreg.model_selection.folds import GROUP, Folds
 from pdreg.model_selection.heldout import HeldOut
 from pdreg.rows import Rows
 
-SCORE_NAMES = ("r2", "press", "mse", "rmse", "mae", "mse_se", "nobs", "n_unscored", "train_r2")
+SCORE_NAMES = (
+    *("r2", "press", "mse", "rmse", "mae", "mse_se", "nobs", "n_unscored", "train_r2"),
+    *("n_unseen", "r2_train_mean"),
+)
 
 
 @dataclass
 class Tally:
-    """Sums over the rows that every model scored in every repeat."""
+    """Sums over the rows that every model scored, in every repeat that tested them."""
 
     scored: Numbers
     unscored: Numbers
+    unseen: Numbers  # scored or not
     losses: Floats  # (..., models + 1): each model's, and last the weights
     absolute_errors: Floats  # (..., models): of `w |e|`
+    baseline: Numbers  # the loss of predicting each fold's training mean
     # For standard errors: the products of the rows' losses, (..., models + 1, models + 1);
     # or, if groups are kept whole, each group's losses, (models + 1, groups).
     spread: Floats
 
-    @classmethod
-    def of(cls, losses: Floats, absolute_errors: Floats, scored: Numbers) -> "Tally":
-        """From the `row_losses` of independent rows."""
-        sums = losses.sum(axis=-1)
-        return cls(scored, 0 * scored, sums, absolute_errors.sum(axis=-1), row_products(losses))
-
     def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*(getattr(self, name) + getattr(other, name) for name in vars(self)))
+
+
+class RowLosses(NamedTuple):
+    """Each row's share of a `Tally`."""
+
+    losses: Floats  # (..., models + 1, rows)
+    absolute_errors: Floats  # (..., models, rows)
+    baseline: Floats  # (..., rows)
+
+    @classmethod
+    def of(
+        cls,
+        errors: Sequence[Floats],
+        deviations: Sequence[Floats],
+        weights: Floats | None,
+        times_tested: Numbers,
+    ) -> "RowLosses":
+        """From each repeat's errors and deviations, which are overwritten; 0 where not tested."""
+        *groups, models, rows = errors[0].shape
+        losses = np.empty((*groups, models + 1, rows))
+        absolute_errors = np.abs(errors[0], out=errors[0])
+        np.square(absolute_errors, out=losses[..., :-1, :])
+        losses[..., -1, :] = times_tested
+        baseline = np.square(deviations[0], out=deviations[0])
+        for repeat, deviation in zip(errors[1:], deviations[1:], strict=True):
+            losses[..., :-1, :] += np.square(repeat)
+            absolute_errors += np.abs(repeat)
+            baseline += np.square(deviation)
+        if weights is not None or len(errors) > 1:
+            shares = (np.ones(rows) if weights is None else weights) / len(errors)
+            losses *= shares[..., None, :]
+            absolute_errors *= shares[..., None, :]
+            baseline *= shares
+        return cls(losses, absolute_errors, baseline)
+
+    def tally(self, scored: Numbers) -> Tally:
+        """Of independent rows, all of which are scored."""
+        losses, absolute_errors, baseline = (values.sum(axis=-1) for values in self)
+        none = 0 * scored
         return Tally(
-            self.scored + other.scored,
-            self.unscored + other.unscored,
-            self.losses + other.losses,
-            self.absolute_errors + other.absolute_errors,
-            self.spread + other.spread,
+            scored, none, none, losses, absolute_errors, baseline, row_products(self.losses)
         )
 
 
@@ -102,6 +137,8 @@ class Scores(NamedTuple):
             "nobs": self.tally.scored,
             "n_unscored": self.tally.unscored,
             "train_r2": 1 - self.in_sample / positive(self.total),
+            "n_unseen": self.tally.unseen,
+            "r2_train_mean": 1 - self.tally.losses.T[0] / positive(self.tally.baseline),
         }
 
     @property
@@ -109,45 +146,27 @@ class Scores(NamedTuple):
         return positive(self.tally.losses[..., -1:])
 
 
-def row_losses(errors: Sequence[Floats], weights: Floats | None) -> tuple[Floats, Floats]:
-    """Each row's share of `Tally.losses` and of `Tally.absolute_errors`.
-
-    `errors` are each repeat's, of shape (..., models, rows), and are overwritten.
-    """
-    *groups, models, rows = errors[0].shape
-    losses = np.empty((*groups, models + 1, rows))
-    absolute_errors = np.abs(errors[0], out=errors[0])
-    np.square(absolute_errors, out=losses[..., :-1, :])
-    losses[..., -1, :] = len(errors)
-    for repeat in errors[1:]:
-        losses[..., :-1, :] += np.square(repeat)
-        absolute_errors += np.abs(repeat)
-    if weights is not None or len(errors) > 1:
-        shares = (1.0 if weights is None else weights[..., None, :]) / len(errors)
-        losses *= shares
-        absolute_errors *= shares
-    return losses, absolute_errors
-
-
 def tally(folds: Folds, held_out: Sequence[HeldOut], columns: ShiftedLayout, unit: float) -> Tally:
     split, groups = folds.splits[0], folds.groups
     labels = 1 if folds.leaves_one_row else split.size  # by which each window is cut up
 
     def of_window(rows: Rows) -> Tally:
-        errors = [repeat.errors(rows) for repeat in held_out]
-        for repeat in errors:
-            repeat *= 1 / unit
-        losses, absolute_errors = row_losses(errors, rows.weights)
-        found = Tally.of(losses, absolute_errors, len(rows))
+        by_row = _row_losses(held_out, unit, rows)
+        tested = len(rows) if split.train is None else int(np.count_nonzero(by_row.losses[-1]))
+        found = by_row.tally(tested)
         if np.isnan(found.losses).any():
-            is_lost = np.isnan(losses).any(axis=0)
-            losses[:, is_lost] = absolute_errors[:, is_lost] = 0.0
+            is_lost = np.isnan(by_row.losses).any(axis=0)
+            for values in by_row:
+                values[..., is_lost] = 0.0
             lost = int(np.count_nonzero(is_lost))
-            found = Tally.of(losses, absolute_errors, len(rows) - lost)
-            never_tested = 0 if split.train is None else np.count_nonzero(rows[split.label] < 0)
-            found.unscored = lost - int(never_tested)
+            found = by_row.tally(tested - lost)
+            found.unscored = lost
+        is_unseen = reduce(np.logical_or, [repeat.is_unseen(rows) for repeat in held_out])
+        found.unseen = int(np.count_nonzero(is_unseen))
         if groups:
-            found.spread = np.array([np.bincount(rows[GROUP], row, groups) for row in losses])
+            found.spread = np.array(
+                [np.bincount(rows[GROUP], row, groups) for row in by_row.losses]
+            )
         return found
 
     def of_run(span: slice, run: Rows) -> Tally:
@@ -162,11 +181,24 @@ def tally(folds: Folds, held_out: Sequence[HeldOut], columns: ShiftedLayout, uni
     return folds.source.reduce(of_rows)
 
 
+def _row_losses(held_out: Sequence[HeldOut], unit: float, rows: Rows) -> RowLosses:
+    errors = [repeat.errors(rows) for repeat in held_out]
+    deviations = [repeat.deviations(rows) for repeat in held_out]
+    times_tested: Numbers = len(held_out)
+    for repeat, error, deviation in zip(held_out, errors, deviations, strict=True):
+        error *= 1 / unit
+        deviation *= 1 / unit
+        if (is_tested := repeat.is_tested(rows)) is not None:
+            error[:, ~is_tested] = deviation[~is_tested] = 0.0
+            times_tested = times_tested - np.where(is_tested, 0.0, 1.0)
+    return RowLosses.of(errors, deviations, rows.weights, times_tested)
+
+
 def scores(folds: Folds, held_out: Sequence[HeldOut], solution: Solution, found: Tally) -> Scores:
     sums, unit = solution.sums, solution.response_unit
     total = (sums.spread_norm / unit) ** 2
     in_sample = (sums.resid_norm / unit) ** 2
-    if found.scored < sums.nobs:
+    if found.scored < sums.nobs or folds.splits[0].train is not None:
         of_scored = partial(_of_scored_rows, held_out, solution)
         in_sample, spread = folds.source.reduce(of_scored, merge_pairs)
         total = spread.squares[0] if sums.spread_norm else 0.0
@@ -176,8 +208,10 @@ def scores(folds: Folds, held_out: Sequence[HeldOut], solution: Solution, found:
 def _of_scored_rows(
     held_out: Sequence[HeldOut], solution: Solution, rows: Rows
 ) -> tuple[float, Spread]:
-    """Their residual squares in the sample, and the spread of their response."""
-    is_lost = np.any([np.isnan(repeat.errors(rows)).any(axis=0) for repeat in held_out], axis=0)
-    rows, unit = rows.take(~is_lost), solution.response_unit
-    squares = rows.weighted(np.square(solution.residuals(rows) / unit))
-    return float(squares.sum()), Spread.of(solution.deviations(rows) / unit, rows.weights)
+    """Their residual squares in the sample and their response's spread, as often as tested."""
+    unit = solution.response_unit
+    losses = _row_losses(held_out, unit, rows).losses
+    is_scored = (losses[-1] > 0) & ~np.isnan(losses).any(axis=0)
+    rows, weights = rows.take(is_scored), losses[-1, is_scored]
+    squares = np.square(solution.residuals(rows) / unit) @ weights
+    return float(squares), Spread.of(solution.deviations(rows) / unit, weights)

@@ -4,7 +4,7 @@ It finds a *path*, the best model of each size, and then chooses a size by its c
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -12,18 +12,22 @@ import numpy as np
 
 from pdreg.arrays import Floats, Ints
 from pdreg.errors import PdregError, counted
-from pdreg.formula.encoder import Encoder
+from pdreg.fitting import BoundFormula, fit_together, prepare_data
+from pdreg.formula.design import Design
+from pdreg.formula.parse import Formula
 from pdreg.linalg import Problem, SumsOfSquares
+from pdreg.model import Model, Options
 from pdreg.model_selection import tolerances
-from pdreg.model_selection.candidates import Candidates
+from pdreg.model_selection.candidates import Pool, make_pool
 from pdreg.model_selection.exhaustive import best_subsets
 from pdreg.model_selection.folds import FoldOptions, make_folds
-from pdreg.model_selection.procedure import MaybeStats, Procedure, Trained
+from pdreg.model_selection.procedure import MaybeStats, Procedure
 from pdreg.model_selection.scoring import tally
 from pdreg.model_selection.stepwise import backward, forward
 from pdreg.model_selection.subsets import SearchSpace, Subset
+from pdreg.model_selection.trained import Trained
 from pdreg.model_selection.validation import fit_folds
-from pdreg.rows import ColumnKey
+from pdreg.rows import ColumnKey, Source
 
 
 class Path(NamedTuple):
@@ -42,32 +46,35 @@ class Choice(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    candidates: Candidates
     method: str
     criterion: str
     most_rank: int
+    pool: Pool
+    design: Design  # of all the candidates
+    options: Options
+    is_well_conditioned: bool
     # The rest is for the criterion "cv".
     folds: FoldOptions | None
-    response: ColumnKey
-    is_well_conditioned: bool
-    relearn: Encoder | None
     unit: float  # of the response
 
-    def __call__(self, training: Problem) -> list[Ints]:
-        path = self.path(training)
-        chosen = path.subsets[self.choice(training, path).place]
-        return [self.candidates.columns_of(chosen.terms)]
+    def procedure(self) -> Procedure:
+        """The whole search, whose one model is the one that it chooses."""
+        return self._procedure(None)
+
+    def formula_of(self, subset: Subset) -> Formula:
+        formula = self.design.formula
+        return formula.with_terms([formula.terms[term] for term in sorted(subset.terms)])
 
     def path(self, training: Problem) -> Path:
         scaled, nobs = training.unit_scaled(), int(training.stats.nobs)
         space = SearchSpace(scaled, nobs)
         most = min(self.most_rank, nobs - 1)
         if self.method == "best":
-            found = best_subsets(space, self.candidates, most)
+            found = best_subsets(space, self.pool.candidates, most)
         elif self.method == "forward":
-            found = forward(space, self.candidates, most)
+            found = forward(space, self.pool.candidates, most)
         else:
-            found = backward(space, self.candidates)[::-1]
+            found = backward(space, self.pool.candidates)[::-1]
         first_of_rank = {subset.rank: subset for subset in reversed(found)}
         subsets = [first_of_rank[rank] for rank in sorted(first_of_rank) if 0 < rank <= most]
         if not subsets:
@@ -98,15 +105,13 @@ class Search:
 
     def _cross_validated(self, training: Problem, ranks: list[int], options: FoldOptions) -> Floats:
         """The mean squared error of each size, over the unit's square."""
-        folds = make_folds(training.source, options, self.response)
-        choose = partial(self._of_each_size, ranks)
-        by_size = Procedure(
-            training.shifted, choose, len(ranks), self.is_well_conditioned, self.relearn
-        )
+        folds = make_folds(training.source, options, ColumnKey(self.design.formula.response))
+        by_size = self._procedure(ranks)._replace(unseen=options.unseen)
         losses: Floats = np.zeros(len(ranks) + 1)  # as in `Tally`
 
         def score(trained: Trained, test: MaybeStats) -> None:
-            losses[:-1] += trained.predictor.error_squares(test, self.unit)
+            plain = trained.plain
+            losses[:-1] += np.nan if plain is None else plain.error_squares(test, self.unit)
             losses[-1] += test.weight if test else 0.0
 
         held_out = fit_folds(folds, by_size, score)
@@ -114,13 +119,44 @@ class Search:
             losses = tally(folds, held_out, training.shifted, self.unit).losses
         if not losses[-1]:
             raise PdregError(
-                "No row can be predicted from the other folds. If a term names the groups, "
-                "pass groups=False; or use criterion='bic'."
+                "No row can be predicted from the other folds. Use unseen='mean', more rows, "
+                "or criterion='bic'."
             )
         return losses[:-1] / float(losses[-1])
 
-    def _of_each_size(self, ranks: Sequence[int], training: Problem) -> list[Ints]:
+    def _procedure(self, ranks: Sequence[int] | None) -> Procedure:
+        """With a model for each rank, or else the chosen one."""
+        return Procedure(
+            self.pool.columns,
+            partial(self._columns, ranks),
+            1 if ranks is None else len(ranks),
+            self.is_well_conditioned,
+            self.design.encoder if self.pool.span_depends_on_rows else None,
+            partial(self._refit, ranks),
+        )
+
+    def _subsets(self, ranks: Sequence[int] | None, training: Problem) -> list[Subset]:
         """For each rank, the largest model on these rows' own path that does not exceed it."""
         path = self.path(training)
+        if ranks is None:
+            return [path.subsets[self.choice(training, path).place]]
         places = np.maximum(np.searchsorted(path.ranks, ranks, "right") - 1, 0)
-        return [self.candidates.columns_of(path.subsets[place].terms) for place in places]
+        return [path.subsets[place] for place in places]
+
+    def _columns(self, ranks: Sequence[int] | None, training: Problem, _: bool) -> list[Ints]:
+        subsets = self._subsets(ranks, training)
+        return [self.pool.candidates.columns_of(subset.terms) for subset in subsets]
+
+    def _refit(self, ranks: Sequence[int] | None, raw: Source) -> list[Model]:
+        data = prepare_data(raw, [BoundFormula.of(self.design)], self.options.for_predicting())
+        design = data.designs[0]
+        pool = make_pool(design, self.pool.candidates.keep)
+        search = replace(self, pool=pool, design=design)
+        formulas = map(
+            self.formula_of, search._subsets(ranks, Problem.of(data.source, pool.columns))
+        )
+        variables = design.encoder.variables
+        bound = [
+            BoundFormula(own, {key: variables[key] for key in own.expressions}) for own in formulas
+        ]
+        return fit_together(bound, self.options, raw)

@@ -11,13 +11,12 @@ from pdreg.fitting import BoundFormula, prepare_data
 from pdreg.formula.design import Design
 from pdreg.linalg import Problem, Solution
 from pdreg.model import Model, Options
-from pdreg.model_selection.candidates import make_pool
+from pdreg.model_selection.candidates import kept_terms, make_pool
 from pdreg.model_selection.exhaustive import MOST_TERMS
 from pdreg.model_selection.folds import FoldOptions
-from pdreg.model_selection.procedure import Procedure
 from pdreg.model_selection.search import Choice, Path, Search
 from pdreg.model_selection.validation import ValidationTarget
-from pdreg.rows import ColumnKey, Source
+from pdreg.rows import Source
 from pdreg.sample import Sample
 
 # What method="auto" means, as the manual states it.
@@ -46,7 +45,7 @@ def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOpt
     formula = bound.formula
     data = prepare_data(raw, [bound], options)
     design, source, folds = data.designs[0], data.source, wanted.folds
-    pool = make_pool(design, wanted.keep)
+    pool = make_pool(design, kept_terms(design, wanted.keep))
     free_terms = len(formula.terms) - len(pool.candidates.keep)
     if wanted.method == "best" and free_terms > MOST_TERMS:
         raise PdregError(
@@ -68,23 +67,24 @@ def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOpt
     if wanted.max_df is not None:
         most_rank = wanted.max_df + len(pool.candidates.intercept)
     search = Search(
-        pool.candidates,
         method,
         wanted.criterion,
         most_rank,
-        folds,
-        ColumnKey(formula.response),
+        pool,
+        design,
+        options,
         is_well_conditioned=not everything.has_needed_qr,
-        relearn=design.encoder if pool.span_depends_on_rows else None,
+        folds=folds,
         unit=full.response_scale / math.sqrt(stats.weight),
     )
     path = search.path(everything)
     choice = search.choice(everything, path)
 
-    terms = [formula.terms[term] for term in sorted(path.subsets[choice.place].terms)]
-    chosen = Design.of(formula.with_terms(terms), design.encoder, design.typical)
+    chosen = Design.of(
+        search.formula_of(path.subsets[choice.place]), design.encoder, design.typical
+    )
     sample = data.fit(chosen, everything.restricted_to(chosen.shifted_layout))
-    procedure = Procedure(pool.columns, search, 1, search.is_well_conditioned, search.relearn)
+    procedure = search.procedure()
     target = ValidationTarget(procedure, [sample], source, [design], pool.names, full.column_sizes)
     table = _path_table(design, sample.model.solution, path, choice)
     warnings = _of_lost_rows(raw, bound, sample.model)

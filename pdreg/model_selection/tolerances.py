@@ -10,3 +10,5 @@ TIED = 1e-12
 TIED_AT_ZERO = 1e-24
 # Likewise for `log(RSS)` during a walk, where more rounding has built up.
 TIED_LOG_RSS = 1e-11
+# A column is involved in a direction if its part is over this many times the fit's precision.
+INVOLVED = 10.0

@@ -1,22 +1,26 @@
 """Cross-validation of a procedure: of one model, of several at once, or of a search."""
 
-from collections.abc import Callable, Sequence
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from pdreg.arrays import Floats
-from pdreg.deletion import exact_deletions
+from pdreg.deletion import Deletions, exact_deletions, rows_at, rows_not_at
 from pdreg.errors import counted
 from pdreg.fitting import explaining_pickles
 from pdreg.formula.design import Design
 from pdreg.model import Model
+from pdreg.model_selection.essential import essential_errors
 from pdreg.model_selection.folds import FoldOptions, Folds, Split, make_folds
-from pdreg.model_selection.heldout import ByFold, HeldOut, LeaveOneOut
-from pdreg.model_selection.procedure import MaybeStats, Procedure, Trained
+from pdreg.model_selection.heldout import ByFold, HeldOut, LeaveOneOut, Refit
+from pdreg.model_selection.procedure import MaybeStats, Procedure
 from pdreg.model_selection.scoring import Scores, scores, tally
+from pdreg.model_selection.trained import SharedColumns, Trained
 from pdreg.progress import Progress
-from pdreg.rows import POSITION, ColumnKey, Source
+from pdreg.rows import POSITION, ColumnKey, Rows, Source
 from pdreg.sample import Sample
 
 
@@ -57,6 +61,7 @@ class ValidationTarget(NamedTuple):
 
     def coefficients(self, trained: Trained) -> Floats:
         """Its one model's: NaN where its rows cannot tell, and 0 where a search left one out."""
+        assert isinstance(trained, SharedColumns)  # as under unseen="nan"
         coef: Floats = trained.predictor.real_coef(self.sizes)[0]
         if not self.procedure.is_search:
             coef[self.sizes == 0] = np.nan
@@ -68,42 +73,58 @@ class Validation(NamedTuple):
     folds: Folds
     held_out: Sequence[HeldOut]  # one for each repeat
     scores: Scores
+    unseen: str
 
     @property
     def warnings(self) -> list[str]:
         found = self.scores.tally
         if not found.unscored:
             return []
+        cause = "a level is absent there, or the row alone decides a coefficient"
+        if found.unseen < found.unscored or self.unseen == "mean":
+            cause = "those rows are too few or too alike for a transform or a contrast"
         sentences = [
-            f"{counted(int(found.unscored), 'row')} could not be predicted from the other folds (a "
-            "level is absent there, or the row alone decides a coefficient). The scores cover "
-            f"the other {found.scored:,}."
+            f"{counted(int(found.unscored), 'row')} could not be predicted from the other folds "
+            f"({cause}). The scores cover the other {found.scored:,}."
         ]
         if self.folds.groups:
             sentences.append("Groups are kept whole: groups=False splits rows instead.")
         return sentences
 
+    @property
+    def notes(self) -> list[str]:
+        """What the summary says besides the warnings."""
+        unseen = int(self.scores.tally.unseen)
+        if not unseen or self.unseen != "mean":
+            return []
+        return [
+            f"{counted(unseen, 'row')} had a level, or a combination of values, that the other "
+            "folds lacked. An unseen level is predicted by the mean of the seen ones."
+        ]
+
 
 def cross_validate(target: ValidationTarget, options: FoldOptions) -> Validation:
     target.require_rowwise("in cross-validation")
-    procedure, solution = target.procedure, target.model.solution
     source, options = target.settled(options)
+    procedure, solution = target.procedure._replace(unseen=options.unseen), target.model.solution
     has_closed_form = not procedure.is_search and procedure.relearn is None
     if options.leaves_one_row and has_closed_form and solution.sums.nobs > 1:
-        return _leave_one_out(target)
+        return _leave_one_out(target, options.unseen)
     folds = make_folds(source, options, ColumnKey(target.model.design.formula.response))
     held_out = fit_folds(folds, procedure)
     found = tally(folds, held_out, procedure.columns, solution.response_unit)
-    return Validation(target, folds, held_out, scores(folds, held_out, solution, found))
+    return Validation(
+        target, folds, held_out, scores(folds, held_out, solution, found), options.unseen
+    )
 
 
 def fit_folds(
     folds: Folds, procedure: Procedure, also: Callable[[Trained, MaybeStats], None] | None = None
 ) -> list[ByFold]:
     """The procedure fitted without each fold. `also` gets each fit, and its fold's statistics."""
-    held_out = [ByFold(split, []) for split in folds.splits]
+    held_out = [ByFold(split, procedure.models, []) for split in folds.splits]
     with Progress("Cross-validating", sum(split.size for split in folds.splits)) as progress:
-        for split, trained in held_out:
+        for split, _, trained in held_out:
             for training, test in procedure.folds(folds.source, split):
                 trained.append(procedure.fit(training))
                 if also is not None:
@@ -112,7 +133,7 @@ def fit_folds(
     return held_out
 
 
-def _leave_one_out(target: ValidationTarget) -> Validation:
+def _leave_one_out(target: ValidationTarget, unseen: str) -> Validation:
     solutions = [sample.model.solution for sample in target.samples]
     first, held_out = solutions[0], [LeaveOneOut(solutions)]
     columns, unit = first.predictor.shifted, first.response_unit
@@ -120,8 +141,40 @@ def _leave_one_out(target: ValidationTarget) -> Validation:
     folds = Folds(target.source, [Split(POSITION, int(first.sums.nobs))], 0, "leave-one-out")
     found = tally(folds, held_out, columns, unit)
     if found.unscored:
-        refits = [exact_deletions(solution, target.source) for solution in solutions]
-        folds = folds._replace(source=refits[0].source)
-        held_out = [LeaveOneOut(solutions, refits)]
+        deletions = [exact_deletions(solution, target.source) for solution in solutions]
+        pairs = zip(target.samples, deletions, strict=True)
+        folds = folds._replace(source=deletions[0].source)
+        held_out = [
+            LeaveOneOut(solutions, [_refits(own.model, each, unseen) for own, each in pairs])
+        ]
         found = tally(folds, held_out, columns, unit)
-    return Validation(target, folds, held_out, scores(folds, held_out, first, found))
+    return Validation(target, folds, held_out, scores(folds, held_out, first, found), unseen)
+
+
+def _refits(model: Model, deletions: Deletions, unseen: str) -> Mapping[int, Refit]:
+    source = deletions.source
+    refits = {
+        position: Refit(row.predicted, row.error, bool(np.isnan(row.error)))
+        for position, row in deletions.by_position.items()
+    }
+    essential = [position for position, refit in refits.items() if refit.is_unseen]
+    if unseen == "nan" or not essential:
+        return refits
+
+    def by_closed_form(rows: Rows) -> dict[int, Refit]:
+        errors = essential_errors(model, essential, rows)
+        rows = rows_at(list(errors), rows)
+        actual = zip(rows[POSITION].tolist(), model.solution.layout.response_of(rows), strict=True)
+        return {at: Refit(y - errors[at], errors[at], True) for at, y in actual}
+
+    def by_refit(trained: Trained, position: int, rows: Rows) -> dict[int, Refit]:
+        if not len(row := rows_at([position], rows)):
+            return {}
+        return {position: Refit(trained.predictions(row).item(), trained.errors(row).item(), True)}
+
+    found: dict[int, Refit] = source.reduce(by_closed_form, operator.or_)
+    procedure = Procedure.of(model)._replace(unseen=unseen)
+    for position in set(essential) - found.keys():
+        trained = procedure.fit(procedure.on(source, partial(rows_not_at, [position])))
+        found |= source.reduce(partial(by_refit, trained, position), operator.or_)
+    return refits | found

@@ -23,7 +23,16 @@ from pdreg.model_selection.bootstrap import bootstrap
 from pdreg.model_selection.folds import FoldOptions
 from pdreg.model_selection.learning import learning_curve
 from pdreg.model_selection.validation import ValidationTarget, cross_validate
-from pdreg.options import Env, PerRow, RandomState, Unseen, check_choice, check_count, check_level
+from pdreg.options import (
+    Env,
+    PerRow,
+    RandomState,
+    Unseen,
+    UnseenInFolds,
+    check_choice,
+    check_count,
+    check_level,
+)
 from pdreg.results.resampling import Bootstrap, LearningCurve
 from pdreg.results.statistics import FitStatistics
 from pdreg.results.validation import CrossValidation
@@ -133,7 +142,8 @@ class Fit(FitStatistics):
         new
             A frame with the predictors' columns, or a dict of them.
         unseen
-            `"nan"` gives NaN for a level that the fit has not seen, and not an error.
+            For a level that the fit has not seen: an error, `"nan"`, or `"mean"`, the mean of the
+            predictions for the seen levels, weighted by their shares of the rows.
         """
         return prediction.predict(self._for_new_rows(), new_source(new), unseen)
 
@@ -172,7 +182,8 @@ class Fit(FitStatistics):
         """Accuracy on a second data set.
 
         Gives `nobs`, `r2` (about `new`'s mean), `r2_train_mean` (about the fitted rows' mean),
-        `rmse`, `mae`, `bias` (actual less predicted) and `coverage` (of 95% prediction intervals).
+        `rmse`, `mae`, `bias` (actual less predicted), `coverage` (of 95% prediction intervals)
+        and `n_dropped`.
 
         Parameters
         ----------
@@ -218,6 +229,7 @@ class Fit(FitStatistics):
         groups: PerRow = None,
         stratify: PerRow = None,
         folds: PerRow = None,
+        unseen: UnseenInFolds = "mean",
     ) -> CrossValidation:
         """Cross-validate: predict each fold from a fit to the other rows.
 
@@ -234,22 +246,26 @@ class Fit(FitStatistics):
         stratify
             Each fold gets an even share of each of these labels.
         folds
-            Each row's fold, or a scikit-learn splitter. It replaces `k`.
+            Each row's fold, a scikit-learn splitter, or (train, test) pairs of positions in the
+            frame. It replaces `k`.
+        unseen
+            For a row that the other folds cannot predict: `"mean"` scores it as `predict` does
+            with that option, and `"nan"` leaves it out.
         """
-        options = FoldOptions(k, repeats, random_state, groups, stratify, folds)
+        options = FoldOptions(k, repeats, random_state, groups, stratify, folds, unseen)
         validation = cross_validate(self._target(), options)
         warn(*validation.warnings)
         return CrossValidation(validation)
 
-    def loo(self, *, groups: PerRow = None) -> CrossValidation:
+    def loo(self, *, groups: PerRow = None, unseen: UnseenInFolds = "mean") -> CrossValidation:
         """Leave one row out at a time, or one group: `cv("loo")`.
 
         Parameters
         ----------
-        groups
+        groups, unseen
             As for `cv`.
         """
-        return self.cv("loo", groups=groups)
+        return self.cv("loo", groups=groups, unseen=unseen)
 
     @quiet
     def learning_curve(
@@ -259,6 +275,7 @@ class Fit(FitStatistics):
         repeats: int = 20,
         random_state: RandomState = 0,
         groups: PerRow = None,
+        unseen: UnseenInFolds = "mean",
     ) -> LearningCurve:
         """R² on the training rows and on the rest, for training sets of growing size.
 
@@ -268,11 +285,13 @@ class Fit(FitStatistics):
             Numbers of rows, or fractions of them. By default ten sizes, up to 80% of the rows.
         repeats
             How many random splits to average over.
-        random_state, groups
+        random_state, groups, unseen
             As for `cv`.
         """
         target = self._target()
-        options = FoldOptions(repeats=repeats, random_state=random_state, groups=groups)
+        options = FoldOptions(
+            repeats=repeats, random_state=random_state, groups=groups, unseen=unseen
+        )
         table = learning_curve(target, sizes, options)
         return LearningCurve(target.designs[0].formula.text, table, repeats)
 

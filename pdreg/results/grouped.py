@@ -16,7 +16,7 @@ from pdreg.groups.fitting import Groups
 from pdreg.groups.validation import group_scores
 from pdreg.inference.influence import augmented
 from pdreg.model_selection.folds import FoldOptions
-from pdreg.options import PerRow, RandomState, Unseen, check_choice, check_level
+from pdreg.options import PerRow, RandomState, Unseen, UnseenInFolds, check_choice, check_level
 from pdreg.results.base import Result
 from pdreg.results.fit import Fit, NewData
 from pdreg.sources.frame import new_source
@@ -128,15 +128,16 @@ class GroupedFit(Result, Mapping[Any, Fit]):
         groups: PerRow = None,
         stratify: PerRow = None,
         folds: PerRow = None,
+        unseen: UnseenInFolds = "mean",
     ) -> pd.DataFrame:
         """Each group's `Fit.cv(...)` within its own rows, as a row of scores per group."""
         return group_scores(
-            self._groups, FoldOptions(k, repeats, random_state, groups, stratify, folds)
+            self._groups, FoldOptions(k, repeats, random_state, groups, stratify, folds, unseen)
         )
 
-    def loo(self, *, groups: PerRow = None) -> pd.DataFrame:
+    def loo(self, *, groups: PerRow = None, unseen: UnseenInFolds = "mean") -> pd.DataFrame:
         """Each group's `Fit.loo()`, as a row of scores per group."""
-        return self.cv("loo", groups=groups)
+        return self.cv("loo", groups=groups, unseen=unseen)
 
     @quiet
     def plot(self, kind: str = "coef", *, x: str | None = None, ax: Any = None) -> "Axes":

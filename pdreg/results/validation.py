@@ -68,8 +68,18 @@ class CrossValidation(Result):
 
     @property
     def n_unscored(self) -> int:
-        """The number of rows that the other folds could not predict."""
+        """The number of rows that were tested but have no prediction, as under `unseen="nan"`."""
         return int(self._scores["n_unscored"])
+
+    @property
+    def n_unseen(self) -> int:
+        """The number of rows with a level, or a combination of values, that their fold lacked."""
+        return int(self._scores["n_unseen"])
+
+    @property
+    def r2_train_mean(self) -> float:
+        """R² against predicting each fold's training mean. Below 0, that mean predicts better."""
+        return float(self._scores["r2_train_mean"])
 
     @property
     def train_r2(self) -> float:
@@ -79,7 +89,7 @@ class CrossValidation(Result):
     @property
     @quiet
     def predictions(self) -> "pd.Series[float]":
-        """Each row's held-out prediction in the first repeat, on the frame's whole index."""
+        """Each row's first held-out prediction, on the frame's whole index."""
         return breakdown.held_out_predictions(self._validation)
 
     @property
@@ -90,7 +100,7 @@ class CrossValidation(Result):
 
     @property
     def fold_ids(self) -> "pd.Series[Any]":
-        """Each row's fold in the first repeat, as a label of `folds`."""
+        """The first fold that tests each row, as a label of `folds`."""
         return breakdown.fold_ids(self._validation)
 
     @property

@@ -24,8 +24,9 @@ def equals_separate_fits(frame, formula, by, **options):
         close(glance.loc[key], alone.glance().iloc[0], rtol=1e-8)
         close(augmented.loc[rows.index].iloc[:, -6:], alone.augment().iloc[:, -6:], 1e-7, 1e-10)
         close(predicted[rows.index], alone.predict(rows))
-        close(cv.loc[key], alone.cv(3, repeats=2).glance().iloc[0], rtol=1e-7)
-        close(loo.loc[key], alone.loo().glance().iloc[0], rtol=1e-7)
+        for ours, expected in ((cv, alone.cv(3, repeats=2)), (loo, alone.loo())):
+            close(ours.loc[key][:-1], expected.glance().iloc[0, :-1], rtol=1e-7)
+            close(1 - ours.r2_train_mean[key], 1 - expected.r2_train_mean, rtol=1e-7)
     return fits
 
 
@@ -106,3 +107,11 @@ def test_nearly_collinear_groups_get_one_answer(closeness):
     frame = random_frame(3000, levels=100).assign(z=lambda d: d.x + closeness * d.z)
     fits = frame.reg.fit("y ~ x + z", by="g")
     close(fits.coef, [fit.coef for fit in fits.values()], rtol=3e-11)
+
+
+def test_an_unseen_level_is_averaged_within_its_group(data):
+    fits, new = data.reg.fit("y ~ x + h", by="g"), data[:9].assign(h=["a", "new", "b"] * 3)
+    expected = [fits[row.g].predict(new.loc[[at]], unseen="mean")[at] for at, row in new.iterrows()]
+    close(fits.predict(new, unseen="mean"), expected)
+    with refuses("no fit for the group 'new'"):
+        fits.predict(new.assign(g="new"), unseen="mean")

@@ -74,5 +74,39 @@ def test_evaluate(data):
         "mae": errors.abs().mean(),
         "bias": errors.mean(),
         "coverage": known.y.between(bounds.low, bounds.high).mean(),
+        "n_dropped": 100 - len(known),
     }
     assert fit.evaluate(new).to_dict() == pytest.approx(expected)
+
+
+def test_scores_on_few_of_the_rows_are_warned_of(data):
+    fit, new = data.reg.fit("y ~ x + z"), data.assign(z=data.z[:30], x=data.x[2:])
+    with warns_once(r"only 28 of 300 rows: values are missing \(z: 270, x: 2\)"):
+        assert fit.evaluate(new).n_dropped == 272
+
+
+@pytest.mark.parametrize("right", ["g + x", "g * h * x", "0 + C(g, Sum):x + h", "C(c) + g:h"])
+def test_an_unseen_level_is_the_mean_of_the_seen_ones(data, right):
+    fit = data.reg.fit(f"y ~ {right}", weights="w")
+    new = data[:6].assign(g=["new", "new", "g001"] * 2, h=["a"] * 3 + ["new"] * 3)
+    expected = 0
+    for g, g_share in data.g.value_counts(normalize=True).items():
+        for h, h_share in data.h.value_counts(normalize=True).items():
+            expected += (
+                g_share * h_share * fit.predict(new.replace({"g": {"new": g}, "h": {"new": h}}))
+            )
+    close(fit.predict(new, unseen="mean"), expected)
+    close(fit.predict_interval(new, unseen="mean").fitted, expected)
+    close(fit.evaluate(new, unseen="mean").bias, np.average(new.y - expected, weights=new.w))
+
+
+def test_the_error_of_an_unseen_level_is_that_of_the_mean_row(data):
+    fit, shares = data.reg.fit("y ~ h", cov_type="HC1"), data.h.value_counts(normalize=True)
+    mean_row = fit.t_test(f"Intercept + {shares['b']} * h[T.b] + {shares['c']} * h[T.c]")
+    close(fit.predict_interval({"h": "new"}, unseen="mean").std_error, mean_row.std_error)
+
+
+def test_a_row_outside_an_aliased_design_is_predicted_without_that_column(df):
+    with warns_once("Aliased"):
+        fit = df.assign(k=2 * df.x + 1).reg.fit("y ~ x + k")
+    close(fit.predict({"x": 1, "k": 99}, unseen="mean"), df.reg.fit("y ~ x").predict({"x": 1}))

@@ -61,7 +61,7 @@ def each_call(fit, frame, options):
     yield lambda: fit._repr_html_().split("Linear regression"), 2, None
     yield lambda: fit.predict(frame), rows, None
     yield lambda: fit.predict_interval(frame), rows, None
-    yield lambda: fit.evaluate(frame), 7, None
+    yield lambda: fit.evaluate(frame), 8, None
     yield lambda: fit.bootstrap(5).coef, 5, None
     yield fit.vif, terms, None if rank > fit.df_model else "with an intercept"
     yield lambda: fit.anova(1), terms + 1, "no robust form" if options else None

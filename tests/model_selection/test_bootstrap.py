@@ -42,4 +42,4 @@ def test_effects_of_the_clusters_themselves(data):
         fit = data.reg.fit("y ~ x + C(c)", cluster="c")
     assert fit.bootstrap(20).se.dropna().index.tolist() == ["x"]
     with warns_once("groups=False"):
-        assert fit.cv().nobs == 0
+        assert fit.cv(unseen="nan").nobs == 0

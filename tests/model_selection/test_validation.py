@@ -46,6 +46,8 @@ def test_equals_refits(right, weights, k):
     used = frame.assign(e=frame.y - expected, w=frame.w if weights else 1.0).dropna()
     loss, mean = used.w * used.e**2, np.average(used.y, weights=used.w)
     tss, mse = (used.w * (used.y - mean) ** 2).sum(), loss.sum() / used.w.sum()
+    others = [used[cv.fold_ids[used.index] != fold] for fold in cv.fold_ids[used.index]]
+    training_means = [np.average(rows.y, weights=rows.w) for rows in others]
     scores = {
         "r2": 1 - loss.sum() / tss,
         "press": loss.sum(),
@@ -56,9 +58,16 @@ def test_equals_refits(right, weights, k):
         "nobs": 59,
         "n_unscored": 0,
         "train_r2": 1 - fit.rss / tss,
+        "n_unseen": 0,
+        "r2_train_mean": cv.r2_train_mean,
     }
     assert cv.glance().iloc[0].to_dict() == pytest.approx(scores, rel=tolerance)
     assert {name: getattr(cv, name) for name in scores} == pytest.approx(scores, rel=tolerance)
+    close(
+        1 - cv.r2_train_mean,
+        loss.sum() / (used.w * (used.y - training_means) ** 2).sum(),
+        tolerance,
+    )
     first = cv.fold_ids == 0
     close(cv.coef.loc[0], frame[~first].reg.fit(fit.formula, weights=weights).coef, tolerance * 10)
     own = used[first[used.index]]
@@ -78,10 +87,10 @@ def test_equals_refits(right, weights, k):
 )
 def test_equals_refits_when_levels_go_missing(seed, rows, k, right):
     frame = random_frame(rows, seed, levels=6)
-    cv = frame.reg.fit(f"y ~ {right}").cv(k, random_state=seed)
-    expected = refitted(frame, cv.fold_ids, lambda part: part.reg.fit(f"y ~ {right}"))
+    cv = frame.reg.fit(f"y ~ {right}").cv(k, random_state=seed, unseen="nan")
+    expected = refitted(frame, cv.fold_ids, lambda part: part.reg.fit(f"y ~ {right}"), "nan")
     close(cv.predictions, expected, rtol=1e-7)
-    assert cv.n_unscored == np.isnan(expected).sum()
+    assert cv.n_unscored == cv.n_unseen == np.isnan(expected).sum()
 
 
 def test_known_values(df):
@@ -103,7 +112,7 @@ def test_islr_auto():
 def test_a_level_of_one_row(df, name):
     fit = df.assign(g=df.g.mask(df.x == 12, name)).reg.fit("y ~ x + g")
     with warns_once("1 row could not be predicted"):
-        loo = fit.loo()
+        loo = fit.loo(unseen="nan")
     assert (loo.nobs, loo.n_unscored, loo.press) == (11, 1, printed(52.7127))
     close(loo.r2, 1 - loo.press / df.y[:11].var() / 10)
     close(loo.train_r2, df[:11].reg.fit("y ~ x + g").r2)

@@ -95,11 +95,13 @@ def test_leave_one_out_comparison_and_selection():
     )
     ddf = cut(frame, [4, 130, 130, 333])
     with warns_once("1 row could not"):
-        ours = ddf.reg.fit("y ~ z + g").loo()
+        strictly = ddf.reg.fit("y ~ z + g").loo(unseen="nan")
     with warns_once("1 row could not"):
-        expected = frame.reg.fit("y ~ z + g").loo()
-    close(ours.glance(), expected.glance())
-    close(ours.predictions.compute(), expected.predictions)
+        expected = frame.reg.fit("y ~ z + g").loo(unseen="nan")
+    pairs = [[one.reg.fit("y ~ z + g").cv(k) for one in (ddf, frame)] for k in (3, "loo")]
+    for ours, theirs in [(strictly, expected), *pairs]:
+        close(ours.glance(), theirs.glance())
+        close(ours.predictions.compute(), theirs.predictions)
     for call in [
         lambda reg: reg.fit("y ~ x").loo(groups="c").glance(),
         lambda reg: reg.fit("y ~ x").cv(folds="b").folds,

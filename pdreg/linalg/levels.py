@@ -1,0 +1,91 @@
+"""Levels that the fitted rows did not have.
+
+Such a level has no effect of its own. It takes the mean of the seen levels' effects, weighted by
+their shares of the rows, and so does each cell that it is part of. Predictions are linear in the
+design, so that is also the mean of the predictions for those levels.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pdreg.arrays import Bools, Floats, Ints
+from pdreg.linalg.layout import Cells, Layout
+from pdreg.linalg.shifts import ShiftedLayout
+from pdreg.rows import ColumnKey
+
+# The fitted rows at each level of each factor. It may list levels beyond the design's, with 0 rows.
+LevelCounts = Mapping[ColumnKey, Ints]
+
+
+@dataclass(frozen=True, eq=False)
+class _AveragedCells(Cells):
+    """Cells to predict with. Nothing can be fitted to them."""
+
+    fitted: Cells
+    counts: tuple[Ints, ...]
+
+    @cached_property
+    def coding(self) -> Floats:
+        return self.to_cells(np.eye(len(self.fitted.coding)))
+
+    def to_cells(self, coef: Floats) -> Floats:
+        leading = coef.shape[:-1]
+        # An axis for each factor, the first one last.
+        table = self.fitted.to_cells(coef).reshape(*leading, *self.fitted.sizes[::-1])
+        for axis, counts in enumerate(self.counts, 1):
+            table = np.moveaxis(table, -axis, -1)
+            levels = table.shape[-1]
+            mean = table @ (counts[:levels] / counts.sum())
+            filled = np.empty((*table.shape[:-1], len(counts)))
+            filled[..., :levels] = table
+            filled[..., counts == 0] = mean[..., None]
+            table = np.moveaxis(filled, -1, -axis)
+        return table.reshape(*leading, self.count)
+
+
+def averaging_unseen(shifted: ShiftedLayout, counts: LevelCounts) -> ShiftedLayout:
+    """The same columns, for rows that may have levels whose count is 0."""
+    blocks = []
+    for block in shifted.layout.blocks:
+        if block.cells is not None:
+            sizes = zip(block.cells.keys, block.cells.sizes, strict=True)
+            own = tuple(counts.get(key, np.ones(size, int)) for key, size in sizes)
+            if not all(count.all() for count in own):
+                cells = _AveragedCells(
+                    block.cells.keys, tuple(map(len, own)), None, None, block.cells, own
+                )
+                block = replace(block, cells=cells)
+        blocks.append(block)
+    return ShiftedLayout(shifted.layout.with_blocks(blocks), shifted.shifts)
+
+
+def columns_of_new_references(layout: Layout, counts: LevelCounts) -> Bools | None:
+    """The columns that a fit to rows with these counts would not have, though they have rows.
+
+    If a factor's reference level is absent, its first seen level takes that place and loses its
+    dummies. None if a factor that lacks levels has other contrasts: all its columns then change.
+    """
+    lacking = {key for key, count in counts.items() if not count.all()}
+    is_gone = np.zeros(layout.response, bool)
+    for block in layout.design_blocks:
+        cells = block.cells
+        if cells is None or not lacking.intersection(cells.keys):
+            continue
+        if cells.picks is None:
+            return None
+        marked = np.unravel_index(cells.picks, cells.sizes, order="F")
+        for key, levels in zip(cells.keys, marked, strict=True):
+            if key in lacking:
+                references = np.delete(counts[key], levels)
+                if len(references) and not references.any():
+                    is_gone[block.at[levels == np.flatnonzero(counts[key])[0]]] = True
+    return is_gone
+
+
+def factors_in(layout: Layout, columns: Ints) -> set[ColumnKey]:
+    """The factors that these columns code."""
+    blocks = [layout.blocks[number] for number in np.unique(layout.block_of[columns])]
+    return {key for block in blocks if block.cells for key in block.cells.keys}
