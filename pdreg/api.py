@@ -8,7 +8,7 @@ import pandas as pd
 
 from pdreg.covariance import CovType
 from pdreg.errors import PdregError, UnknownColumnError, quiet, warn
-from pdreg.fitting import fit_model, read_formula, reserved_by, with_options
+from pdreg.fitting import fit_model, read_formula
 from pdreg.formula.environment import Environment
 from pdreg.groups.fitting import fit_groups
 from pdreg.groups.grouping import key_columns
@@ -28,6 +28,7 @@ from pdreg.options import (
 from pdreg.results.choice import CRITERIA, Comparison, Criterion, Selection
 from pdreg.results.fit import Fit, warned_fit
 from pdreg.results.grouped import GroupedFit
+from pdreg.row_options import GivenOptions, reserved_by, with_options
 from pdreg.rows import in_memory
 from pdreg.sources.frame import source_of
 
@@ -62,6 +63,10 @@ def fit(
     weights: PerRow = None,
     cov_type: CovType | None = None,
     cluster: PerRow = None,
+    lags: int | None = None,
+    frequency: PerRow = None,
+    time: PerRow = None,
+    unit: PerRow = None,
     by: None = None,
     missing: Missing = "drop",
     env: Env = None,
@@ -75,6 +80,10 @@ def fit(
     weights: PerRow = None,
     cov_type: CovType | None = None,
     cluster: PerRow = None,
+    lags: int | None = None,
+    frequency: PerRow = None,
+    time: PerRow = None,
+    unit: PerRow = None,
     missing: Missing = "drop",
     env: Env = None,
 ) -> GroupedFit: ...
@@ -86,6 +95,10 @@ def fit(
     weights: PerRow = None,
     cov_type: CovType | None = None,
     cluster: PerRow = None,
+    lags: int | None = None,
+    frequency: PerRow = None,
+    time: PerRow = None,
+    unit: PerRow = None,
     by: By | None = None,
     missing: Missing = "drop",
     env: Env = None,
@@ -123,7 +136,8 @@ def fit(
     >>> fit.coef.round(1).to_dict()
     {'Intercept': -5410.3, 'flipper_length_mm': 47.0, 'sex[T.male]': 347.9}
     """
-    source, options = with_options(source_of(data), weights, cov_type, cluster, missing)
+    given = GivenOptions(weights, frequency, cov_type, cluster, lags, time, unit, missing)
+    source, options = with_options(source_of(data), given)
     environment = Environment(env)
     if by is None:
         bound = read_formula(source, formula, options.columns, environment)
@@ -144,6 +158,10 @@ def compare(
     weights: PerRow = None,
     cov_type: CovType | None = None,
     cluster: PerRow = None,
+    lags: int | None = None,
+    frequency: PerRow = None,
+    time: PerRow = None,
+    unit: PerRow = None,
     k: int | Literal["loo"] = 5,
     repeats: int = 1,
     random_state: RandomState = 0,
@@ -173,7 +191,8 @@ def compare(
     >>> load_penguins().reg.compare(curves).best("bic").formula
     'body_mass_g ~ poly(flipper_length_mm, 2)'
     """
-    source, options = with_options(source_of(data), weights, cov_type, cluster)
+    given = GivenOptions(weights, frequency, cov_type, cluster, lags, time, unit)
+    source, options = with_options(source_of(data), given)
     reserved = reserved_by(options, groups, stratify, folds)
     environment = Environment(env)
     bound = {
@@ -198,6 +217,10 @@ def select(
     weights: PerRow = None,
     cov_type: CovType | None = None,
     cluster: PerRow = None,
+    lags: int | None = None,
+    frequency: PerRow = None,
+    time: PerRow = None,
+    unit: PerRow = None,
     k: int | Literal["loo"] = 5,
     repeats: int = 1,
     random_state: RandomState = 0,
@@ -241,7 +264,8 @@ def select(
             f"Fold options have no use with criterion={criterion!r}. Use criterion='cv', "
             "or give them to .cv() of the result."
         )
-    source, options = with_options(source_of(data), weights, cov_type, cluster)
+    given = GivenOptions(weights, frequency, cov_type, cluster, lags, time, unit)
+    source, options = with_options(source_of(data), given)
     reserved = reserved_by(options, groups, stratify, folds)
     bound = read_formula(source, formula, reserved, Environment(env))
     wanted = selection.SearchOptions(

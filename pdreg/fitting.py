@@ -6,10 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
 from pdreg.assume_complete import assuming_complete, every_term_has_columns
-from pdreg.covariance import choose_estimator
 from pdreg.errors import PdregError, UnknownColumnError
 from pdreg.formula.design import Design
 from pdreg.formula.edit import edited
@@ -19,11 +16,9 @@ from pdreg.formula.prepare import prepare
 from pdreg.formula.variable import Variable, bind
 from pdreg.linalg import Problem
 from pdreg.model import Model, Options
-from pdreg.options import PerRow, check_choice
+from pdreg.row_options import reserved_by
 from pdreg.rows import Source, is_held
 from pdreg.sample import Sample
-
-_DEFAULTS = Options(None, choose_estimator(None, None), "drop")
 
 
 class BoundFormula(NamedTuple):
@@ -57,31 +52,6 @@ class PreparedData(NamedTuple):
         computed = [expression for expression in formula.expressions.values() if expression.code]
         names = [*formula.columns, *(expression.name for expression in computed)]
         return {name: self.gaps[name] for name in names if name in self.gaps}
-
-
-def with_options(
-    source: Source, weights: PerRow, cov_type: object, cluster: PerRow, missing: object = "drop"
-) -> tuple[Source, Options]:
-    """The options checked, and the source with the per-row ones among its columns."""
-    if weights is None and cov_type is None and cluster is None and missing == "drop":
-        return source, _DEFAULTS
-    policy = check_choice("missing", missing, ("drop", "raise"))
-    weights_column = cluster_column = None
-    if weights is not None:
-        source, weights_column = source.with_row_option(weights, "weights")
-    if cluster is not None:
-        source, cluster_column = source.with_row_option(cluster, "cluster")
-    return source, Options(weights_column, choose_estimator(cov_type, cluster_column), policy)
-
-
-def reserved_by(options: Options, *arguments: PerRow) -> tuple[str, ...]:
-    """The columns that `.` leaves out, because per-row options name them."""
-    names = [
-        str(argument)
-        for argument in arguments
-        if isinstance(argument, str | int | np.integer) and argument is not False
-    ]
-    return (*options.columns, *names)
 
 
 def read_formula(

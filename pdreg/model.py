@@ -18,9 +18,12 @@ from pdreg.linalg import Solution
 class Options:
     """Per-row options are held as the names of their columns."""
 
-    weights: str | None
     estimator: Estimator
-    missing: str
+    missing: str = "drop"
+    weights: str | None = None
+    frequency: str | None = None
+    time: str | None = None
+    unit: str | None = None
 
     def for_predicting(self) -> "Options":
         """Without the robust errors, which change no prediction."""

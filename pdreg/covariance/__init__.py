@@ -5,8 +5,8 @@ scores. In whitened coordinates the bread is the identity, so an estimator has o
 meat. `estimator.py` says what else it declares, and `choice.py` lists them by name.
 """
 
-from pdreg.covariance.choice import CovType, choose_estimator
+from pdreg.covariance.choice import CovarianceOptions, CovType, choose_estimator
 from pdreg.covariance.estimator import Estimator
 from pdreg.covariance.matrix import Covariance
 
-__all__ = ["CovType", "Covariance", "Estimator", "choose_estimator"]
+__all__ = ["CovType", "Covariance", "CovarianceOptions", "Estimator", "choose_estimator"]

@@ -1,6 +1,6 @@
 """From the options of a fit to its covariance estimator."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pdreg.covariance.clustered import Clustered
 from pdreg.covariance.estimator import Estimator
@@ -18,16 +18,22 @@ ESTIMATORS = {
 }
 
 
-def choose_estimator(cov_type: object, cluster_column: str | None) -> Estimator:
+class CovarianceOptions(NamedTuple):
+    cov_type: object = None
+    clusters: tuple[str, ...] = ()  # a column for each way of clustering
+    time: str | None = None  # its column
+    lags: object = None
+
+
+def choose_estimator(options: CovarianceOptions) -> Estimator:
+    cov_type, clusters = options.cov_type, options.clusters
     if cov_type is None:
-        return (
-            ESTIMATORS["classical"] if cluster_column is None else Clustered("CR1", cluster_column)
-        )
+        return Clustered("CR1", *clusters) if clusters else ESTIMATORS["classical"]
     if isinstance(cov_type, str) and cov_type.lower() in ("cluster", "cr1"):
         raise PdregError(
             "For clustered errors, name the clusters with cluster=, without cov_type=."
         )
     name = check_choice("cov_type", cov_type, list(ESTIMATORS))
-    if cluster_column is not None:
+    if clusters:
         raise PdregError("cluster= sets the covariance itself (CR1). Leave cov_type= out.")
     return ESTIMATORS[name]
