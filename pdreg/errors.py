@@ -14,6 +14,8 @@ import numpy as np
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_LONGEST_VALUE = 100  # characters of one value in a message
+
 
 class PdregError(ValueError):
     """A formula, the data or an option cannot be used. The message gives the cause and the fix."""
@@ -88,7 +90,18 @@ def quiet(function: Callable[P, T]) -> Callable[P, T]:
     return quietly
 
 
-def listing(values: Sequence[Any], most: int = 5, show: Callable[[Any], str] = repr) -> str:
+def brief(value: object) -> str:
+    """A value for a message: as Python writes it if that takes a few words, and else its type."""
+    text = repr(value)
+    if isinstance(value, str | bytes):
+        return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}...{text[-1]}"
+    if len(text) > _LONGEST_VALUE or "\n" in text or " at 0x" in text:
+        kind = type(value).__name__
+        return f"{'an' if kind[0] in 'AEIOUaeio' else 'a'} {kind}"
+    return text
+
+
+def listing(values: Sequence[Any], most: int = 5, show: Callable[[Any], str] = brief) -> str:
     """The first few values, for a message."""
     shown = ", ".join(show(value) for value in values[:most])
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"

@@ -31,7 +31,7 @@ from pdreg.formula.width import check_design_width
 from pdreg.linalg.layout import Cells, ColumnBlock, Layout
 from pdreg.rows import ColumnKey
 from pdreg.sources.columns import Index, Numeric
-from pdreg.sources.text import check_text
+from pdreg.sources.text import check_not_number_and_text, check_text
 
 
 class Subterm(NamedTuple):
@@ -156,8 +156,10 @@ class _Coder:
         if not isinstance(response, Numeric) or response.width != 1:
             raise PdregError("The response must be one column. Fit each response on its own.")
         for key, kind in self._kinds.items():
-            if isinstance(kind, Factor) and not kind.declared:
-                check_text(kind.levels, self._name(key))
+            if isinstance(kind, Factor):
+                check_not_number_and_text(kind.levels, self._name(key))  # from two partitions
+                if not kind.declared:
+                    check_text(kind.levels, self._name(key))
         check_design_width(self._formula, self._kinds)
 
     def _add_terms(self, terms: Sequence[Term]) -> list[Ints]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pdreg.errors import PdregError, listing
 from pdreg.sources.columns import Categorical, Column
-from pdreg.sources.levels import as_list, recoding
+from pdreg.sources.levels import as_list, matching
 
 
 class Declared(NamedTuple):
@@ -28,7 +28,7 @@ class Declared(NamedTuple):
         if len(set(levels)) < len(levels):
             raise PdregError(f"levels= in {name} names a level twice. List each once.")
         found = as_list(column.kind.uniques)
-        lookup = recoding(found, levels)
+        lookup = matching(found, levels, name)
         used = np.unique(column.data[column.data >= 0])
         strays = [found[code] for code in used if lookup[code] < 0]
         if strays:

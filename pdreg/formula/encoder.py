@@ -1,7 +1,7 @@
 """What a fit has learned about its variables, and the steps that turn a table into numbers.
 
-An encoder knows each variable's kind, each factor's levels and each transform's state, but holds
-no rows. With it, new rows are read exactly as the fitted ones were.
+An encoder knows each column's type, each variable's kind, each factor's levels and each
+transform's state, but holds no rows. With it, new rows are read exactly as the fitted ones were.
 """
 
 import pickle
@@ -22,8 +22,10 @@ from pdreg.formula.weights import read_weights
 from pdreg.pickling import portable
 from pdreg.rows import WEIGHT, ColumnKey, Rows, Source
 from pdreg.sources import columns
-from pdreg.sources.columns import DATE, DURATION, Categorical, Column, Numeric, either
-from pdreg.sources.levels import as_list, recoding
+from pdreg.sources.column_types import NUMBERS, ColumnType, type_of_numbers
+from pdreg.sources.columns import DATE, DURATION, Categorical, Column, Numeric, either, if_any
+from pdreg.sources.conversion import converted
+from pdreg.sources.levels import as_list, matching, recoding
 from pdreg.sources.table import Table
 
 
@@ -55,17 +57,19 @@ class Encoder:
     kinds: Mapping[str, Kind]  # empty until the rows have been surveyed
     response: str
     level_counts: dict[ColumnKey, Ints] = field(default_factory=dict)  # of the surveyed rows
+    column_types: Mapping[str, ColumnType] = field(default_factory=dict)  # by the column's name
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _unpickled, (
-            portable((self.variables, self.kinds, self.response, self.level_counts)),
-        )
+        state = self.variables, self.kinds, self.response, self.level_counts, self.column_types
+        return _unpickled, (portable(state),)
 
     def only(self, keys: Collection[str]) -> "Encoder":
         variables = {key: self.variables[key] for key in keys}
         kinds = {key: self.kinds[key] for key in keys if key in self.kinds}
         counts = {key: sizes for key, sizes in self.level_counts.items() if key.name in variables}
-        return Encoder(variables, kinds, self.response, counts)
+        names = {name for variable in variables.values() for _, name in variable.expression.columns}
+        types = {name: fitted for name, fitted in self.column_types.items() if name in names}
+        return Encoder(variables, kinds, self.response, counts, types)
 
     @property
     def columns(self) -> list[str]:
@@ -96,7 +100,7 @@ class Encoder:
                 if key == self.response:
                     column = columns.numbers(column, f"The response {name}")
                 elif isinstance(kind, Numeric):
-                    column = _numbers_as_fitted(column, kind, name)
+                    column = columns.numbers(column, f"{name}, as in the fit,")
             found[key] = column
         return found
 
@@ -144,24 +148,34 @@ class Encoder:
             factor = self.kinds.get(key)
             if not (isinstance(factor, Factor) and isinstance(found, Categorical)):
                 continue
-            own_levels = as_list(found.uniques)
-            lookup = recoding(own_levels, factor.levels)
-            if unseen == "mean":
-                lookup[np.flatnonzero(lookup[:-1] < 0)] = len(factor.levels)
-            codes = rows.values[ColumnKey(key)]
-            if codes.dtype != np.intp or own_levels != list(factor.levels):
-                codes = lookup.take(codes)
+            codes, is_unseen = self._recoded(key, as_list(found.uniques), factor, rows, unseen)
             values[ColumnKey(key)] = codes
-            if (lookup[:-1] >= 0).all():
-                continue
-            is_unseen = codes[rows.at] < 0
-            if is_unseen.any():
-                if unseen == "raise":
-                    own_codes = np.unique(rows[ColumnKey(key)][is_unseen])
-                    raise self._unseen(key, factor, [own_levels[code] for code in own_codes])
-                has_unseen_level = either(has_unseen_level, is_unseen)
+            has_unseen_level = either(has_unseen_level, is_unseen)
         rows = Rows(rows.table, rows.size, rows.at, values, {}, rows.offset)
         return rows if has_unseen_level is None else rows.take(~has_unseen_level)
+
+    def _recoded(
+        self, key: str, own_levels: list[object], factor: Factor, rows: Rows, unseen: str
+    ) -> tuple[Ints, Bools | None]:
+        """A factor's codes among the fitted levels, and which of these rows are to be dropped."""
+        own_codes = rows.values[ColumnKey(key)]
+        if own_codes.dtype == np.intp and own_levels == list(factor.levels):
+            return own_codes, None
+        lookup = recoding(own_levels, factor.levels)
+        codes = lookup.take(own_codes)
+        if (lookup[:-1] >= 0).all() or (codes[rows.at] >= 0).all():
+            return codes, None
+        # Only now is it worth asking whether a file has changed the levels' type.
+        strays = np.unique(own_codes[rows.at][codes[rows.at] < 0])
+        name = self.variables[key].expression.name
+        lookup[strays] = matching([own_levels[code] for code in strays], factor.levels, name)[:-1]
+        strays = strays[lookup[strays] < 0]
+        if len(strays) and unseen == "raise":
+            raise self._unseen(key, factor, [own_levels[code] for code in strays])
+        if unseen == "mean":
+            lookup[strays] = len(factor.levels)
+        codes = lookup.take(own_codes)
+        return codes, if_any(codes[rows.at] < 0)
 
     def _unseen(self, key: str, factor: Factor, levels: list[object]) -> PdregError:
         hint = suggestion(str(levels[0]), map(str, factor.levels), "levels")
@@ -173,6 +187,7 @@ class Encoder:
 
     def read_new(self, keys: Collection[str], unseen: str, weights: str | None, rows: Rows) -> Rows:
         """New rows as the fit saw its own. Without the response among `keys`, it reads as 0."""
+        rows = self._in_fitted_types(keys, rows)
         evaluations = Evaluations()
         found = self.evaluated(keys, rows.table, evaluations)
         for evaluation in evaluations.values():
@@ -187,6 +202,20 @@ class Encoder:
         if self.response not in found:
             found[self.response] = Column(np.zeros(rows.size), columns.FLOATS)
         return self.coded(self.with_columns(found, rows, weights), unseen)
+
+    def _in_fitted_types(self, keys: Collection[str], rows: Rows) -> Rows:
+        table = rows.table
+        table.read_ahead(len(keys))
+        changed = {}
+        for key in keys:
+            for _, name in self.variables[key].expression.columns:
+                fitted = self.column_types[name]
+                if name in changed or _is_read_as(fitted, table.numeric(name)):
+                    continue
+                series = converted(table[name], fitted, name)
+                if series is not table[name]:
+                    changed[name] = series
+        return replace(rows, table=table.with_columns(changed)) if changed else rows
 
     @staticmethod
     def with_weights(name: str, rows: Rows) -> Rows:
@@ -234,10 +263,10 @@ class Encoder:
         return fresh
 
 
-def _numbers_as_fitted(column: Column, kind: Numeric, name: str) -> Column:
-    if kind.unit == DATE and not columns.is_all_missing(column):
-        raise PdregError(f"{name} was dates in the fit. Convert it with pd.to_datetime.")
-    return columns.numbers(column, f"{name}, as in the fit,")
+def _is_read_as(fitted: ColumnType, read_ahead: Column | None) -> bool:
+    if read_ahead is None:
+        return False
+    return fitted == NUMBERS or fitted == type_of_numbers(read_ahead, fitted.is_operand)
 
 
 def _described(kind: Kind | Categorical) -> str:

@@ -24,6 +24,7 @@ from pdreg.rows import Rows
 from pdreg.sources import columns
 from pdreg.sources.columns import FLOATS, Categorical, Column, Numeric, either, without
 from pdreg.sources.levels import as_list
+from pdreg.sources.reader import read_column, read_labels
 from pdreg.sources.table import Table
 from pdreg.sources.text import LEVELS_JUDGED, check_text
 
@@ -32,8 +33,8 @@ def read_bare(variable: Variable, table: Table, as_categories: bool) -> Column:
     """A variable that is just a column."""
     _, name = variable.expression.columns[0]
     if as_categories:
-        return columns.categories(table[name], name)
-    return table.numeric(name) or columns.read(table[name], name, table.assume_complete)
+        return read_labels(table[name], name)
+    return table.numeric(name) or read_column(table[name], name, table.assume_complete)
 
 
 def invalid_rows(name: str, table: Table, mask: Bools) -> InvalidRowsError:
@@ -71,7 +72,7 @@ class Evaluation(Interpreter):
         if values.ndim == 2:
             column = self._matrix(values)
         elif declared is not None or as_categories:
-            column = columns.categories(pd.Series(values, copy=False), self._name)
+            column = self._as_categories(values)
         elif isinstance(values, np.ndarray) and values.dtype.kind in "fiub":
             column = columns.from_array(values)
         else:
@@ -154,6 +155,13 @@ class Evaluation(Interpreter):
         if isinstance(values, pd.Series) and not values.index.equals(self.table.index):
             raise PdregError(f"{self._name} reorders the rows. Compute it as a column first.")
         return values
+
+    def _as_categories(self, values: Any) -> Column:
+        for name, column in self.labels.items():
+            if values is self.columns[name].values:  # as in `C(g)`: it has been read already
+                assert isinstance(column.kind, Categorical)
+                return Column(column.data, column.kind._replace(declared=True), column.missing)
+        return columns.categories(pd.Series(values, copy=False), self._name)
 
     def _matrix(self, values: Any) -> Column:
         try:

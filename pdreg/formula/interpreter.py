@@ -25,6 +25,7 @@ import pandas as pd
 from pdreg.arrays import Bools
 from pdreg.errors import PdregError
 from pdreg.formula import arithmetic
+from pdreg.formula.comparisons import as_compared, as_looked_up
 from pdreg.formula.gaps import judge
 from pdreg.formula.operands import Form, Operand, from_series
 from pdreg.formula.registry import traits_of, traits_of_member
@@ -45,7 +46,8 @@ from pdreg.formula.syntax import (
 from pdreg.formula.traits import UNKNOWN, Traits
 from pdreg.formula.variable import Variable
 from pdreg.sources import columns
-from pdreg.sources.columns import DATE, FLOATS, Numeric, either
+from pdreg.sources.columns import DATE, FLOATS, Column, Numeric, Series, either
+from pdreg.sources.reader import with_labels
 from pdreg.sources.table import Table
 
 _PANDAS_OPERATOR = Traits(rowwise=True, takes_arrays=True)
@@ -72,6 +74,7 @@ class Interpreter:
         self.across_rows = False  # a step was seen to look at other rows
         self.unlearned: dict[str, Unlearned] = {}  # by the call's text
         self.rounding = 0.0  # the largest of the columns'
+        self.labels: dict[str, Column] = {}  # the columns of text or categories, in codes
         self.columns = {name: self._read(name) for name in variable.expression.column_names}
         self._kept: dict[Node, object] = {}
 
@@ -96,9 +99,16 @@ class Interpreter:
             operand = Operand(read_ahead.data, None, self.table.index, name)
             rounding = FLOATS.rounding
         else:  # integers were read ahead as floats, which are not exact
-            operand, rounding = from_series(self.table[name], name)
+            operand, rounding = self._read_series(self.table[name], name)
         self.rounding = max(self.rounding, rounding)
         return operand
+
+    def _read_series(self, series: Series, name: str) -> tuple[Operand, float]:
+        series, labels = with_labels(series, name)
+        if labels is None:
+            return from_series(series, name)
+        self.labels[name] = labels
+        return Operand(series, labels.missing, series.index, name, is_canonical=True), 0.0
 
     def _value(self, node: Node, as_labels: bool) -> object:
         """`as_labels` says that a call above will name levels by this value, as `C` does."""
@@ -185,6 +195,8 @@ class Interpreter:
                 return self._ufunc(traits.ufunc, arguments, as_labels)
             if function is traits.ufunc:  # numpy would write the result into the extra argument
                 raise TypeError(f"{traits.ufunc.__name__}() takes {traits.ufunc.nin} argument(s)")
+        if traits.compares and traits.takes_labels and not traits.rowwise:  # `isin`
+            arguments = as_looked_up(arguments)
         if "axis" in passing:  # it may work along each row, so let its behaviour tell
             traits = replace(traits, across_rows=False)
         result = self._step(partial(invoke, function, passing), arguments, traits, as_labels)
@@ -203,6 +215,7 @@ class Interpreter:
         traits = _PANDAS_OPERATOR if is_rowwise else UNKNOWN
         if arithmetic.is_comparison(ufunc):
             traits = replace(traits, compares=True)
+            arguments = as_compared(arguments)
         if not (is_rowwise and operands):
             return self._step(arithmetic.python_operator(ufunc), arguments, traits, as_labels)
         try:

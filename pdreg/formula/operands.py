@@ -41,6 +41,7 @@ class Operand:
     missing: Bools | None = None
     index: "Index | None" = None  # if the user's code knows it as a Series
     name: str | None = None
+    is_canonical: bool = False  # it is a column of labels as they were read, and not computed
 
     @property
     def is_numbers(self) -> bool:

@@ -17,6 +17,7 @@ from pdreg.formula.expression import Expression
 from pdreg.formula.terms import Term, TermReader
 from pdreg.formula.tokens import Token, is_plain, tokenize, unquoted
 from pdreg.formula.tuning import CACHED_FORMULAS
+from pdreg.sources.spelling import canonical_name, composed
 from pdreg.sources.table import repeated_column
 
 # A column named like "x-z" or "log(x)" would be read, without any error, as made of other columns.
@@ -68,6 +69,7 @@ class Formula:
 
     def find_term(self, text: str) -> Term | None:
         """The term that some text names, however it is spaced, quoted or ordered."""
+        text = composed(text)
         if text in self.term_names:
             return self.terms[self.term_names.index(text)]
         if _READS_AS_HYPOTHESIS.fullmatch(text):
@@ -90,6 +92,8 @@ def check_is_text(text: object) -> None:
 @functools.lru_cache(maxsize=CACHED_FORMULAS)
 def parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...] = ()) -> Formula:
     """The formula over a frame of these columns. `.` leaves out those that are reserved."""
+    text = composed(text)
+    reserved = tuple(map(canonical_name, reserved))
     ambiguous = [name for name in names if name in text and _READS_AS_FORMULA.search(name)]
     ambiguity = unquoted(text, ambiguous)
     if ambiguity is not None:

@@ -9,6 +9,7 @@ The order matters: `center(x)` is the distance from the mean of the rows that th
 level that occurs only in dropped rows gets no column.
 """
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -65,7 +66,8 @@ def prepare(
     if survey is None:
         raise raw.first(partial(reader.why_no_rows, encoder))
     kinds = survey.kinds(variables)
-    encoder = Encoder(encoder.variables, kinds, response, survey.level_counts(kinds))
+    counts = survey.level_counts(kinds)
+    encoder = Encoder(encoder.variables, kinds, response, counts, survey.column_types)
     if source.partitioned:
         source = source.derive(partial(_coded_partition, encoder))
     elif survey.levels:
@@ -124,8 +126,10 @@ class _Reader:
             else:
                 mask = self.evaluations.of(key, variable, rows.table).gaps()
             masks[variable.expression.name] = mask
-        for option, name in self.requirements.options:
-            masks[f"{option}="] = if_any(rows.table[name].isna().to_numpy())
+        if self.requirements.weights is not None:
+            masks["weights="] = if_any(rows.table[self.requirements.weights].isna().to_numpy())
+        for option, name in self.requirements.labels:
+            masks[f"{option}="] = rows.table.labels(name, option).missing
         return {name: mask for name, mask in masks.items() if mask is not None}
 
     def _check_allowed(self, named_gaps: Mapping[str, Bools], rows: Rows) -> None:
@@ -159,13 +163,12 @@ class _Reader:
         if not len(rows):
             return PdregError("The frame has no rows. Check the filters that come before the fit.")
         self.read(encoder, encoder.stateful_keys, rows)
-        faults = []
+        counts: Counter[str] = Counter()
         for name, mask in self._named_gaps(encoder, rows).items():
-            faults.append(f"{name} is missing in {mask[rows.at].sum():,}")
+            counts[f"{name} is missing"] = int(mask[rows.at].sum())
         if self.requirements.weights is not None:
-            zeros = (rows.table[self.requirements.weights] == 0).sum()
-            if zeros:
-                faults.append(f"weights= is 0 in {zeros:,}")
+            counts["weights= is 0"] = int((rows.table[self.requirements.weights] == 0).sum())
+        faults = [f"{fault} in {count:,}" for fault, count in counts.most_common() if count]
         whose = "the first partition's " if self.partitioned else ""
         return PdregError(
             f"No row can be used: of {whose}{len(rows):,} rows, "
@@ -180,7 +183,20 @@ def _others(keys: Collection[str], excluded: Collection[str]) -> Collection[str]
 
 def _coded_partition(encoder: Encoder, rows: Rows) -> Rows:
     """The survey may not have seen this partition, so its types are checked here."""
+    if not len(rows):
+        return _with_every_variable(encoder, rows)
     for key, kind in encoder.kinds.items():
-        if len(rows) and isinstance(rows.kinds[key], Numeric) != isinstance(kind, Numeric):
+        if isinstance(rows.kinds[key], Numeric) != isinstance(kind, Numeric):
             raise mixed_types(key)
     return encoder.coded(rows)
+
+
+def _with_every_variable(encoder: Encoder, rows: Rows) -> Rows:
+    """A partition without a usable row has finished no transform, and its types mean nothing."""
+    values = dict(rows.values)
+    for key, kind in encoder.kinds.items():
+        if isinstance(kind, Numeric):
+            values |= {ColumnKey(key, place): np.zeros(rows.size) for place in range(kind.width)}
+        else:
+            values[ColumnKey(key)] = np.zeros(rows.size, np.intp)
+    return replace(rows, values=values, kinds={})

@@ -17,14 +17,18 @@ from pdreg.formula.rowwise import looks_across, refusal
 from pdreg.formula.tolerances import TYPICAL_SAMPLE
 from pdreg.rows import ColumnKey, Rows, Source
 from pdreg.sources import columns
+from pdreg.sources.column_types import NUMBERS, ColumnType, type_of, type_of_numbers
 from pdreg.sources.columns import Categorical, Numeric, Series
 from pdreg.sources.levels import Levels, levels_in
+from pdreg.sources.table import Table
+from pdreg.sources.text import check_not_stringified
 
 
 class Survey(NamedTuple):
     numbers: dict[str, Numeric]  # the kind of each numeric variable
     levels: dict[str, Levels]  # of each factor
     typical: dict[ColumnKey, float]
+    column_types: dict[str, ColumnType]
 
     def kinds(self, keys: Iterable[str]) -> Mapping[str, Kind]:
         """The kind of each variable, in the order of its key."""
@@ -53,7 +57,12 @@ def surveyed(source: Source, encoder: Encoder) -> Survey | None:
     survey, speaks_for_all = source.first(partial(_survey_first_partition, encoder))
     if survey is None or speaks_for_all:
         return survey
-    return source.reduce(partial(_survey_and_probe, encoder), _merged)
+    survey = source.reduce(partial(_survey_and_probe, encoder), _merged)
+    if survey is not None:
+        for key, levels in survey.levels.items():
+            if not (levels.declared or levels.ordered):
+                check_not_stringified(levels.listed, encoder.variables[key].expression.name)
+    return survey
 
 
 def mixed_types(key: str) -> PdregError:
@@ -78,7 +87,29 @@ def _survey(encoder: Encoder, rows: Rows) -> Survey | None:
         else:
             numeric_keys += [ColumnKey(key, place) for place in range(kind.width)]
     typical = _typical_values(rows, numeric_keys, step=count // TYPICAL_SAMPLE + 1)
-    return Survey(numbers, levels, typical)
+    return Survey(numbers, levels, typical, _column_types(encoder, rows))
+
+
+def _column_types(encoder: Encoder, rows: Rows) -> dict[str, ColumnType]:
+    types: dict[str, ColumnType] = {}
+    operands = {}
+    for key, variable in encoder.variables.items():
+        kind = rows.kinds[key]
+        for _, name in variable.expression.columns:
+            if variable.expression.code is None and isinstance(kind, Numeric) and not kind.unit:
+                types.setdefault(name, NUMBERS)
+            elif variable.computes:
+                operands[name] = _type_in(rows.table, name, is_operand=True)
+            else:
+                types[name] = _type_in(rows.table, name, is_operand=False)
+    return types | operands
+
+
+def _type_in(table: Table, name: str, is_operand: bool) -> ColumnType:
+    read_ahead = table.numeric(name)
+    if read_ahead is None:
+        return type_of(table[name], is_operand)
+    return type_of_numbers(read_ahead, is_operand)
 
 
 def _typical_values(rows: Rows, keys: list[ColumnKey], step: int) -> dict[ColumnKey, float]:
@@ -126,4 +157,7 @@ def _merged(first: Survey | None, second: Survey | None) -> Survey | None:
     for key, kind in first.numbers.items():
         numbers[key] = kind._replace(rounding=max(kind.rounding, second.numbers[key].rounding))
     levels = {key: mine.merged(second.levels[key], key) for key, mine in first.levels.items()}
-    return Survey(numbers, levels, first.typical)
+    types = {
+        name: mine.merged(second.column_types[name]) for name, mine in first.column_types.items()
+    }
+    return Survey(numbers, levels, first.typical, types)

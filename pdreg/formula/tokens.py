@@ -13,6 +13,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pdreg.errors import PdregError
+from pdreg.sources.spelling import canonical_name
 
 MAX_DEPTH = 40  # of brackets. Each level takes several frames of Python's stack, ours and patsy's
 MAX_LENGTH = 500_000  # characters: enough to name the most columns that a design can have
@@ -65,7 +66,7 @@ def tokenize(formula: str) -> list[Token]:
     for match in _TOKEN.finditer(formula):
         kind = match.lastgroup or ""
         text = match[0]
-        column = text[1:-1] if kind == "column" else None
+        column = canonical_name(text[1:-1]) if kind == "column" else None
         token = Token(kind, "**" if text == "^" else text, *match.span(), column)
         if kind == "operator":
             _check_operator(formula, token, opened)
@@ -108,7 +109,8 @@ def _merge_q_call(tokens: list[Token]) -> None:
     except (SyntaxError, ValueError):
         return
     if isinstance(name, str):
-        tokens[-4:] = [Token("column", f"Q({argument.text})", function.start, closing.end, name)]
+        column = canonical_name(name)
+        tokens[-4:] = [Token("column", f"Q({argument.text})", function.start, closing.end, column)]
 
 
 def is_plain(name: str) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from pdreg.errors import PdregError
+from pdreg.formula.declared import declare
 from pdreg.formula.environment import ABSENT, Environment
 from pdreg.formula.expression import Expression
 from pdreg.formula.functions import ENV_ADVICE, function_named, parameter_named
@@ -23,6 +24,7 @@ from pdreg.formula.syntax import (
     STARRED,
     Attribute,
     Call,
+    ColumnName,
     Conditional,
     Constant,
     FunctionName,
@@ -51,6 +53,16 @@ class Variable(NamedTuple):
     def learns(self) -> bool:
         """Whether it has a stateful transform."""
         return bool(self.stateful_calls)
+
+    @property
+    def computes(self) -> bool:
+        """Whether it does more with a column than to take it as it is, or as `C(column, ...)`."""
+        if self.expression.code is None:
+            return False
+        root = self.expression.tree
+        if not (isinstance(root, Call) and self.known_value(root.children[0]) is declare):
+            return True
+        return not (len(root.columns) == 1 and isinstance(root.children[1], ColumnName))
 
     @property
     def has_learned(self) -> bool:

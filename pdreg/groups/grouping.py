@@ -10,8 +10,13 @@ import pandas as pd
 from pdreg.arrays import Ints
 from pdreg.errors import PdregError, counted, listing
 from pdreg.rows import Source, in_memory, stable_order
+from pdreg.sources.column_types import type_of
+from pdreg.sources.columns import Index
+from pdreg.sources.conversion import converted
 from pdreg.sources.frame import FrameSource, column_named, whole
-from pdreg.sources.labels import codes_and_labels
+from pdreg.sources.labels import key_codes, places_among
+from pdreg.sources.levels import as_list, matching
+from pdreg.sources.spelling import canonical
 from pdreg.sources.table import Table
 
 
@@ -31,7 +36,7 @@ class Grouping:
 
     def __init__(self, table: Table, by: tuple[str, ...]) -> None:
         self.by = by
-        each, levels = zip(*(codes_and_labels(table[name], name) for name in by), strict=True)
+        each, levels = zip(*(key_codes(table[name], name) for name in by), strict=True)
         self.codes: Ints = each[0]
         self.keys: pd.Index[Any] = levels[0].rename(by[0])
         if len(by) > 1:
@@ -40,6 +45,18 @@ class Grouping:
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    def find(self, other: "Grouping") -> Ints:
+        """The group that has each key of other rows, whatever their types; -1 if none has."""
+        if not isinstance(self.keys, pd.MultiIndex):
+            return _matching_keys(self.keys, other.keys, self.by[0])
+        assert isinstance(other.keys, pd.MultiIndex)
+        wanted = [
+            _matching_keys(self.keys.levels[at], other.keys.levels[at], name)[other.keys.codes[at]]
+            for at, name in enumerate(self.by)
+        ]
+        own = pd.MultiIndex.from_arrays([codes.astype(np.intp) for codes in self.keys.codes])
+        return own.get_indexer(pd.MultiIndex.from_arrays(wanted))
 
     def positions(self, group: int) -> Ints:
         order, ends = self._sorted_rows
@@ -59,6 +76,20 @@ class Grouping:
         """The rows by group, those without one first, and where each group starts."""
         counts = np.bincount(self.codes + 1, minlength=len(self) + 1)
         return stable_order(self.codes), counts.cumsum()
+
+
+def canonical_key(key: object) -> object:
+    """A key as the groups have it, though it was taken from the frame with its spaces."""
+    if isinstance(key, tuple):
+        return tuple(map(canonical_key, key))
+    return canonical(key) if isinstance(key, str) else key
+
+
+def _matching_keys(fitted: Index, new: Index, name: str) -> Ints:
+    if fitted.dtype == new.dtype and fitted.dtype != object:
+        return places_among(fitted, new)
+    in_type = converted(pd.Series(new), type_of(pd.Series(fitted), is_operand=False), name)
+    return matching(as_list(in_type.array), as_list(fitted), name)[:-1]
 
 
 def _combined(each: Sequence[Ints], sizes: Sequence[int]) -> tuple[Ints, Ints]:

@@ -19,10 +19,12 @@ from pandas.api.types import infer_dtype, is_string_dtype
 from pdreg.arrays import EPS, Array, Bools
 from pdreg.errors import PdregError, listing
 from pdreg.sources.factorize import factorize
+from pdreg.sources.storage import from_dictionary, is_dictionary
+from pdreg.sources.text import are_numbers_with_labels
 from pdreg.sources.times import DATE as DATE
 from pdreg.sources.times import DURATION as DURATION
 from pdreg.sources.times import Series as Series
-from pdreg.sources.times import as_times, from_arrow, in_days, naive_times
+from pdreg.sources.times import as_times, in_days, naive_times
 from pdreg.sources.tuning import FRACTION_SAMPLE, GAP_SAMPLE
 
 Index: TypeAlias = "pd.Index[Any]"
@@ -95,8 +97,8 @@ def read(series: Series, name: str, assume_complete: bool = False) -> Column:
             return _from_objects(series, name)
     elif isinstance(dtype, pd.SparseDtype):
         return read(pd.Series(np.asarray(series.array)), name)
-    elif isinstance(dtype, pd.CategoricalDtype | pd.IntervalDtype) or _is_dictionary(dtype):
-        return categories(series, name)
+    elif isinstance(dtype, pd.CategoricalDtype | pd.IntervalDtype) or is_dictionary(dtype):
+        return _from_categories(series, name)
     elif isinstance(dtype, pd.PeriodDtype):
         return _from_times(pd.Series(pd.PeriodIndex(series).to_timestamp()))
     elif dtype.kind in "fiub":
@@ -150,8 +152,8 @@ def _narrow_kind(values: Array) -> Numeric:
 
 def categories(series: Series, name: str, declared: bool = True) -> Column:
     """A column's distinct values as categories, whatever their type."""
-    if _is_dictionary(series.dtype):
-        series = from_arrow(series)
+    if is_dictionary(series.dtype):
+        series = from_dictionary(series)
     values = series.array
     if isinstance(values, pd.Categorical):
         return _from_codes(values.codes, Categorical(values.categories, ordered=True))
@@ -199,6 +201,16 @@ def _from_codes(codes: Array, kind: Categorical) -> Column:
     return Column(codes, kind, codes < 0 if has_gaps else None)
 
 
+def _from_categories(series: Series, name: str) -> Column:
+    """`read_stata` makes a Categorical of any numbers that have a label, which declares nothing."""
+    column = categories(series, name)
+    assert isinstance(column.kind, Categorical)
+    uniques = column.kind.uniques
+    if uniques.dtype == object and are_numbers_with_labels(uniques.tolist()):
+        column.kind = column.kind._replace(declared=False)
+    return column
+
+
 def _from_nullable(series: Series) -> Column:
     """Numbers or booleans that keep a mask of their gaps: pandas' own, or Arrow's."""
     if series.dtype.kind == "b":
@@ -239,10 +251,6 @@ def _from_times(series: Series) -> Column:
     times = naive_times(series)
     unit = DATE if times.dtype.kind == "M" else DURATION
     return Column(in_days(times), Numeric(unit=unit), if_any(np.isnat(times)))
-
-
-def _is_dictionary(dtype: object) -> bool:
-    return isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "index_type")
 
 
 def _meaningless(name: str, fault: str) -> PdregError:

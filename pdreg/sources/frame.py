@@ -120,11 +120,8 @@ class FrameSource:
         name = column_named(argument, role, self.names)
         if name is not None:
             return self.reading([name]), name
-        # The values are for the table's rows, which may be only some of its frame's.
         name = held_name(role, table.extras)
-        extras = {earlier: table[earlier] for earlier in table.extras}
-        extras[name] = aligned(argument, role, table.index)
-        table = replace(table, frame=table.to_frame(), extras=extras, chosen=None)
+        table = table.with_columns({name: aligned(argument, role, table.index)})
         return self._on(table).reading([name]), name
 
     def derive(self, step: Callable[[Rows], Rows]) -> "FrameSource":
@@ -184,6 +181,8 @@ def _unpickled(
 def source_of(data: object, keep: bool = True) -> Source:
     """The source of a frame's rows. `keep` shields it from later edits to the frame."""
     fix = "import pdreg.dask first" if "dask" in type(data).__module__ else "convert it first"
+    if isinstance(data, str):
+        fix = "the frame comes first, as in pdreg.fit(df, 'y ~ x')"
     raise PdregError(f"The data must be a pandas DataFrame, not {type(data).__name__}: {fix}.")
 
 
@@ -194,10 +193,23 @@ def _source_of_frame(data: pd.DataFrame, keep: bool = True) -> Source:
 
 
 def new_source(new: object) -> Source:
-    """The source of rows to predict, which may be typed in as a dict of values or of columns."""
+    """The source of rows to predict, which may also be a dict, a list of dicts or a Series."""
     if isinstance(new, Mapping):
         new = _typed_in(dict(new))
+    elif isinstance(new, pd.Series):
+        new = _from_series(new)
+    elif isinstance(new, list | tuple) and all(isinstance(row, Mapping) for row in new):
+        new = pd.DataFrame([dict(row) for row in new])
     return source_of(new, keep=False)
+
+
+def _from_series(series: Series) -> pd.DataFrame:
+    """A row such as `df.iloc[0]` has names as its index. A column such as `df.x` has a name."""
+    if isinstance(series.name, str) and not any(isinstance(label, str) for label in series.index):
+        return series.to_frame()
+    label = 0 if series.name is None else series.name
+    index = pd.Index([label], tupleize_cols=False)
+    return pd.DataFrame([series.tolist()], index, series.index)
 
 
 def _typed_in(columns: dict[object, Any]) -> pd.DataFrame:

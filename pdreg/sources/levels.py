@@ -4,16 +4,20 @@ Each partition codes its values as it meets them. Its `Levels` merge with those 
 and `recoding` then turns its own codes into the common ones.
 """
 
+import datetime
 import numbers
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pdreg.arrays import Array, Ints
+from pdreg.errors import PdregError, listing
 from pdreg.options import MAX_COLUMNS, check_width
 from pdreg.sources.columns import Categorical, Uniques, narrow_float_type
-from pdreg.sources.text import LEVELS_JUDGED, check_text
+from pdreg.sources.spelling import canonical
+from pdreg.sources.text import LEVELS_JUDGED, as_number, check_text
 
 
 class Levels(NamedTuple):
@@ -30,8 +34,7 @@ class Levels(NamedTuple):
         for level, count in other.counts.items():
             counts[level] = counts.get(level, 0) + count
         check_width(len(counts) - 1, f"{name!r}, with {len(counts):,} or more distinct values,")
-        listed = list(dict.fromkeys([*self.listed, *other.listed]))
-        return self._replace(listed=listed, counts=counts)
+        return self._replace(listed=merged_order(self.listed, other.listed), counts=counts)
 
     def in_order(self) -> tuple[object, ...]:
         if not self.ordered:
@@ -39,6 +42,13 @@ class Levels(NamedTuple):
         if isinstance(self.contrast, list | np.ndarray) or hasattr(self.contrast, "matrix"):
             return tuple(self.listed)  # the matrix has a row for every level, used or not
         return tuple(level for level in self.listed if level in self.counts)
+
+
+def merged_order(first: Sequence[Any], second: Sequence[Any]) -> list[object]:
+    """The categories of two partitions. Those that a reader found are sorted, and so stay so."""
+    merged = list(dict.fromkeys([*first, *second]))
+    were_sorted = all(list(levels) == sorted_levels(levels) for levels in (first, second))
+    return sorted_levels(merged) if were_sorted else merged
 
 
 def levels_in(codes: Array, kind: Categorical, name: str) -> Levels:
@@ -59,6 +69,8 @@ def levels_in(codes: Array, kind: Categorical, name: str) -> Levels:
 def as_list(uniques: "Uniques | list[object]") -> list[object]:
     """Python scalars, so that names read `[T.2]` and not `[T.np.int64(2)]`."""
     if not isinstance(uniques, list):
+        if isinstance(uniques.dtype, pd.StringDtype):
+            return list(np.asarray(uniques, object))  # several times quicker than its own `tolist`
         narrow = narrow_float_type(uniques.dtype)
         if narrow is not None:  # by way of its text, so that float32's 0.1 is the level 0.1
             return [float(str(value)) for value in np.asarray(uniques, narrow)]
@@ -74,6 +86,46 @@ def recoding(found: Sequence[object], levels: Sequence[object]) -> Ints:
     places = {level: place for place, level in enumerate(levels)}
     codes = [places.get(level, -1) for level in found]
     return np.array([*codes, -1])
+
+
+def matching(found: Sequence[object], levels: Sequence[object], name: str) -> Ints:
+    """`recoding`, in which a label also matches a level that a file would turn into it.
+
+    So 7 matches the level "007", and "(1, 2]" that interval. Text never matches other text.
+    """
+    lookup = recoding(found, levels)
+    (unmatched,) = (lookup[:-1] < 0).nonzero()
+    if not len(unmatched):
+        return lookup
+    places: dict[object, list[int]] = {}
+    for place, level in enumerate(levels):
+        places.setdefault(_as_read(level), []).append(place)
+    for code in unmatched.tolist():
+        label = found[code]
+        alike = [at for at in places.get(_as_read(label), []) if _may_be(label, levels[at])]
+        if len(alike) > 1:
+            raise PdregError(
+                f"{name} has {label!r}, which may be any of {listing([levels[a] for a in alike])}. "
+                "Read it as text, as with read_csv's dtype=str."
+            )
+        if alike:
+            lookup[code] = alike[0]
+    return lookup
+
+
+def _as_read(label: object) -> object:
+    """What is left of a label after a trip through a text file."""
+    if isinstance(label, datetime.date):
+        return pd.Timestamp(label)
+    text = canonical(str(label))
+    number = as_number(text)
+    return text if number is None else number
+
+
+def _may_be(label: object, level: object) -> bool:
+    if isinstance(label, str) and isinstance(level, str):
+        return canonical(label) == canonical(level)
+    return True
 
 
 def sorted_levels(levels: Sequence[Any]) -> list[object]:

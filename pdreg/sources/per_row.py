@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdreg.errors import PdregError, listing
+from pdreg.errors import PdregError, brief, listing
 from pdreg.sources.columns import Index, Series
+from pdreg.sources.spelling import canonical_name
 from pdreg.sources.table import unknown_column
 
 
@@ -18,11 +19,13 @@ def column_named(argument: object, role: str, names: tuple[str, ...]) -> str | N
     """The column that a per-row option names; None if it holds the values itself."""
     if not isinstance(argument, Hashable):
         return None
-    name = str(argument)
+    name = canonical_name(argument)
     if name in names:
         return name
     if isinstance(argument, tuple | range):
         return None
+    if not pd.api.types.is_scalar(argument):
+        raise PdregError(f"{role}= takes a column's name or its values, not {brief(argument)}.")
     raise unknown_column(name, names, f" for {role}=")
 
 

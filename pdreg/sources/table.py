@@ -16,6 +16,9 @@ import pandas as pd
 from pdreg.arrays import Bools, Ints
 from pdreg.errors import PdregError, UnknownColumnError, suggestion
 from pdreg.sources.columns import FLOATS, INTEGERS, Column, Index, Series
+from pdreg.sources.reader import read_labels
+from pdreg.sources.spelling import all_canonical
+from pdreg.sources.storage import ordinary
 from pdreg.sources.tuning import READ_AHEAD, READ_AHEAD_SHARE, REMEMBER_NAMES
 
 _PLAIN_KINDS = {np.dtype(float): FLOATS, np.dtype(np.int64): INTEGERS}
@@ -33,16 +36,24 @@ _last_listed: _Listed | None = None
 
 
 def names_of(labels: Index) -> tuple[str, ...]:
-    """A frame's column labels as text."""
+    """A frame's column labels as text, in its canonical spelling."""
     global _last_listed
     # Only labels of text can be compared: 1 and 1.0 are equal, but are named differently.
     if not (REMEMBER_NAMES.pays_at(len(labels)) and isinstance(labels.dtype, pd.StringDtype)):
-        return tuple(map(str, labels.tolist()))
+        return _as_names(labels)
     listed = _last_listed
     if listed is None or not labels.equals(listed.labels):
-        listed = _Listed(labels.copy(deep=True), tuple(map(str, labels.tolist())))
+        listed = _Listed(labels.copy(deep=True), _as_names(labels))
         _last_listed = listed
     return listed.names
+
+
+def _as_names(labels: Index) -> tuple[str, ...]:
+    texts = list(map(str, labels.tolist()))
+    names = all_canonical(texts)
+    if "" in names:  # a blank name is left as it is
+        return tuple(name or text for name, text in zip(names, texts, strict=True))
+    return tuple(names)
 
 
 def unknown_column(
@@ -62,7 +73,9 @@ def unknown_column(
 
 
 def repeated_column(name: str) -> PdregError:
-    return PdregError(f"More than one column is named {name!r}. Rename or drop all but one.")
+    return PdregError(
+        f"More than one column is named {name!r}, outer spaces aside. Rename or drop all but one."
+    )
 
 
 @dataclass(slots=True)
@@ -74,21 +87,40 @@ class Table:
 
     _names: tuple[str, ...] = field(default=(), init=False, repr=False)
     _read_ahead: dict[str, Column] | None = field(default=None, init=False, repr=False)
+    # Taking a Series from a frame costs more than most of what is then done with a small one.
+    _series: dict[str, Series] = field(default_factory=dict, init=False, repr=False)
+    _labels: dict[str, Column] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.frame.index if self.chosen is None else self.chosen)
 
     def __getitem__(self, name: str) -> Series:
-        series = self.extras[name] if name in self.extras else self._frame_column(name)
-        return series if self.chosen is None else series.iloc[self.chosen]
+        if name not in self._series:
+            stored = self.extras[name] if name in self.extras else self._frame_column(name)
+            series = ordinary(stored)
+            self._series[name] = series if self.chosen is None else series.iloc[self.chosen]
+        return self._series[name]
+
+    def labels(self, name: str, option: str) -> Column:
+        """The column that a per-row option such as cluster= names, as categories."""
+        if name not in self._labels:
+            self._labels[name] = read_labels(self[name], f"{option}=")
+        return self._labels[name]
+
+    def with_columns(self, added: Mapping[str, Series]) -> "Table":
+        """This table with more columns, or with others in the place of some."""
+        extras = {name: self[name] for name in self.extras} | dict(added)
+        return Table(self.to_frame(), extras, None, self.assume_complete)
 
     def _frame_column(self, name: str) -> Series:
         try:
             series = self.frame[name]
-        except (KeyError, TypeError):  # its label may be no text
+        except (KeyError, TypeError):  # its label may be no text, or be spelled otherwise
             if name not in self.names:
                 raise unknown_column(name, self.names) from None
-            series = self.frame[self.frame.columns[self.names.index(name)]]
+            if self.names.count(name) > 1:
+                raise repeated_column(name) from None
+            series = self.frame.iloc[:, self.names.index(name)]
         if series.ndim > 1:
             raise repeated_column(name)
         return series
@@ -113,7 +145,9 @@ class Table:
 
     def numeric(self, name: str) -> Column | None:
         """The column in float64, if it was read ahead."""
-        return self._read_ahead.get(name) if self._read_ahead else None
+        if not self._read_ahead or name in self.extras:
+            return None
+        return self._read_ahead.get(name)
 
     def _plain_columns(self) -> dict[str, Column]:
         """Every column, if all are finite float64 or int64 under distinct names; else none."""

@@ -4,10 +4,13 @@ One stray "?" makes `read_csv` read a column of numbers as text, and a dummy for
 then fit without complaint. So would "North" and "north " as two levels. Both are refused here.
 """
 
+import numbers
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from decimal import Decimal
+from typing import cast
 
 from pdreg.errors import PdregError, listing
 
@@ -22,6 +25,7 @@ _NUMBER = re.compile(
     r"(?P<digits>\d[\d.,'\N{RIGHT SINGLE QUOTATION MARK}\s]*?|[.,]\d+)(?P<power>[eE][+-]?\d+)?"
     r"\s*[%$€£¥₹]?\)?-?\s*"
 )
+_PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _DATE = re.compile(
     r"\s*(\d{4}[-/.]\d{1,2}([-/.]\d{1,2})?|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}"
     r"|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2}, \d{4})([ T]\d{1,2}:\d\d.*)?\s*"
@@ -32,9 +36,75 @@ _DECIMAL = re.compile(r"\d+\.\d+")  # 2020.5 would pass for a year and a month
 def check_text(levels: Sequence[object], name: str) -> None:
     """Refuse text that is numbers or dates read wrongly, or levels typed in two ways."""
     texts = list(map(str, levels))
-    fault = _are_dates(texts) or _are_numbers(texts) or _are_retyped(texts)
+    fault = _are_labelled(levels) or _are_dates(texts) or _are_numbers(texts) or _are_retyped(texts)
     if fault:
         raise PdregError(f"{name} {fault}, or write C({name}) if they really are categories.")
+
+
+def check_not_stringified(levels: Sequence[object], name: str) -> None:
+    """Refuse text that Dask may have made of numbers, as it does of any column of objects."""
+    if all(isinstance(level, str) and str(as_number(level)) == level for level in levels):
+        raise PdregError(
+            f"{name} is text, but all its values are numbers ({listing(levels, 3)}), and Dask "
+            "turns numbers held as objects into such text. Convert it with dd.to_numeric, or "
+            f"write C({name}) if they really are categories."
+        )
+
+
+def check_keys(keys: Sequence[object], name: str) -> None:
+    """Refuse clusters or groups that may be one, typed or read in two ways."""
+    texts = keys
+    if set(map(type, keys)) != {str}:
+        check_not_number_and_text(keys, name)
+        texts = [key for key in keys if isinstance(key, str)]
+    fault = _are_retyped(cast(Sequence[str], texts))
+    if fault:
+        raise PdregError(f"{name} {fault}, or use .astype('category') if they really differ.")
+
+
+def check_not_number_and_text(labels: Sequence[object], name: str) -> None:
+    """Refuse 1 beside "1". To merge them would be a guess: the number may have been "001"."""
+    found = {label for label in labels if _is_number(label)}
+    if not found:
+        return
+    twins = [label for label in labels if isinstance(label, str) and as_number(label) in found]
+    if twins:
+        raise PdregError(
+            f"{name} holds some values both as numbers and as text ({listing(twins, 3)}), as "
+            "read_csv gives on a long file. Give it one type, as with read_csv's dtype=str."
+        )
+
+
+def are_numbers_with_labels(levels: Sequence[object]) -> bool:
+    """Whether these are a measurement, some of whose values have a label such as "Refused"."""
+    types = set(map(type, levels))
+    return str in types and len(types) > 1 and sum(map(_is_number, levels)) > FEW_LEVELS
+
+
+def as_number(value: object) -> int | float | None:
+    """A number, or text that is one as Python writes it, with no separator or unit; else None."""
+    if isinstance(value, str):
+        text = value.strip()
+        if not _PLAIN_NUMBER.fullmatch(text):
+            return None
+        return int(text) if text.lstrip("+-").isdigit() else float(text)
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    return float(value) if isinstance(value, numbers.Real | Decimal) else None
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool)
+
+
+def _are_labelled(levels: Sequence[object]) -> str | None:
+    if not are_numbers_with_labels(levels):
+        return None
+    labels = [level for level in levels if isinstance(level, str)]
+    return (
+        f"is text or categories, but holds numbers apart from {listing(labels)}. Convert it with "
+        "pd.to_numeric(..., errors='coerce'), which makes those missing"
+    )
 
 
 def _is_date(text: str) -> bool:
@@ -66,15 +136,24 @@ def _are_numbers(texts: Sequence[str]) -> str | None:
 
 
 def _are_retyped(texts: Sequence[str]) -> str | None:
+    if _are_clearly_distinct(texts):
+        return None
     plain_forms = list(map(_plain_form, texts))
     counts = Counter(plain_forms)
     alike = [text for text, form in zip(texts, plain_forms, strict=True) if counts[form] > 1]
     if not alike:
         return None
     return (
-        "has levels that differ only in spaces, case, a full stop or encoding "
-        f"({listing(alike, show=ascii)}). Make them one, as with .str.strip() or .replace()"
+        "has values that differ only in spaces, case, a full stop or encoding "
+        f"({listing(alike, show=ascii)}). Make them one, as with .str.lower() or .replace()"
     )
+
+
+def _are_clearly_distinct(texts: Sequence[str]) -> bool:
+    """Whether they differ even without case, spaces and stops. Many are checked as one text."""
+    joined = unicodedata.normalize("NFKC", "\0".join(texts)).casefold()
+    bare = "".join(joined.replace(".", "").split()).split("\0")
+    return len(set(bare)) == len(bare) == len(texts)
 
 
 def _plain_form(text: str) -> str:

@@ -19,6 +19,12 @@ FACTORIZE_BY_ADDRESS = FastPath("factorize objects by their addresses", least=2_
 SHARED_OBJECTS = FastPath("factorize by address although few objects repeat", least=0.1)
 SHARED_OBJECTS_SAMPLE = 200
 
+# By rows. Marking integers in a table by their value is several times quicker than hashing them.
+FACTORIZE_DENSE = FastPath("factorize dense integers without hashing", least=500)
+
+# Integers are dense if that table has at most so many places for each row.
+DENSE_SPAN = 4
+
 # pandas would start with a hash table as long as the column, which misses the processor's cache.
 EXPECTED_LEVELS = 1_000
 
