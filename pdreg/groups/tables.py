@@ -69,7 +69,7 @@ def group_predictions(groups: Groups, new: Source, unseen: str) -> "pd.Series[fl
     rows = in_memory(new, "A per-group prediction")
     groups.design.require_rowwise(groups.together.source, "to predict")
     theirs, fitted = Grouping(rows.table, groups.grouping.by), groups.fitted
-    places = groups.grouping.keys[fitted].get_indexer(theirs.keys)
+    places = pd.Index(fitted).get_indexer(pd.Index(groups.grouping.find(theirs)))
     if unseen == "raise" and (places < 0).any():
         raise PdregError(
             f"There is no fit for the group {listing(theirs.keys[places < 0].tolist())}. "

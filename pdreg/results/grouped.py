@@ -13,6 +13,7 @@ from pdreg.display.report import Report
 from pdreg.errors import PdregError, quiet, suggestion
 from pdreg.groups import tables
 from pdreg.groups.fitting import Groups
+from pdreg.groups.grouping import canonical_key
 from pdreg.groups.validation import group_scores
 from pdreg.inference.influence import augmented
 from pdreg.model_selection.folds import FoldOptions
@@ -49,6 +50,7 @@ class GroupedFit(Result, Mapping[Any, Fit]):
 
     @quiet
     def __getitem__(self, key: Any) -> Fit:
+        key = canonical_key(key)
         if key not in self._numbers:
             raise KeyError(
                 f"{key!r} could not be fitted: {self.failed[key]}" if key in self.failed else key
@@ -66,7 +68,7 @@ class GroupedFit(Result, Mapping[Any, Fit]):
         return len(self._groups.fitted)
 
     def __contains__(self, key: object) -> bool:
-        return key in self._numbers
+        return canonical_key(key) in self._numbers
 
     @property
     def formula(self) -> str:
