@@ -5,7 +5,7 @@
 
 import operator
 import pickle
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -20,11 +20,12 @@ from pdreg.arrays import Array
 from pdreg.errors import PdregError, RowsError
 from pdreg.pickling import portable
 from pdreg.rows import Rows, Source, held_name, is_held
+from pdreg.sources.alignment import beside
 from pdreg.sources.columns import Series
 from pdreg.sources.frame import to_pandas, whole
 from pdreg.sources.per_row import column_named
 from pdreg.sources.table import Table, names_of, repeated_column, unknown_column
-from pdreg.sources.tasks import DaskFrame, merged, numbered_result_of, result_of, summary_tasks
+from pdreg.sources.tasks import DaskFrame, merged, summary_tasks
 
 T = TypeVar("T")
 
@@ -33,6 +34,15 @@ class Numbering(NamedTuple):
     """The step that tells each partition how many rows come before it."""
 
     offsets: list[int]
+
+    def applied_to(self, rows: Rows, number: int) -> Rows:
+        is_known = number + 1 < len(self.offsets)
+        if not is_known or len(rows) != self.offsets[number + 1] - self.offsets[number]:
+            raise PdregError(
+                "The Dask frame has other rows each time that it is computed. Call .persist() on "
+                "it, and fit again."
+            )
+        return replace(rows, offset=self.offsets[number])
 
 
 Step = Callable[[Rows], Rows] | Numbering
@@ -47,9 +57,8 @@ class PartitionedSource:
     partitioned: bool = True
 
     def __reduce__(self) -> tuple[object, ...]:
-        frame = self._projected().optimize()
         is_narrowed = self.is_narrowed or len(self.read) < len(self.frame.columns)
-        return _unpickled, (frame, self.read, portable(self.steps), is_narrowed)
+        return _unpickled, (portable((self._projected(), self.read, self.steps, is_narrowed)),)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -128,23 +137,29 @@ class PartitionedSource:
 
     def per_row(self, compute: Callable[[Rows], Array], names: str | tuple[str, ...]) -> DaskFrame:
         as_pandas = partial(_as_pandas, compute, names)
-        job = portable(partial(_on_rows, self.steps, as_pandas))
         meta = as_pandas(whole(Table(dd.utils.make_meta(self.frame))))
-        frame = self._projected()
-        if not any(isinstance(step, Numbering) for step in self.steps):
-            return frame.map_partitions(partial(result_of, job), meta=meta)  # aligned with it
-        # Cut as for the pass that counted the offsets, and beyond the optimiser's reach after that.
-        values = frame.map_partitions(partial(numbered_result_of, job), meta=meta).optimize()
-        return dd.from_delayed(values.to_delayed(), meta=meta, divisions=values.divisions)
+        # Dask may cut the frame otherwise than for the pass that numbered it, so it counts again.
+        totals: list[DaskFrame] = []
+        for place, step in enumerate(self.steps):
+            if isinstance(step, Numbering):
+                mark = partial(_on_counted_rows, self.steps[:place], _is_used)
+                is_used = beside(self.frame, self._labels, mark, totals, ("used", int))
+                totals.append(is_used.cumsum())
+        job = partial(_on_counted_rows, self.steps, as_pandas)
+        return beside(self.frame, self._labels, job, totals, meta)
+
+    @property
+    def _labels(self) -> list[Hashable]:
+        """The frame's own labels of the columns that a pass loads."""
+        named = zip(self.frame.columns, names_of(self.frame.columns), strict=True)
+        return [label for label, name in named if name in self.read]
 
     def _projected(self) -> DaskFrame:
-        return self.frame[[label for label in self.frame.columns if str(label) in self.read]]
+        return self.frame[self._labels]
 
 
-def _unpickled(
-    frame: DaskFrame, read: tuple[str, ...], steps: bytes, is_narrowed: bool
-) -> PartitionedSource:
-    return PartitionedSource(frame, read, pickle.loads(steps), is_narrowed)
+def _unpickled(state: bytes) -> PartitionedSource:
+    return PartitionedSource(*pickle.loads(state))
 
 
 def _is_same(first: DaskFrame, second: DaskFrame) -> bool:
@@ -159,10 +174,7 @@ def _first_with_rows(first: tuple[int, T], second: tuple[int, T]) -> tuple[int, 
 def _rows(steps: Sequence[Step], partition: pd.DataFrame, number: int) -> Rows:
     rows = whole(Table(partition))
     for step in steps:
-        if isinstance(step, Numbering):
-            rows = replace(rows, offset=step.offsets[number])
-        else:
-            rows = step(rows)
+        rows = step.applied_to(rows, number) if isinstance(step, Numbering) else step(rows)
     return rows
 
 
@@ -170,6 +182,26 @@ def _on_rows(
     steps: Sequence[Step], compute: Callable[[Rows], T], partition: pd.DataFrame, number: int
 ) -> T:
     return compute(_rows(steps, partition, number))
+
+
+def _on_counted_rows(
+    steps: Sequence[Step], compute: Callable[[Rows], T], partition: pd.DataFrame, *totals: Series
+) -> T:
+    """For each numbering, a total holds how many rows are in use up to each of the partition's."""
+    rows = whole(Table(partition))
+    remaining = list(totals)
+    for step in steps:
+        if not isinstance(step, Numbering):
+            rows = step(rows)
+        elif len(total := remaining.pop(0)):
+            rows = replace(rows, offset=int(total.iloc[-1]) - len(rows))
+    return compute(rows)
+
+
+def _is_used(rows: Rows) -> Series:
+    marks = np.zeros(rows.size, int)
+    marks[rows.at] = 1
+    return pd.Series(marks, rows.table.index, name="used")
 
 
 def _on_both(

@@ -52,23 +52,16 @@ def merged(tasks: Sequence[Task], merge: Callable[[T, T], T]) -> T:
     return summary
 
 
-def result_of(job: bytes, partition: pd.DataFrame) -> object:
-    """What a pickled job gives for a partition, if that does not depend on its number."""
-    return _raising(_run(job, partition, 0))
-
-
-def numbered_result_of(
-    job: bytes, partition: pd.DataFrame, partition_info: Mapping[str, int]
-) -> object:
-    """What a pickled job gives for a partition. Dask fills in `partition_info` by its name."""
-    return _raising(_run(job, partition, partition_info["number"]))
+def result_of(job: bytes, *arguments: object) -> object:
+    """What a pickled job gives."""
+    return _raising(_run(job, *arguments))
 
 
 @quiet
-def _run(job: bytes, partition: pd.DataFrame, number: int) -> object:
+def _run(job: bytes, *arguments: object) -> object:
     """The job's result, or its error without the causes, which may not pickle."""
     try:
-        return pickle.loads(job)(partition, number)
+        return pickle.loads(job)(*arguments)
     except PdregError as error:
         return copy.copy(error)
 
