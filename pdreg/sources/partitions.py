@@ -5,6 +5,7 @@
 
 import operator
 import pickle
+import zlib
 from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,23 +27,43 @@ from pdreg.sources.frame import to_pandas, whole
 from pdreg.sources.per_row import column_named
 from pdreg.sources.table import Table, names_of, repeated_column, unknown_column
 from pdreg.sources.tasks import DaskFrame, merged, summary_tasks
+from pdreg.sources.tuning import LANDMARK_ROWS
 
 T = TypeVar("T")
 
 
+class _Mark(NamedTuple):
+    """What a partition is known by."""
+
+    rows: int
+    checksum: int  # of a few spaced rows
+
+
 class Numbering(NamedTuple):
-    """The step that tells each partition how many rows come before it."""
+    """The step that tells each partition how many rows come before it.
+
+    A position decides a row's fold, so rows that moved between two passes would be scored by a
+    fit that had seen them. Each pass therefore checks that the partition is as it was counted.
+    """
 
     offsets: list[int]
+    names: tuple[str, ...]  # the columns that the marks are of
+    marks: list[_Mark]
 
     def applied_to(self, rows: Rows, number: int) -> Rows:
-        is_known = number + 1 < len(self.offsets)
-        if not is_known or len(rows) != self.offsets[number + 1] - self.offsets[number]:
+        if number >= len(self.marks) or _mark(self.names, rows) != self.marks[number]:
             raise PdregError(
-                "The Dask frame has other rows each time that it is computed. Call .persist() on "
-                "it, and fit again."
+                "The Dask frame's rows change, or change their order, from one computation to the "
+                "next, as after a shuffle. Call .persist() on it, and fit again."
             )
         return replace(rows, offset=self.offsets[number])
+
+
+def _mark(names: Sequence[str], rows: Rows) -> _Mark:
+    spaced = rows.table.take(np.arange(0, rows.size, rows.size // LANDMARK_ROWS + 1))
+    cells = [cell for name in names for cell in spaced[name].tolist()]
+    values = repr([cell for cell in cells if pd.api.types.is_scalar(cell)])  # which has no address
+    return _Mark(len(rows), zlib.crc32(values.encode()))
 
 
 Step = Callable[[Rows], Rows] | Numbering
@@ -100,9 +121,10 @@ class PartitionedSource:
         return replace(self, steps=(*self.steps, step))
 
     def numbered(self) -> tuple["PartitionedSource", int]:
-        counts = self.reduce(lambda rows: [len(rows)])
-        offsets = [0, *accumulate(counts)]
-        return self.derive(Numbering(offsets)), offsets[-1]
+        names = self.read
+        marks = self.reduce(lambda rows: [_mark(names, rows)])
+        offsets = [0, *accumulate(mark.rows for mark in marks)]
+        return self.derive(Numbering(offsets, names, marks)), offsets[-1]
 
     def reduce(
         self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add

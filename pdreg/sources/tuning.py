@@ -35,6 +35,9 @@ GAP_SAMPLE = 500
 # Values of a float32 column that are searched for a fraction before all the others are.
 FRACTION_SAMPLE = 256
 
+# Rows of a Dask partition that are compared between passes. A shuffle moves nearly all of them.
+LANDMARK_ROWS = 16
+
 # Summaries merged by one Dask task. More would leave workers idle, and fewer add tasks.
 MERGE_FAN_IN = 8
 
