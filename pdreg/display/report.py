@@ -26,6 +26,11 @@ _STYLE = (
 )
 
 
+def _in_ascii(text: str) -> str:
+    """Our own words, which must print in any encoding."""
+    return text.replace("R²", "R2")
+
+
 class Cells(Protocol):
     """A list, an array or an index."""
 
@@ -68,8 +73,10 @@ class TextTable:
 
     def narrowed(self) -> "TextTable":
         """The table within `WIDTH`. tabulate pads headings by 2, and columns by 2 more."""
+        from wcwidth import width, wrap
+
         columns = zip(self.headings, zip(*self.rows, strict=True), strict=True)
-        sizes = [max(len(heading) + 2, *map(len, cells)) for heading, cells in columns]
+        sizes = [max(width(heading) + 2, *map(width, cells)) for heading, cells in columns]
         excess = sum(sizes) + 2 * (len(sizes) - 1) - WIDTH
         if excess <= 0:
             return self
@@ -78,7 +85,7 @@ class TextTable:
             return TextTable(self.caption, self.headings[: -self.optional], rows).narrowed()
         rows = [list(row) for row in self.rows]
         for row in rows:
-            row[self.wraps] = textwrap.fill(row[self.wraps], max(sizes[self.wraps] - excess, 6))
+            row[self.wraps] = "\n".join(wrap(row[self.wraps], max(sizes[self.wraps] - excess, 6)))
         return replace(self, rows=rows)
 
     def render(self, style: str) -> str:
@@ -101,7 +108,10 @@ class Report:
             indent = " " * len(prefix)
             return [
                 textwrap.fill(
-                    printable(line), WIDTH, initial_indent=prefix, subsequent_indent=indent
+                    _in_ascii(printable(line)),
+                    WIDTH,
+                    initial_indent=prefix,
+                    subsequent_indent=indent,
                 )
                 for line in lines
             ]
@@ -110,7 +120,8 @@ class Report:
         paragraphs = [[*head, *filled(self.notes, "Note: ")]]
         for table in self.tables:
             if table.rows:
-                paragraphs.append([*filled([table.caption]), table.narrowed().render("simple")])
+                plain = replace(table, headings=list(map(_in_ascii, table.headings)))
+                paragraphs.append([*filled([table.caption]), plain.narrowed().render("simple")])
         return "\n\n".join("\n".join(lines) for lines in paragraphs)
 
     def html(self) -> str:

@@ -45,6 +45,7 @@ class Subterm(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Coding:
     names: tuple[str, ...]
+    name_parts: tuple[tuple[str, ...], ...]  # of each name, one for each variable of its term
     blocks: tuple[ColumnBlock, ...]
     response: ColumnBlock
     term_columns: tuple[Ints, ...]  # for each term but the intercept
@@ -121,6 +122,7 @@ class _Coder:
         self._kinds = dict(zip(formula.expressions, kinds, strict=True))
         self._roundings = _roundings(formula, self._kinds)
         self._names: list[str] = []
+        self._name_parts: list[tuple[str, ...]] = []
         self._blocks: list[ColumnBlock] = []
         self._subterms: list[Subterm] = []
         self._references: dict[str, list[int]] = {}
@@ -143,6 +145,7 @@ class _Coder:
         )
         return Coding(
             tuple(self._names),
+            tuple(self._name_parts),
             tuple(self._blocks),
             response_block,
             tuple(term_columns[1:] if formula.intercept else term_columns),
@@ -187,7 +190,9 @@ class _Coder:
         labels = [self._labels(key, contrasts.get(key)) for key in keys]
         start = len(self._names)
         for backwards in product(*reversed(labels)):
-            self._names.append(":".join(reversed(backwards)) if keys else "Intercept")
+            parts = backwards[::-1] if keys else ("Intercept",)
+            self._name_parts.append(parts)
+            self._names.append(":".join(parts))
         at = np.arange(start, len(self._names))
 
         contrasted = [key for key, contrast in contrasts.items() if contrast.has_reference]

@@ -8,6 +8,7 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,12 @@ import patsy
 
 from pdreg.arrays import Floats
 from pdreg.errors import PdregError, suggestion
+from pdreg.formula.coding import Coding
 from pdreg.formula.tuning import CACHED_FORMULAS
+from pdreg.sources.spelling import composed
 
 _ARITHMETIC = re.compile(r"_b\d+_|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[-+*/(),=\s]")
+_MOST_REORDERED = 5  # variables of an interaction. Six have 720 orders, and none is ever typed
 _OTHER_SPELLINGS = {"**": r"(?:\*\*|\^)", "'": "['\"]", '"': "['\"]"}
 
 
@@ -46,11 +50,12 @@ def _written(multipliers: Floats, names: Sequence[str]) -> str:
     return text
 
 
-def constraints(text: str, names: Sequence[str]) -> Constraints:
-    """Read constraints on coefficients, however their names are spaced."""
+def constraints(text: str, coding: Coding) -> Constraints:
+    """Read constraints on coefficients, however their names are spaced and ordered."""
     if not isinstance(text, str):
         raise PdregError(f"A hypothesis is text, such as 'x1 = x2', not {type(text).__name__}.")
-    skeleton, used = _with_short_names(text, names)
+    names = coding.names
+    skeleton, used = _with_short_names(text, coding)
     leftover = _ARITHMETIC.sub(" ", skeleton).split()
     if leftover:
         if {"<", ">", "!"} & set("".join(leftover)):
@@ -80,22 +85,55 @@ def _parsed(skeleton: str, used: tuple[int, ...]) -> tuple[Floats, Floats]:
     return parsed.coefs, parsed.constants[:, 0]
 
 
-def _with_short_names(text: str, names: Sequence[str]) -> tuple[str, list[int]]:
+def coefficient_meant(text: str, coding: Coding) -> str:
+    """The coefficient that some text names as it was typed; else that text."""
+    skeleton, used = _with_short_names(text, coding)
+    return coding.names[used[0]] if used and skeleton.strip() == f"_b{used[0]}_" else text
+
+
+def listed_in(text: str) -> list[str]:
+    """The parts of some text between its commas, but for those inside brackets."""
+    parts = [""]
+    depth = 0
+    for character in text:
+        if character in "([{":
+            depth += 1
+        elif character in ")]}":
+            depth -= 1
+        if character == "," and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return parts
+
+
+def _with_short_names(text: str, coding: Coding) -> tuple[str, list[int]]:
     """The text with `_b3_` for the name at position 3, and the positions that it names."""
+    text = composed(text)
     squeezed_text = _squeezed(text)
-    squeezed = list(map(_squeezed, names))
-    present = [at for at in range(len(names)) if squeezed[at] in squeezed_text]
-    spellings = Counter(squeezed[at] for at in present)
+    squeezed = {
+        at: [_squeezed(part) for part in parts]
+        for at, parts in enumerate(coding.name_parts)
+        if all(_squeezed(part) in squeezed_text for part in parts)
+    }
+    spellings = Counter(map(frozenset, squeezed.values()))
     used = []
     # The longest go first, since `x` is also a part of `x:z`.
-    for at in sorted(present, key=lambda at: len(squeezed[at]), reverse=True):
-        differs_only_in_spaces = spellings[squeezed[at]] > 1
-        name = re.escape(names[at]) if differs_only_in_spaces else _in_any_spacing(names[at])
-        whole_name = rf"(?<![\w.`])(?:{name}|`{name}`)(?![\w\[(`])"
+    for at in sorted(squeezed, key=lambda at: len(":".join(squeezed[at])), reverse=True):
+        differs_only_in_spaces = spellings[frozenset(squeezed[at])] > 1
+        spell = re.escape if differs_only_in_spaces else _in_any_spacing
+        name = _in_any_order([spell(part) for part in coding.name_parts[at]])
+        whole_name = rf"(?<![\w.`])(?:{name}|`(?:{name})`)(?![\w\[(`])"
         text, count = re.subn(whole_name, f" _b{at}_ ", text)
         if count:
             used.append(at)
     return text, used
+
+
+def _in_any_order(parts: Sequence[str]) -> str:
+    """A pattern for an interaction of these patterns."""
+    orders = permutations(parts) if len(parts) <= _MOST_REORDERED else [parts]
+    return "|".join(r"\s*:\s*".join(order) for order in orders)
 
 
 def _in_any_spacing(name: str) -> str:
@@ -106,4 +144,4 @@ def _in_any_spacing(name: str) -> str:
 
 def _squeezed(text: str) -> str:
     """The text without what `_in_any_spacing` lets vary."""
-    return re.sub(r"\s", "", text).replace("^", "**").replace('"', "'")
+    return "".join(text.split()).replace("^", "**").replace('"', "'")

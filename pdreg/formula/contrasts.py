@@ -9,19 +9,26 @@ answer is cached. The default coding then needs no matrix of levels by levels.
 """
 
 import functools
+import re
+from collections.abc import Hashable
+from numbers import Integral, Real
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import patsy
 from patsy.builtins import C
 from patsy.contrasts import code_contrast_matrix
 
 from pdreg.arrays import Floats, Ints
-from pdreg.errors import PdregError
+from pdreg.errors import PdregError, brief, listing
 from pdreg.formula.encoder import Factor
 from pdreg.formula.tuning import CACHED_FORMULAS
+from pdreg.sources.levels import matching
 
 _STAND_IN_LEVELS = (0, 1)
+_INTERVAL = re.compile(r"Interval\(.*\)")
+_NAMES_A_LEVEL: dict[type, str] = {patsy.Treatment: "reference", patsy.Sum: "omit"}
 
 
 class Member(NamedTuple):
@@ -81,13 +88,37 @@ def _members(term: patsy.Term, subterm: patsy.SubtermInfo) -> list[Member]:
 def contrast_of(factor: Factor, is_full: bool, name: str) -> Contrast:
     if factor.contrast is None:
         return _treatment(factor.levels, is_full)
+    contrast = _with_fitted_level(factor, name)
     try:
-        return _users(factor, is_full)
+        return _users(factor._replace(contrast=contrast), is_full)
     except Exception as error:  # contrasts are the user's objects, and may raise anything
         reason = getattr(error, "message", error)
     raise PdregError(  # outside the handler, since patsy's errors do not pickle
         f"The columns of {name} cannot be coded: {reason}. A contrast must be one of patsy's, such "
         "as Sum or Treatment('a'), and fit the levels that the rows in use have."
+    )
+
+
+def _with_fitted_level(factor: Factor, name: str) -> object:
+    """The contrast, with the level that it names as the factor has it.
+
+    patsy takes an integer that is no level for a position. Among numbers, that hides a mistake.
+    """
+    contrast = factor.contrast
+    attribute = _NAMES_A_LEVEL.get(type(contrast))
+    named = None if attribute is None else getattr(contrast, attribute)
+    if named is None or not isinstance(named, Hashable) or named in factor.levels:
+        return contrast
+    if isinstance(named, Integral):
+        if not any(
+            isinstance(level, Real) and not isinstance(level, bool) for level in factor.levels
+        ):
+            return contrast
+    elif (place := matching([named], factor.levels, name)[0]) >= 0:
+        return type(contrast)(factor.levels[place])  # type: ignore[call-arg]
+    raise PdregError(
+        f"{name} names the level {brief(named)}, which the rows in use do not have. "
+        f"Name one of their levels: {listing(factor.levels)}."
     )
 
 
@@ -101,7 +132,9 @@ def _treatment(levels: tuple[object, ...], is_full: bool) -> Contrast:
 
 
 def _label(level: object) -> str:
-    """A level as patsy writes it in a column's name."""
+    """A level as patsy writes it in a column's name, but an interval as pandas prints it."""
+    if isinstance(level, pd.Interval):
+        return str(level)
     if isinstance(level, bytes):
         try:
             return level.decode()
@@ -116,10 +149,13 @@ def _users(factor: Factor, is_full: bool) -> Contrast:
     level_count = len(factor.levels)
     if len(matrix) != level_count:
         raise ValueError(f"its matrix has {len(matrix)} rows, for {level_count} levels")
+    suffixes = coded.column_suffixes
+    if intervals := {repr(one): str(one) for one in factor.levels if isinstance(one, pd.Interval)}:
+        suffixes = [_INTERVAL.sub(lambda it: intervals.get(it[0], it[0]), one) for one in suffixes]
     picks = _picks(matrix)
     if picks is None:
-        return Contrast(level_count, coded.column_suffixes, matrix=matrix)
-    return Contrast(level_count, coded.column_suffixes, picks=picks)
+        return Contrast(level_count, suffixes, matrix=matrix)
+    return Contrast(level_count, suffixes, picks=picks)
 
 
 def _picks(matrix: Floats) -> Ints | None:

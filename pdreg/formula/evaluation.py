@@ -98,7 +98,9 @@ class Evaluation(Interpreter):
             is_text = not operand.is_numbers and operand.values.dtype.kind in "OU"
             if is_text and not operand.is_times:
                 check_text(_some_values(operand), name)
-        reason = error if isinstance(error, PdregError) else f"{type(error).__name__}: {error}"
+        reason = str(error) if isinstance(error, PdregError) else f"{type(error).__name__}: {error}"
+        if isinstance(error, TypeError | ValueError) and not isinstance(error, PdregError):
+            reason = self.variable.misuse() or reason
         return PdregError(f"{self._name} could not be computed. {reason}")
 
     def _learned(self, call: Unlearned, rows: Rows, partitioned: bool) -> StatefulTransform:

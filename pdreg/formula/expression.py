@@ -86,7 +86,7 @@ def _computed(tokens: Sequence[Token], names: Collection[str]) -> Expression:
     columns = [pair for pair in candidates.items() if pair[1] in read]
     columns.sort(key=lambda pair: read.index(pair[1]))
 
-    tidy = patsy.EvalFactor(code).name()
+    tidy = _spaced_as_by_patsy(words)
     return Expression(
         name=_STAND_IN.sub(lambda match: _respelled(match[0], quoted, keep_q=True), tidy),
         key=_STAND_IN.sub(lambda match: _respelled(match[0], quoted, keep_q=False), tidy),
@@ -98,6 +98,17 @@ def _computed(tokens: Sequence[Token], names: Collection[str]) -> Expression:
         ),
         is_call=isinstance(parsed, ast.Call) and isinstance(parsed.func, ast.Name),
     )
+
+
+def _spaced_as_by_patsy(words: Sequence[str]) -> str:
+    """Since Python 3.12 patsy would space the inside of an f-string too, so it sees no text."""
+    texts = iter([word for word in words if _is_text(word)])
+    skeleton = " ".join("''" if _is_text(word) else word for word in words)
+    return re.sub("''", lambda _: next(texts), patsy.EvalFactor(skeleton).name())
+
+
+def _is_text(word: str) -> bool:
+    return word.endswith(("'", '"'))
 
 
 def _refuse_formula_syntax(parsed: ast.expr) -> None:

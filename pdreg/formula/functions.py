@@ -7,6 +7,7 @@ The caller's own `log` or `center` replaces ours. One that was imported from a l
 import numpy as np
 
 from pdreg.errors import PdregError
+from pdreg.formula import habits
 from pdreg.formula.environment import ABSENT, Environment
 from pdreg.formula.registry import BUILT_IN
 from pdreg.formula.stateful import UsersTransform, is_stateful
@@ -16,14 +17,6 @@ ENV_ADVICE = "If it is defined elsewhere, as when the fit is called through a wr
 _ALWAYS_OURS = ("C", "I", "Q")  # they are part of the formula language
 # These have look-alikes of our names.
 _LIBRARIES = {"patsy", "numpy", "math", "cmath", "sklearn", "sympy", "scipy", "bs4", "logging"}
-# What to write for names from R and Stata.
-_OUR_SPELLINGS = {
-    "ln": "log(x)",
-    "factor": "C(x)",
-    "ns": "cr(x, df=4, constraints='center')",
-    "lag": "x.shift(1)",
-    "offset": "the offset on the left, as in 'y - z ~ x'",
-}
 
 
 def function_named(name: str, environment: Environment) -> object:
@@ -56,8 +49,8 @@ def _is_imported(function: object) -> bool:
 
 
 def _hint(name: str) -> str:
-    if name in _OUR_SPELLINGS:
-        return f"Write {_OUR_SPELLINGS[name]}."
+    if name in habits.FUNCTIONS:
+        return f"Write {habits.FUNCTIONS[name]}."
     if callable(getattr(np, name, None)):
         return f"Write np.{name}."
     return "Define it first, or check its spelling."

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 
 from pdreg.errors import PdregError
 from pdreg.formula.expression import Expression
+from pdreg.formula.habits import habit_in
 from pdreg.formula.terms import Term, TermReader
 from pdreg.formula.tokens import Token, is_plain, tokenize, unquoted
 from pdreg.formula.tuning import CACHED_FORMULAS
@@ -83,6 +84,15 @@ class Formula:
             return None
         return next((term for term in self.terms if set(term) == set(terms[0])), None)
 
+    def column_meant(self, text: str) -> str:
+        """The column that some text names, in backticks or as the only one that a term reads."""
+        name = canonical_name(text)
+        term = None if name in self.columns else self.find_term(text)
+        if term is None:
+            return name
+        read = {column for key in term for column in self.expressions[key].column_names}
+        return read.pop() if len(read) == 1 else name
+
 
 def check_is_text(text: object) -> None:
     if not isinstance(text, str):
@@ -101,7 +111,7 @@ def parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...] = ()) -> 
     try:
         formula = _parse(text, names, reserved)
     except PdregError as error:
-        raise needs_backticks(text, names) or error from None
+        raise likely_cause(text, names) or error from None
     except (RecursionError, MemoryError):
         raise PdregError(
             f"The formula {text[:40]!r}... is nested too deeply. Compute parts of it as columns."
@@ -113,9 +123,10 @@ def parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...] = ()) -> 
     return formula
 
 
-def needs_backticks(text: str, names: Sequence[str]) -> PdregError | None:
-    """Why a formula failed, if an awkward column name stands in it unquoted."""
-    return unquoted(text, (name for name in names if not is_plain(name) and not name.isdigit()))
+def likely_cause(text: str, names: Sequence[str]) -> PdregError | None:
+    """Why a formula failed, if it has an awkward column name unquoted, or a foreign syntax."""
+    awkward = (name for name in names if not is_plain(name) and not name.isdigit())
+    return unquoted(text, awkward) or habit_in(text, names)
 
 
 def split_sides(text: str) -> tuple[list[Token], list[Token]]:

@@ -49,10 +49,13 @@ class Token(NamedTuple):
 
 def fault(formula: str, start: int, end: int, message: str) -> PdregError:
     """An error with carets under the part of the formula at fault."""
+    from wcwidth import width
+
     left = max(0, start - _SHOWN_BEFORE)
     right = left + _SHOWN
     line = re.sub(r"\s", " ", formula[left:right])
-    carets = " " * (start - left) + "^" * max(1, min(end, right) - start)
+    before, faulty = line[: start - left], line[start - left : end - left]
+    carets = " " * width(before) + "^" * max(1, width(faulty))
     return PdregError(f"{message}\n    {line}\n    {carets}")
 
 
@@ -128,6 +131,15 @@ def spelled(name: str) -> str:
     if is_plain(name) and name != "Intercept":
         return name
     return f"Q({name!r})" if "`" in name else f"`{name}`"
+
+
+def without_quoted(formula: str) -> str:
+    """The formula with spaces in the place of its texts and its names in backticks."""
+
+    def blanked(match: re.Match[str]) -> str:
+        return " " * len(match[0]) if match.lastgroup in ("column", "string") else match[0]
+
+    return _TOKEN.sub(blanked, formula)
 
 
 def unquoted(formula: str, names: Iterable[str]) -> PdregError | None:

@@ -13,12 +13,13 @@ import numpy as np
 import pandas as pd
 
 from pdreg.errors import PdregError
+from pdreg.formula import habits
 from pdreg.formula.declared import declare
 from pdreg.formula.environment import ABSENT, Environment
 from pdreg.formula.expression import Expression
 from pdreg.formula.functions import ENV_ADVICE, function_named, parameter_named
-from pdreg.formula.parse import Formula, needs_backticks
-from pdreg.formula.registry import traits_of, traits_of_member
+from pdreg.formula.parse import Formula, likely_cause
+from pdreg.formula.registry import BUILT_IN, traits_of, traits_of_member
 from pdreg.formula.syntax import (
     POSITIONAL,
     STARRED,
@@ -85,6 +86,16 @@ class Variable(NamedTuple):
                 raise PdregError(f"{self.expression.name} cannot be built: {error}") from None
         return self._replace(learned={**self.learned, **transforms})
 
+    def misuse(self) -> str | None:
+        """Why it failed, if it misuses one of our functions, or the operators on conditions."""
+        for node in self.expression.tree.walk():
+            if isinstance(node, Call) and isinstance(called := node.children[0], FunctionName):
+                function = self.functions[called.name]
+                is_ours = function is BUILT_IN.get(called.name)
+                if is_ours and (fault := habits.misuse(called.name, function, node.passing)):
+                    return fault
+        return habits.misjoined(self.expression.code or "")
+
     def known_value(self, node: Node) -> object:
         """A node's value, if no code need run to tell it; else None."""
         match node:
@@ -128,7 +139,7 @@ def bind(
             try:
                 variables[key] = _bound(expression, names, size, environment)
             except PdregError as error:
-                raise needs_backticks(formula.text, names) or error from None
+                raise likely_cause(formula.text, names) or error from None
     _check_asked_widths(formula, variables)
     return variables
 
@@ -141,6 +152,8 @@ def _bound(
     for name, value in parameters.items():
         if value is ABSENT:
             advice = f"{ENV_ADVICE}{{{name!r}: {name}}}."
+            if name in habits.VALUES:
+                advice = f"For R's {name}, write {habits.VALUES[name]}."
             raise unknown_column(name, names, " and no variable of that name", advice)
     variable = Variable(expression, functions, parameters)
     _refuse_data_in_parameters(variable, size)

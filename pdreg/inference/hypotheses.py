@@ -10,7 +10,7 @@ from scipy import linalg
 from pdreg.arrays import Floats, norms
 from pdreg.covariance import Covariance
 from pdreg.errors import PdregError, listing, warn
-from pdreg.formula.constraints import Constraints, constraints
+from pdreg.formula.constraints import Constraints, constraints, listed_in
 from pdreg.inference.distributions import f_pvalue, t_table
 from pdreg.inference.estimates import wald_f
 from pdreg.model import Model
@@ -58,7 +58,8 @@ def t_test(model: Model, hypothesis: Hypothesis, alternative: str, level: float)
 def f_test(model: Model, hypothesis: Hypothesis) -> FTest:
     """`F = (Lb - c)' inv(L V L') (Lb - c) / q`, by way of orthonormal directions that span L."""
     solution = model.solution
-    parts = [_whole_term(model, text) or _testable(model, text) for text in _texts(hypothesis)]
+    texts = [one for text in _texts(hypothesis) for one in _terms_apart(model, text)]
+    parts = [_whole_term(model, text) or _testable(model, text) for text in texts]
     matrix, constants = _independent(_stacked(parts))
     vectors = solution.whiten(matrix)
     lengths = norms(vectors)
@@ -73,6 +74,17 @@ def _texts(hypothesis: Hypothesis) -> Sequence[str]:
     if not texts:
         raise PdregError("There is no hypothesis to test. Give one, such as 'x1 = 0'.")
     return texts
+
+
+def _terms_apart(model: Model, text: str) -> list[str]:
+    """Each term in a list such as "g, x:g, z = 1", and then the constraints that are left."""
+    formula = model.design.formula
+    if not isinstance(text, str) or "," not in text or formula.find_term(text) is not None:
+        return [text]
+    parts = listed_in(text)
+    terms = [part.strip() for part in parts if formula.find_term(part.strip()) is not None]
+    others = [part for part in parts if part.strip() not in terms]
+    return [*terms, ",".join(others)] if others else terms
 
 
 def _stacked(parts: Sequence[Constraints]) -> Constraints:
@@ -103,7 +115,7 @@ def _whole_term(model: Model, text: object) -> Constraints | None:
 
 def _testable(model: Model, text: str) -> Constraints:
     names = model.design.coding.names
-    tested = constraints(text, names)
+    tested = constraints(text, model.design.coding)
     aliased = np.flatnonzero(tested.matrix.any(axis=0) & model.solution.is_aliased)
     if len(aliased):
         raise PdregError(

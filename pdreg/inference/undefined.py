@@ -48,7 +48,7 @@ def fit_warnings(model: Model) -> list[str]:
             "many coefficients), so errors and tests are NaN. Use more rows or fewer terms."
         )
     elif not sums.total_norm:
-        sentences.append("The response is constant, so R² and the tests are NaN.")
+        sentences.append("The response is constant, so r2 and the tests are NaN.")
     elif not sums.resid_norm:
         sentences.append(
             "The fit is perfect but for rounding, so the tests and the likelihood are NaN."
@@ -76,8 +76,9 @@ def _of_aliasing(model: Model) -> list[str]:
         return []
     design, names = model.design, aliased_names(model)
     sentences = [
-        f"Aliased, so NaN: {listing(names, _MOST_NAMES, str)}. Such a column is constant "
-        "or a combination of earlier ones, and the fit is that without it."
+        f"Aliased, so NaN: {listing(names, _MOST_NAMES, str)}. The fit is that without "
+        f"{'it' if len(names) == 1 else 'them'}.",
+        *_of_relations(model),
     ]
     for term, at in zip(design.formula.terms, design.coding.term_columns, strict=True):
         if model.solution.is_aliased[at].any() and design.spline_spans_constant(term):
@@ -85,6 +86,26 @@ def _of_aliasing(model: Model) -> list[str]:
             fix = "give cr, cc and te constraints='center', or bs no include_intercept"
             return [*sentences, f"The spline in {name} spans the intercept: {fix}."]
     return sentences
+
+
+def _of_relations(model: Model) -> list[str]:
+    """Which terms determine each aliased column. Columns with the same cause share a sentence."""
+    design, solution = model.design, model.solution
+    term_of = np.full(len(design.coding.names), -1)  # the intercept is no term
+    for place, at in enumerate(design.coding.term_columns):
+        term_of[at] = place
+    by_cause: dict[str, list[str]] = {}
+    for name, relation in zip(aliased_names(model), solution.relations(), strict=True):
+        makers = np.unique(term_of[(relation != 0) & ~solution.is_aliased])
+        terms = [design.formula.term_names[place] for place in makers if place >= 0]
+        cause = "constant" if len(makers) else "0 in every row"
+        if terms:
+            cause = f"determined by {listing(terms, _MOST_NAMES, str)}"
+        by_cause.setdefault(cause, []).append(name)
+    return [
+        f"{listing(names, 3, str)} {'is' if len(names) == 1 else 'are'} {cause}."
+        for cause, names in list(by_cause.items())[:_MOST_NAMES]
+    ]
 
 
 def _of_single_levels(model: Model) -> list[str]:

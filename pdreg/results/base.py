@@ -2,10 +2,12 @@
 
 import copy
 import difflib
+import inspect
 import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Self
 
+from pdreg.calls import public
 from pdreg.display.report import Report
 from pdreg.errors import quiet
 
@@ -37,6 +39,11 @@ _OURS = {
 
 
 class Result:
+    def __init_subclass__(cls) -> None:
+        for name, member in list(vars(cls).items()):
+            if inspect.isfunction(member) and not name.startswith("_"):
+                setattr(cls, name, public(member))
+
     def _report(self) -> Report:
         raise NotImplementedError
 

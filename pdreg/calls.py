@@ -1,0 +1,121 @@
+"""What the user sees when a call to a public function or method fails.
+
+A `PdregError` says what is wrong and how to fix it, so the frames inside pdreg would only bury it.
+An option under another library's name is a `TypeError`, as in any function, but it gives ours.
+"""
+
+import difflib
+import functools
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from types import TracebackType
+from typing import ParamSpec, TypeVar
+
+from pdreg.errors import PdregError
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_LIBRARIES = ("pdreg", "pandas", "numpy", "patsy", "scipy", "dask")
+
+# Options of statsmodels, scikit-learn, R, fixest and Stata. Each has the option of ours that a
+# function must take for the advice to hold, and that advice.
+_PEERS: dict[tuple[str, ...], tuple[str, str]] = {
+    ("vcov", "vce", "se", "se_type", "robust", "cov", "hc"): (
+        "cov_type",
+        "cov_type='HC1' for robust errors, or cluster='firm' for clustered ones",
+    ),
+    ("cov_kwds", "clusters", "cluster_by", "groups"): ("cluster", "cluster='firm'"),
+    ("w", "weight", "sample_weight", "aweight", "aweights"): ("weights", "weights="),
+    ("na_action", "NA_action", "dropna"): ("missing", "missing='drop' or missing='raise'"),
+    ("eval_env", "context"): ("env", "env=, a mapping of names to values"),
+    ("groupby", "group_by", "split", "group"): ("by", "by="),
+    ("fml", "model"): ("formula", "formula="),
+    ("intercept", "fit_intercept", "hasconst"): ("formula", "'y ~ 0 + x' for no intercept"),
+    ("subset",): ("formula", "df[rows].reg, to fit some of the rows"),
+    ("alpha", "conf_level", "confidence", "ci"): ("level", "level=, the coverage, such as 0.95"),
+    ("newdata", "new_data", "exog", "X", "data"): ("new", "new="),
+    ("interval",): ("unseen", "predict_interval(new, kind='prediction') or kind='confidence'"),
+    ("handle_unknown", "allow_new_levels"): ("unseen", "unseen='nan' or unseen='mean'"),
+    ("typ", "ss_type"): ("type", "type="),
+    ("cv", "n_splits", "nfolds", "n_folds", "v"): ("folds", "k=, or folds= for a splitter"),
+    ("seed", "rng"): ("random_state", "random_state="),
+    ("n_repeats",): ("repeats", "repeats="),
+    ("strata",): ("stratify", "stratify="),
+    ("direction",): ("method", "method="),
+    ("scoring",): ("criterion", "criterion="),
+    ("nvmax", "n_features_to_select"): ("max_df", "max_df="),
+    ("R", "B", "reps", "times", "n_boot", "n_resamples"): ("n", "n="),
+}
+
+
+def public(function: Callable[P, T]) -> Callable[P, T]:
+    """The function, with short tracebacks and with advice on a call that it cannot take."""
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        __tracebackhide__ = True  # IPython leaves such a frame out
+        try:
+            return function(*args, **kwargs)
+        except PdregError as error:
+            raise error.with_traceback(None) from _users_part(error.__cause__)
+        except TypeError:
+            fault = _fault_in_call(function, args, kwargs)
+            if fault is None:
+                raise
+        raise TypeError(fault)
+
+    return call
+
+
+def _users_part(cause: BaseException | None) -> BaseException | None:
+    """The cause of an error, from where it enters the user's own code; None if it never does."""
+    if cause is None:
+        return None
+    entry: TracebackType | None = cause.__traceback__
+    while entry is not None and _is_a_librarys(entry):
+        entry = entry.tb_next
+    return None if entry is None else cause.with_traceback(entry)
+
+
+def _is_a_librarys(entry: TracebackType) -> bool:
+    frame = entry.tb_frame
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    return package in _LIBRARIES or frame.f_code.co_filename == "<formula>"
+
+
+def _fault_in_call(
+    function: Callable[..., object], args: tuple[object, ...], kwargs: Mapping[str, object]
+) -> str | None:
+    """Why the function cannot take these arguments; None if it can."""
+    signature = inspect.signature(function)
+    name = function.__name__
+    for option in kwargs:
+        if option not in signature.parameters:
+            return f"{name}() has no option {option}=. {_advice(option, signature.parameters)}"
+    if "data" in kwargs and args and next(iter(signature.parameters)) == "data":
+        return (
+            f"{name}() takes the frame first, and not as data= after the formula. "
+            f"Call df.reg.{name}(...), or pdreg.{name}(df, ...)."
+        )
+    try:
+        signature.bind(*args, **kwargs)
+    except TypeError as error:
+        return f"{name}(): {error}. {_listed(signature.parameters)}"
+    return None
+
+
+def _advice(option: str, ours: Collection[str]) -> str:
+    for theirs, (needed, advice) in _PEERS.items():
+        if option in theirs and needed in ours:
+            return f"Use {advice}."
+    close = difflib.get_close_matches(option, _options(ours), 1)
+    return f"Did you mean {close[0]}=?" if close else _listed(ours)
+
+
+def _listed(ours: Collection[str]) -> str:
+    return f"It takes {', '.join(_options(ours)) or 'no options'}."
+
+
+def _options(ours: Collection[str]) -> list[str]:
+    return [name for name in ours if name != "self"]
