@@ -6,6 +6,7 @@ from typing import Any, Literal, ParamSpec, TypeVar, overload
 
 import pandas as pd
 
+from pdreg.calls import public
 from pdreg.covariance import CovType
 from pdreg.errors import PdregError, UnknownColumnError, quiet, warn
 from pdreg.fitting import fit_model, read_formula, reserved_by, with_options
@@ -42,7 +43,7 @@ def _entry_point(function: Callable[P, T]) -> Callable[P, T]:
             )
         raise UnknownColumnError(message)
 
-    return quiet(explained)
+    return public(quiet(explained))
 
 
 @overload

@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 
 import numpy as np
 
-from pdreg.errors import PdregError
+from pdreg.errors import PdregError, brief
 from pdreg.rows import is_held
 
 T = TypeVar("T")
@@ -25,18 +25,20 @@ def check_choice(name: str, value: object, allowed: Sequence[T]) -> T:
         for choice in allowed:
             if value == choice:
                 return choice
-    raise PdregError(f"{name}={value!r} is not known. Use one of {', '.join(map(repr, allowed))}.")
+    raise PdregError(
+        f"{name}={brief(value)} is not known. Use one of {', '.join(map(repr, allowed))}."
+    )
 
 
 def check_count(name: str, value: object, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise PdregError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+        raise PdregError(f"{name} must be a whole number of at least {least}, not {brief(value)}.")
     return int(value)
 
 
 def check_level(level: object) -> float:
     if not isinstance(level, numbers.Real) or not 0 < float(level) < 1:
-        raise PdregError(f"level must lie between 0.5 and 1, such as 0.95, not {level!r}.")
+        raise PdregError(f"level must lie between 0.5 and 1, such as 0.95, not {brief(level)}.")
     if level < 0.5:
         raise PdregError(
             f"level={level} asks for an interval that usually misses. level is the coverage, "

@@ -7,7 +7,7 @@ import pandas as pd
 
 from pdreg.arrays import Bools, Floats, as_column, positive
 from pdreg.deletion import Deletions, exact_deletions, needs_refit
-from pdreg.errors import PdregError, listing
+from pdreg.errors import PdregError, brief, listing
 from pdreg.linalg import FittedBatch, Solution, SumsOfSquares
 from pdreg.rows import Rows, Source, in_memory
 from pdreg.sources.frame import snapshot
@@ -50,8 +50,10 @@ def closed_form_influence(solution: Solution, rows: Rows) -> tuple[Floats, Bools
 
 def augmented(source: Source, measures: pd.DataFrame, prefix: object) -> pd.DataFrame:
     """The frame with the measures beside it, under names that it does not use."""
+    if isinstance(prefix, pd.DataFrame):
+        raise PdregError("augment() is of the fitted rows. For others, call predict(new).")
     if not isinstance(prefix, str):
-        raise PdregError(f"prefix must be text, such as 'fit_', not {prefix!r}.")
+        raise PdregError(f"prefix must be text, such as 'fit_', not {brief(prefix)}.")
     if taken := [prefix + name for name in COLUMNS if prefix + name in source.names]:
         raise PdregError(
             f"The frame already has {listing(taken, 6)}, which augment() would overwrite. "

@@ -16,6 +16,7 @@ from pdreg.rows import Rows
 from pdreg.sources import columns
 from pdreg.sources.frame import source_of
 from pdreg.sources.labels import codes_and_labels
+from pdreg.sources.reader import read_column, read_labels
 
 _GRID_POINTS = 200
 _MOST_NAMED_LEVELS = 30  # a number that is used as a factor gets a numeric axis beyond this
@@ -42,7 +43,7 @@ class Profile(NamedTuple):
 
 def profile(model: Model, rows: Rows, x: Hashable) -> Profile:
     is_factor = _predictors(model.design)
-    name = next(iter(is_factor), None) if x is None else str(x)
+    name = next(iter(is_factor), None) if x is None else model.design.formula.column_meant(str(x))
     if name is None or name not in is_factor:
         hint = suggestion(name or "", is_factor, "predictors")
         raise PdregError(f"x= must be a column that the formula uses as a predictor. {hint}")
@@ -75,7 +76,7 @@ def _predictors(design: Design) -> dict[str, bool]:
 
 
 def _axis(series: "pd.Series[Any]", name: str, is_factor: bool) -> Axis:
-    column = columns.read(series, name)
+    column = read_column(series, name)
     has_few_levels = is_factor and series.nunique() <= _MOST_NAMED_LEVELS
     if isinstance(column.kind, columns.Categorical) or has_few_levels:
         codes, labels = codes_and_labels(series, name)
@@ -96,7 +97,7 @@ def _axis(series: "pd.Series[Any]", name: str, is_factor: bool) -> Axis:
 
 def _typical(series: "pd.Series[Any]", name: str, is_factor: bool) -> "pd.Series[Any]":
     """The row that holds the median, or the most common level."""
-    column = columns.categories(series, name) if is_factor else columns.read(series, name)
+    column = read_labels(series, name) if is_factor else read_column(series, name)
     known = np.arange(len(series)) if column.missing is None else np.flatnonzero(~column.missing)
     values = column.data[known]
     if isinstance(column.kind, columns.Categorical):

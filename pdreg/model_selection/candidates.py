@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdreg.arrays import Ints
-from pdreg.errors import PdregError, suggestion
+from pdreg.errors import PdregError, brief, suggestion
 from pdreg.formula.design import Design
 from pdreg.linalg import ShiftedLayout
 
@@ -94,6 +94,8 @@ def _kept_terms(design: Design, keep: object) -> Terms:
         term = formula.find_term(str(name)) or formula.find_term(f"Q({str(name)!r})")
         if term is None:
             hint = suggestion(str(name), formula.term_names, "terms")
-            raise PdregError(f"keep= names {name!r}, which is not a term of the formula. {hint}")
+            raise PdregError(
+                f"keep= names {brief(name)}, which is not a term of the formula. {hint}"
+            )
         places.add(formula.terms.index(term))
     return frozenset(places)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pdreg.arrays import Ints, positive
-from pdreg.errors import PdregError, warn
+from pdreg.errors import PdregError, brief, warn
 from pdreg.inference.spread import Spread
 from pdreg.linalg import Solution
 from pdreg.model_selection.folds import GROUP, FoldOptions
@@ -83,7 +83,7 @@ def _checked_sizes(sizes: object, nobs: int) -> Ints:
             return np.unique(rows.astype(int))
     raise PdregError(
         f"sizes must be whole numbers of rows from 2 to {nobs - 2:,}, or fractions of the "
-        f"{nobs:,} rows, so that some are left to test on; not {sizes!r}."
+        f"{nobs:,} rows, so that some are left to test on; not {brief(sizes)}."
     )
 
 

@@ -122,6 +122,8 @@ class Fit(FitStatistics):
             Each term is tested after: 1, the terms before it; 2, all the terms that do not contain
             it; 3, all the others, in sum-to-zero coding.
         """
+        if isinstance(type, Fit):
+            raise PdregError("anova() tests one fit's terms. For two, call small.f_test(big).")
         return anova(self._model, self._source, check_choice("type", type, (1, 2, 3)))
 
     @quiet

@@ -11,6 +11,7 @@ from pdreg.display.content import groups_report
 from pdreg.display.plots import estimates
 from pdreg.display.report import Report
 from pdreg.errors import PdregError, quiet, suggestion
+from pdreg.formula.constraints import coefficient_meant
 from pdreg.groups import tables
 from pdreg.groups.fitting import Groups
 from pdreg.groups.grouping import canonical_key
@@ -154,9 +155,10 @@ class GroupedFit(Result, Mapping[Any, Fit]):
             The Axes to draw on.
         """
         check_choice("kind", kind, ("coef",))
-        names = self._groups.design.coding.names
+        coding = self._groups.design.coding
+        names = coding.names
         slopes = [name for name in names if name != "Intercept"]
-        name = (slopes or names)[0] if x is None else str(x)
+        name = (slopes or names)[0] if x is None else coefficient_meant(str(x), coding)
         if name not in names:
             raise PdregError(
                 f"x={x!r} is not a coefficient. {suggestion(name, names, 'coefficients')}"
