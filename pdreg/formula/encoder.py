@@ -163,7 +163,7 @@ class Encoder:
             return own_codes, None
         lookup = recoding(own_levels, factor.levels)
         codes = lookup.take(own_codes)
-        if (lookup[:-1] >= 0).all() or (codes[rows.at] >= 0).all():
+        if -1 not in lookup[:-1].tolist() or (codes[rows.at] >= 0).all():
             return codes, None
         # Only now is it worth asking whether a file has changed the levels' type.
         strays = np.unique(own_codes[rows.at][codes[rows.at] < 0])

@@ -24,7 +24,7 @@ from pdreg.rows import Rows
 from pdreg.sources import columns
 from pdreg.sources.columns import FLOATS, Categorical, Column, Numeric, either, without
 from pdreg.sources.levels import as_list
-from pdreg.sources.reader import read_column, read_labels
+from pdreg.sources.reader import read_column, read_levels
 from pdreg.sources.table import Table
 from pdreg.sources.text import LEVELS_JUDGED, check_text
 
@@ -33,7 +33,7 @@ def read_bare(variable: Variable, table: Table, as_categories: bool) -> Column:
     """A variable that is just a column."""
     _, name = variable.expression.columns[0]
     if as_categories:
-        return read_labels(table[name], name)
+        return read_levels(table[name], name)
     return table.numeric(name) or read_column(table[name], name, table.assume_complete)
 
 

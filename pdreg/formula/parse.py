@@ -10,6 +10,7 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pdreg.errors import PdregError
@@ -85,13 +86,15 @@ class Formula:
         return next((term for term in self.terms if set(term) == set(terms[0])), None)
 
     def column_meant(self, text: str) -> str:
-        """The column that some text names, in backticks or as the only one that a term reads."""
+        """The column that some text names, in backticks or as the only one that it reads."""
         name = canonical_name(text)
-        term = None if name in self.columns else self.find_term(text)
-        if term is None:
+        if name in self.columns:
             return name
-        read = {column for key in term for column in self.expressions[key].column_names}
-        return read.pop() if len(read) == 1 else name
+        with suppress(PdregError):
+            if tokens := tokenize(name):
+                read = TermReader(name, self.columns, ()).expression(tokens).column_names
+                return read[0] if len(read) == 1 else name
+        return name
 
 
 def check_is_text(text: object) -> None:

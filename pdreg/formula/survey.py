@@ -95,8 +95,9 @@ def _column_types(encoder: Encoder, rows: Rows) -> dict[str, ColumnType]:
     operands = {}
     for key, variable in encoder.variables.items():
         kind = rows.kinds[key]
-        for _, name in variable.expression.columns:
-            if variable.expression.code is None and isinstance(kind, Numeric) and not kind.unit:
+        expression = variable.expression
+        for _, name in expression.columns:
+            if expression.code is None and isinstance(kind, Numeric) and not kind.unit:
                 types.setdefault(name, NUMBERS)
             elif variable.computes:
                 operands[name] = _type_in(rows.table, name, is_operand=True)

@@ -65,10 +65,13 @@ class ColumnType(NamedTuple):
 
 
 NUMBERS = ColumnType("numbers")
+TEXT = ColumnType("text")
 
 
 def type_of(series: Series, is_operand: bool) -> ColumnType:
     dtype = series.dtype
+    if isinstance(dtype, pd.StringDtype) and not is_operand:
+        return TEXT
     if not isinstance(dtype, pd.CategoricalDtype):
         return _type_of_values(series, is_operand)
     found = _type_of_values(dtype.categories, is_operand)

@@ -26,7 +26,9 @@ from pdreg.sources.times import as_times
 
 _NUMERIC = ("numbers", "integers", "booleans")
 _TEXTUAL = ("text", "mixed values")
-_ISO_DATE = re.compile(r"\d{4}-\d\d(-\d\d([ T]\d\d:\d\d[\d:.]*\s?(?P<offset>Z|[+-][\d:]+)?)?)?")
+_ISO_DATE = re.compile(
+    r"\d{4}[-/]\d\d([-/]\d\d([ T]\d\d:\d\d[\d:.]*\s?(?P<offset>Z|[+-][\d:]+)?)?)?"
+)
 _BOOLEANS: dict[object, bool] = {"true": True, "false": False, "1": True, "0": False}
 _BOOLEANS |= {True: True, False: False}  # which 1 and 0 equal
 _LARGEST_EXACT_INTEGER = 2**53  # in float64
@@ -38,8 +40,7 @@ class _DoubtError(Exception):
 
 def converted(series: Series, fitted: ColumnType, name: str) -> Series:
     """The column in the fitted type; itself, if it will do as it is."""
-    found = type_of(series, fitted.is_operand)
-    if found == fitted or _will_do(series, found, fitted):
+    if _will_do(series, fitted) or type_of(series, fitted.is_operand) == fitted:
         return series
     try:
         if fitted.categories is not None:
@@ -54,14 +55,14 @@ def converted(series: Series, fitted: ColumnType, name: str) -> Series:
     raise PdregError(f"{name} was {fitted.holds} in the fit, but here it holds {held}. {fix}.")
 
 
-def _will_do(series: Series, found: ColumnType, fitted: ColumnType) -> bool:
+def _will_do(series: Series, fitted: ColumnType) -> bool:
     """Whether a column that no expression computes with can be read without conversion."""
     if fitted.is_operand:
         return False
     if fitted.holds in (*_TEXTUAL, "other values"):
         return True
     is_number = series.dtype.kind in "fiub"
-    return is_number and fitted.holds in _NUMERIC and fitted.storage in (None, found.storage)
+    return is_number and fitted.holds in _NUMERIC and fitted.storage is None
 
 
 def _plain_values(series: Series, name: str) -> Series:
@@ -166,7 +167,7 @@ def _as_dates(series: Series, holds: Holds, fitted: ColumnType) -> Series:
     elif holds == "periods":
         series = pd.Series(pd.PeriodIndex(series).to_timestamp(), series.index)
     elif holds != "dates":
-        raise _DoubtError(holds, "Convert it with pd.to_datetime")
+        raise _DoubtError(holds, "Convert it with pd.to_datetime and its format= or unit=")
     elif series.dtype == object:
         is_aware = getattr(series.dropna().iloc[0], "tzinfo", None) is not None
         series = as_times(series).dt.tz_localize("UTC" if is_aware else None)
@@ -212,10 +213,10 @@ def _in_unit(series: Series, fitted: ColumnType) -> Series:
     if fitted.storage is None or not fitted.is_operand:
         return series
     try:
-        in_unit: Series = series.dt.as_unit(fitted.storage, False)  # type: ignore[arg-type, call-arg]
-    except ValueError:
+        in_unit: Series = series.dt.as_unit(fitted.storage)  # type: ignore[arg-type]
+    except ValueError:  # they are beyond its range
         return series
-    return in_unit
+    return in_unit if ((in_unit == series) | series.isna()).all() else series
 
 
 def _as_durations(series: Series, holds: Holds, fitted: ColumnType) -> Series:

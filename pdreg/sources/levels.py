@@ -69,8 +69,6 @@ def levels_in(codes: Array, kind: Categorical, name: str) -> Levels:
 def as_list(uniques: "Uniques | list[object]") -> list[object]:
     """Python scalars, so that names read `[T.2]` and not `[T.np.int64(2)]`."""
     if not isinstance(uniques, list):
-        if isinstance(uniques.dtype, pd.StringDtype):
-            return list(np.asarray(uniques, object))  # several times quicker than its own `tolist`
         narrow = narrow_float_type(uniques.dtype)
         if narrow is not None:  # by way of its text, so that float32's 0.1 is the level 0.1
             return [float(str(value)) for value in np.asarray(uniques, narrow)]

@@ -20,9 +20,16 @@ from pdreg.sources.text import check_not_number_and_text
 
 def read_column(series: Series, name: str, assume_complete: bool = False) -> Column:
     """A column with the meaning that its dtype gives it."""
-    column = columns.read(series, name, assume_complete)
+    column = _with_python_text(columns.read(series, name, assume_complete))
     clean = respelled(series, column, name)
     return column if clean is series else columns.read(clean, name)
+
+
+def read_levels(series: Series, name: str) -> Column:
+    """`read_labels`, for a factor."""
+    column = _with_python_text(columns.categories(series, name))
+    clean = respelled(series, column, name)
+    return column if clean is series else columns.categories(clean, name)
 
 
 def read_labels(series: Series, name: str) -> Column:
@@ -37,7 +44,7 @@ def with_labels(series: Series, name: str) -> tuple[Series, Column | None]:
     if series.dtype.kind not in "OU":
         return series, None
     try:
-        column = columns.read(series, name)
+        column = _with_python_text(columns.read(series, name))
     except PdregError:  # an expression can use what means nothing alone, such as lists
         return series, None
     clean = respelled(series, column, name)
@@ -64,6 +71,15 @@ def respelled(series: Series, column: Column, name: str) -> Series:
         values = pd.Categorical.from_codes(codes[column.data], index, series.dtype.ordered)
     clean: Series = pd.Series(values, series.index, values.dtype, series.name)
     return clean
+
+
+def _with_python_text(column: Column) -> Column:
+    """A factor's levels are listed several times over, which is slow from pandas' own text."""
+    kind = column.kind
+    if isinstance(kind, Categorical) and isinstance(kind.uniques.dtype, pd.StringDtype):
+        uniques = np.asarray(kind.uniques, object)
+        column.kind = Categorical(uniques, kind.ordered, kind.declared, kind.contrast)
+    return column
 
 
 def _canonical_labels(labels: list[str], name: str) -> list[str]:

@@ -8,7 +8,7 @@ without copying the columns that nobody reads.
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ _LABELS_SHOWN = 5
 
 
 class _Listed(NamedTuple):
-    labels: Index
+    labels: Any  # an ExtensionArray, whose stubs lack `equals`
     names: tuple[str, ...]
 
 
@@ -42,8 +42,8 @@ def names_of(labels: Index) -> tuple[str, ...]:
     if not (REMEMBER_NAMES.pays_at(len(labels)) and isinstance(labels.dtype, pd.StringDtype)):
         return _as_names(labels)
     listed = _last_listed
-    if listed is None or not labels.equals(listed.labels):
-        listed = _Listed(labels.copy(deep=True), _as_names(labels))
+    if listed is None or not labels.array.equals(listed.labels):
+        listed = _Listed(labels.array.copy(), _as_names(labels))
         _last_listed = listed
     return listed.names
 

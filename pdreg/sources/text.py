@@ -26,6 +26,7 @@ _NUMBER = re.compile(
     r"\s*[%$€£¥₹]?\)?-?\s*"
 )
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_INVISIBLE = re.compile(r"[\0\u200b-\u200d\u2060\ufeff]")  # as exports and web pages leave
 _DATE = re.compile(
     r"\s*(\d{4}[-/.]\d{1,2}([-/.]\d{1,2})?|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}"
     r"|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2}, \d{4})([ T]\d{1,2}:\d\d.*)?\s*"
@@ -151,14 +152,14 @@ def _are_retyped(texts: Sequence[str]) -> str | None:
 
 def _are_clearly_distinct(texts: Sequence[str]) -> bool:
     """Whether they differ even without case, spaces and stops. Many are checked as one text."""
-    joined = unicodedata.normalize("NFKC", "\0".join(texts)).casefold()
-    bare = "".join(joined.replace(".", "").split()).split("\0")
+    joined = unicodedata.normalize("NFKC", _INVISIBLE.sub("", "\1".join(texts))).casefold()
+    bare = "".join(joined.replace(".", "").split()).split("\1")
     return len(set(bare)) == len(bare) == len(texts)
 
 
 def _plain_form(text: str) -> str:
     """A level without what typing varies. Codes of one letter, such as A and a or Aa, keep case."""
-    text = " ".join(unicodedata.normalize("NFKC", text).split())
+    text = " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).split())
     if text[-2:-1].isalpha():
         text = text.removesuffix(".")
     folded = text.casefold()
