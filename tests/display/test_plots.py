@@ -65,3 +65,12 @@ def test_without_matplotlib(df, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ImportError, match=r"pdreg\[plot\]"):
         df.reg.fit("y ~ x").plot()
+
+
+def test_names_as_typed(data):
+    frame = data.rename(columns={"z": "unit price"})
+    fit = frame.reg.fit("y ~ x + I(`unit price`^2)")
+    for typed in ("unit price", "`unit price`", "I(`unit price`^2)"):
+        assert fit.plot("fit", x=typed).get_xlabel() == "unit price"
+    axes = data.reg.fit("y ~ x + I(x^2):z", by="h").plot(x="z:I(x^2)")
+    assert axes.get_xlabel().startswith("Coefficient of I(x ** 2):z")

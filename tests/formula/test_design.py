@@ -4,6 +4,8 @@ import pickle
 
 import pytest
 
+from pdreg.rows import ColumnKey, in_memory
+from pdreg.sources.frame import new_source
 from tests.formula.support import design_of
 from tests.support import random_frame, refuses
 
@@ -41,3 +43,13 @@ def test_a_design_does_not_grow_with_the_rows():
     small, _ = design_of(random_frame(500), formula)
     large, _ = design_of(random_frame(50_000), formula)
     assert len(pickle.dumps(large)) < len(pickle.dumps(small)) + 100
+
+
+def test_levels_are_counted_and_an_unseen_one_can_be_kept(df):
+    design, _ = design_of(df.assign(y=df.y.mask(df.x < 3)), "y ~ g + x")
+    assert {key.name: list(counts) for key, counts in design.level_counts.items()} == {
+        "g": [2, 4, 4]
+    }
+    new = in_memory(new_source({"g": ["z", "b", None], "x": 1}))
+    rows = design.encoder.read_new(["g", "x"], "mean", None, new)
+    assert rows[ColumnKey("g")].tolist() == [3, 1]

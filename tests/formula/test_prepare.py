@@ -47,3 +47,10 @@ def test_assuming_complete_concerns_only_bare_columns_and_does_not_linger():
 def test_a_gap_made_after_learning_is_raised_too(df):
     with refuses(r"center\(x\).shift\(1\) is missing in 1 row"):
         df.reg.fit("y ~ center(x).shift(1)", missing="raise")
+
+
+def test_the_emptiest_column_is_named_first():
+    frame = pd.DataFrame(1.0, range(12), [f"x{place}" for place in range(11)])
+    frame = frame.mask(np.eye(12, 11, dtype=bool)).assign(worst=np.nan, y=1.0)
+    with refuses("of 12 rows, worst is missing in 12; x0 is missing in 1;"):
+        frame.reg.fit("y ~ .")

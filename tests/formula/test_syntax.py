@@ -34,3 +34,10 @@ def test_any_expression_can_be_a_variable(df, term):
 def test_statements_are_refused(df, term):
     with refuses("not a Python expression"):
         df.reg.fit(f"y ~ {term}")
+
+
+def test_a_refit_uses_an_f_string_as_typed(df):
+    term = 'C([f"{v:>3}" for v in g])'
+    fit = df.reg.fit(f"y ~ {term}").update(". ~ . + x").update(". ~ . + z")
+    assert fit.formula == f"y ~ {term} + x + z"
+    close(fit.coef, df.reg.fit("y ~ g + x + z").coef)

@@ -54,3 +54,14 @@ def test_names_that_differ_only_in_spaces(df):
     close(fit.t_test("g[T.a b] + g[T.ab] = 0").estimate, fit.coef.iloc[1:].sum())
     with refuses("names no coefficient"):
         fit.f_test("")
+
+
+def test_names_as_typed(data):
+    fit = data.reg.fit("y ~ x * h + I(x^2):h + z")
+    expected = fit.t_test("x:h[T.b] = I(x ** 2):h[a]")
+    assert fit.t_test("h[T.b] : x = h[a]:I(x^2)").equals(expected)
+    expected = fit.f_test(["x:h", "I(x ** 2):h", "z = 1"])
+    assert expected.df_num == 6
+    for typed in ("x:h, I(x^2):h, z = 1", "z=1,h:x , h : I( x ^ 2 )"):
+        close(fit.f_test(typed), expected)
+    assert "I(x ** 2):h" in data.reg.select(fit.formula, keep="h:I(x^2)").terms

@@ -34,7 +34,7 @@ def test_bad_new_data(df):
     for new, message in [
         ({"x": 1}, "no column 'z'"),
         ({"x": 0, "z": 1}, "undefined"),
-        ({"x": 1, "z": "1"}, "numeric"),
+        ({"x": 1, "z": "1,5"}, "numeric"),
         ([1], "DataFrame"),
     ]:
         with refuses(message):

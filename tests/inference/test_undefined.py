@@ -119,3 +119,17 @@ def test_every_call_on_a_degenerate_fit(df, formula, rows, options):
         else:
             with refuses(error):
                 call()
+
+
+@pytest.mark.parametrize(
+    ("terms", "cause"),
+    [
+        ("x + e + z + I(x - 2 * z)", r"I\(x - 2 \* z\) is determined by x, z\."),
+        ("x + g + I(g == 'a')", r"\[T.True\] is determined by g\."),
+        ("x + I(0 * z + 5)", "is constant"),
+        ("x + I(0 * z)", "is 0 in every row"),
+    ],
+)
+def test_an_aliased_column_has_its_cause(df, terms, cause):
+    with warns_once(cause):
+        df.reg.fit(f"y ~ {terms}")

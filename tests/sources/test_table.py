@@ -12,8 +12,24 @@ from tests.support import close, forcing, refuses
 
 def test_a_csv_with_spaces_after_commas(df):
     frame = pd.read_csv(io.StringIO(df.to_csv(index=False).replace(",", ", ")))
-    with refuses("column ' x'"):
-        frame.reg.fit("y ~ x")
+    for formula in ("y ~ x + g", "y ~ ` x` + Q(' g')"):
+        fit = frame.reg.fit(formula, weights=" w")
+        close(fit.coef, df.reg.fit("y ~ x + g", weights="w").coef)
+        close(fit.predict(df), fit.fitted)
+    assert frame.reg.fit("y ~ . - q", weights="w").terms == ["x", "z", "e", "g", "h"]
+
+
+def test_names_in_either_unicode_form(df):
+    composed, apart = "\u00e2ge", "a\u0302ge"
+    for column in (composed, apart):
+        for typed in (composed, apart):
+            fit = df.rename(columns={"x": column}).reg.fit(f"y ~ log({typed})")
+            close(fit.predict({typed: df.x}), df.reg.fit("y ~ log(x)").fitted)
+
+
+def test_names_that_differ_only_in_spaces_are_ambiguous(df):
+    with refuses("More than one column is named 'x'"):
+        df.assign(**{"x ": df.z}).reg.fit("y ~ x")
 
 
 READ_AHEAD = ["read a small frame as one array", "read ahead the columns that are not wanted too"]

@@ -31,7 +31,7 @@ def test_numbers_read_as_text(df, convert):
 def test_other_text_that_was_not_meant_as_levels(df):
     with refuses("pd.to_datetime"):
         df.assign(d=[f"2024-03-{day:02}" for day in df.x]).reg.fit("y ~ d")
-    for retyped in ("Süd ", "süd", "Süd.", "Su\N{COMBINING DIAERESIS}d"):
+    for retyped in ("süd", "Süd.", "\N{FULLWIDTH LATIN CAPITAL LETTER S}üd"):
         frame = df.assign(g=df.g.replace("a", "Süd").mask(df.x == 1, retyped))
         with refuses("differ only in"):
             frame.reg.fit("y ~ g")

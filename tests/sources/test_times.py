@@ -58,7 +58,7 @@ def test_a_date_is_compared_with_dates(df):
         with refuses("are dates|could not be computed"):
             frame.reg.fit(f"y ~ {term}")
     with refuses("pd.to_datetime"):
-        frame.reg.fit("y ~ t").predict({"t": "2024-01-05"})
+        frame.reg.fit("y ~ t").predict({"t": "01/05/2024"})
     with refuses("reset_index"):
         frame.set_index("t").reg.fit("y ~ t")
 
