@@ -31,7 +31,7 @@ from pdreg.formula.width import check_design_width
 from pdreg.linalg.layout import Cells, ColumnBlock, Layout
 from pdreg.rows import ColumnKey
 from pdreg.sources.columns import Index, Numeric
-from pdreg.sources.text import check_text
+from pdreg.sources.text import check_not_number_and_text, check_text
 
 
 class Subterm(NamedTuple):
@@ -45,6 +45,7 @@ class Subterm(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Coding:
     names: tuple[str, ...]
+    name_parts: tuple[tuple[str, ...], ...]  # of each name, one for each variable of its term
     blocks: tuple[ColumnBlock, ...]
     response: ColumnBlock
     term_columns: tuple[Ints, ...]  # for each term but the intercept
@@ -121,6 +122,7 @@ class _Coder:
         self._kinds = dict(zip(formula.expressions, kinds, strict=True))
         self._roundings = _roundings(formula, self._kinds)
         self._names: list[str] = []
+        self._name_parts: list[tuple[str, ...]] = []
         self._blocks: list[ColumnBlock] = []
         self._subterms: list[Subterm] = []
         self._references: dict[str, list[int]] = {}
@@ -143,6 +145,7 @@ class _Coder:
         )
         return Coding(
             tuple(self._names),
+            tuple(self._name_parts),
             tuple(self._blocks),
             response_block,
             tuple(term_columns[1:] if formula.intercept else term_columns),
@@ -156,8 +159,10 @@ class _Coder:
         if not isinstance(response, Numeric) or response.width != 1:
             raise PdregError("The response must be one column. Fit each response on its own.")
         for key, kind in self._kinds.items():
-            if isinstance(kind, Factor) and not kind.declared:
-                check_text(kind.levels, self._name(key))
+            if isinstance(kind, Factor):
+                check_not_number_and_text(kind.levels, self._name(key))  # from two partitions
+                if not kind.declared:
+                    check_text(kind.levels, self._name(key))
         check_design_width(self._formula, self._kinds)
 
     def _add_terms(self, terms: Sequence[Term]) -> list[Ints]:
@@ -185,7 +190,9 @@ class _Coder:
         labels = [self._labels(key, contrasts.get(key)) for key in keys]
         start = len(self._names)
         for backwards in product(*reversed(labels)):
-            self._names.append(":".join(reversed(backwards)) if keys else "Intercept")
+            parts = backwards[::-1] if keys else ("Intercept",)
+            self._name_parts.append(parts)
+            self._names.append(":".join(parts))
         at = np.arange(start, len(self._names))
 
         contrasted = [key for key, contrast in contrasts.items() if contrast.has_reference]

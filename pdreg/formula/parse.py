@@ -10,13 +10,16 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pdreg.errors import PdregError
 from pdreg.formula.expression import Expression
+from pdreg.formula.habits import habit_in
 from pdreg.formula.terms import Term, TermReader
 from pdreg.formula.tokens import Token, is_plain, tokenize, unquoted
 from pdreg.formula.tuning import CACHED_FORMULAS
+from pdreg.sources.spelling import canonical_name, composed
 from pdreg.sources.table import repeated_column
 
 # A column named like "x-z" or "log(x)" would be read, without any error, as made of other columns.
@@ -68,6 +71,7 @@ class Formula:
 
     def find_term(self, text: str) -> Term | None:
         """The term that some text names, however it is spaced, quoted or ordered."""
+        text = composed(text)
         if text in self.term_names:
             return self.terms[self.term_names.index(text)]
         if _READS_AS_HYPOTHESIS.fullmatch(text):
@@ -81,6 +85,17 @@ class Formula:
             return None
         return next((term for term in self.terms if set(term) == set(terms[0])), None)
 
+    def column_meant(self, text: str) -> str:
+        """The column that some text names, in backticks or as the only one that it reads."""
+        name = canonical_name(text)
+        if name in self.columns:
+            return name
+        with suppress(PdregError):
+            if tokens := tokenize(name):
+                read = TermReader(name, self.columns, ()).expression(tokens).column_names
+                return read[0] if len(read) == 1 else name
+        return name
+
 
 def check_is_text(text: object) -> None:
     if not isinstance(text, str):
@@ -90,6 +105,8 @@ def check_is_text(text: object) -> None:
 @functools.lru_cache(maxsize=CACHED_FORMULAS)
 def parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...] = ()) -> Formula:
     """The formula over a frame of these columns. `.` leaves out those that are reserved."""
+    text = composed(text)
+    reserved = tuple(map(canonical_name, reserved))
     ambiguous = [name for name in names if name in text and _READS_AS_FORMULA.search(name)]
     ambiguity = unquoted(text, ambiguous)
     if ambiguity is not None:
@@ -97,7 +114,7 @@ def parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...] = ()) -> 
     try:
         formula = _parse(text, names, reserved)
     except PdregError as error:
-        raise needs_backticks(text, names) or error from None
+        raise likely_cause(text, names) or error from None
     except (RecursionError, MemoryError):
         raise PdregError(
             f"The formula {text[:40]!r}... is nested too deeply. Compute parts of it as columns."
@@ -109,9 +126,10 @@ def parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...] = ()) -> 
     return formula
 
 
-def needs_backticks(text: str, names: Sequence[str]) -> PdregError | None:
-    """Why a formula failed, if an awkward column name stands in it unquoted."""
-    return unquoted(text, (name for name in names if not is_plain(name) and not name.isdigit()))
+def likely_cause(text: str, names: Sequence[str]) -> PdregError | None:
+    """Why a formula failed, if it has an awkward column name unquoted, or a foreign syntax."""
+    awkward = (name for name in names if not is_plain(name) and not name.isdigit())
+    return unquoted(text, awkward) or habit_in(text, names)
 
 
 def split_sides(text: str) -> tuple[list[Token], list[Token]]:

@@ -13,6 +13,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pdreg.errors import PdregError
+from pdreg.sources.spelling import canonical_name
 
 MAX_DEPTH = 40  # of brackets. Each level takes several frames of Python's stack, ours and patsy's
 MAX_LENGTH = 500_000  # characters: enough to name the most columns that a design can have
@@ -48,10 +49,13 @@ class Token(NamedTuple):
 
 def fault(formula: str, start: int, end: int, message: str) -> PdregError:
     """An error with carets under the part of the formula at fault."""
+    from wcwidth import width
+
     left = max(0, start - _SHOWN_BEFORE)
     right = left + _SHOWN
     line = re.sub(r"\s", " ", formula[left:right])
-    carets = " " * (start - left) + "^" * max(1, min(end, right) - start)
+    before, faulty = line[: start - left], line[start - left : end - left]
+    carets = " " * width(before) + "^" * max(1, width(faulty))
     return PdregError(f"{message}\n    {line}\n    {carets}")
 
 
@@ -65,7 +69,7 @@ def tokenize(formula: str) -> list[Token]:
     for match in _TOKEN.finditer(formula):
         kind = match.lastgroup or ""
         text = match[0]
-        column = text[1:-1] if kind == "column" else None
+        column = canonical_name(text[1:-1]) if kind == "column" else None
         token = Token(kind, "**" if text == "^" else text, *match.span(), column)
         if kind == "operator":
             _check_operator(formula, token, opened)
@@ -108,7 +112,8 @@ def _merge_q_call(tokens: list[Token]) -> None:
     except (SyntaxError, ValueError):
         return
     if isinstance(name, str):
-        tokens[-4:] = [Token("column", f"Q({argument.text})", function.start, closing.end, name)]
+        column = canonical_name(name)
+        tokens[-4:] = [Token("column", f"Q({argument.text})", function.start, closing.end, column)]
 
 
 def is_plain(name: str) -> bool:
@@ -126,6 +131,15 @@ def spelled(name: str) -> str:
     if is_plain(name) and name != "Intercept":
         return name
     return f"Q({name!r})" if "`" in name else f"`{name}`"
+
+
+def without_quoted(formula: str) -> str:
+    """The formula with spaces in the place of its texts and its names in backticks."""
+
+    def blanked(match: re.Match[str]) -> str:
+        return " " * len(match[0]) if match.lastgroup in ("column", "string") else match[0]
+
+    return _TOKEN.sub(blanked, formula)
 
 
 def unquoted(formula: str, names: Iterable[str]) -> PdregError | None:

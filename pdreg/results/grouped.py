@@ -11,8 +11,10 @@ from pdreg.display.content import groups_report
 from pdreg.display.plots import estimates
 from pdreg.display.report import Report
 from pdreg.errors import PdregError, quiet, suggestion
+from pdreg.formula.constraints import coefficient_meant
 from pdreg.groups import tables
 from pdreg.groups.fitting import Groups
+from pdreg.groups.grouping import canonical_key
 from pdreg.groups.validation import group_scores
 from pdreg.inference.influence import augmented
 from pdreg.model_selection.folds import FoldOptions
@@ -49,6 +51,7 @@ class GroupedFit(Result, Mapping[Any, Fit]):
 
     @quiet
     def __getitem__(self, key: Any) -> Fit:
+        key = canonical_key(key)
         if key not in self._numbers:
             raise KeyError(
                 f"{key!r} could not be fitted: {self.failed[key]}" if key in self.failed else key
@@ -66,7 +69,7 @@ class GroupedFit(Result, Mapping[Any, Fit]):
         return len(self._groups.fitted)
 
     def __contains__(self, key: object) -> bool:
-        return key in self._numbers
+        return canonical_key(key) in self._numbers
 
     @property
     def formula(self) -> str:
@@ -153,9 +156,10 @@ class GroupedFit(Result, Mapping[Any, Fit]):
             The Axes to draw on.
         """
         check_choice("kind", kind, ("coef",))
-        names = self._groups.design.coding.names
+        coding = self._groups.design.coding
+        names = coding.names
         slopes = [name for name in names if name != "Intercept"]
-        name = (slopes or names)[0] if x is None else str(x)
+        name = (slopes or names)[0] if x is None else coefficient_meant(str(x), coding)
         if name not in names:
             raise PdregError(
                 f"x={x!r} is not a coefficient. {suggestion(name, names, 'coefficients')}"
