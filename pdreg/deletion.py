@@ -2,6 +2,7 @@
 
 The closed form `e / (1 - h)` (Allen, 1974) cancels for a row of leverage near 1, and its
 `sigma` for a row that holds nearly all the residual sum of squares. Those few rows are refitted.
+None of them has a frequency above 1, since a copy has at most half of either.
 """
 
 from collections.abc import Callable
@@ -55,7 +56,8 @@ def has_full_leverage(solution: Solution, batch: FittedBatch) -> Bools:
 
 def needs_refit(solution: Solution, batch: FittedBatch) -> Bools:
     """The rows for which the closed form will not do. Without a row, RSS falls by `w e²/(1-h)`."""
-    shares = batch.rows.root_weighted(batch.resid) / as_column(positive(solution.sums.resid_norm))
+    scaled = batch.rows.copy_root_weighted(batch.resid)
+    shares = scaled / as_column(positive(solution.sums.resid_norm))
     # Nearly always, no row has half the leverage that it could, or half the sum of squares.
     if batch.leverage.max() < 0.5 and not max(shares.max(), -shares.min()) > 0.7:
         return np.zeros(shares.shape, bool)

@@ -19,6 +19,8 @@ Unseen = Literal["raise", "nan", "mean"]
 UnseenInFolds = Literal["mean", "nan"]
 
 MAX_COLUMNS = 10_000
+# Of rows that are written out by their frequencies. Each takes 8 bytes for every variable.
+MAX_COPIES = 10_000_000
 
 
 def check_choice(name: str, value: object, allowed: Sequence[T]) -> T:
@@ -53,6 +55,14 @@ def check_width(columns: int, culprit: str) -> None:
         raise PdregError(
             f"{culprit} takes the model past the limit of {MAX_COLUMNS:,} design columns. "
             "Leave it out, or use fewer levels, terms or degrees of freedom."
+        )
+
+
+def check_copies(nobs: int, task: str, fix: str) -> None:
+    if nobs > MAX_COPIES:
+        raise PdregError(
+            f"{task} must repeat the rows, and frequency= counts {nobs:,}, which is past the limit "
+            f"of {MAX_COPIES:,}. {fix}"
         )
 
 

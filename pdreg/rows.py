@@ -41,7 +41,8 @@ def role(name: str, place: int = 0) -> ColumnKey:
     return ColumnKey(name, place, is_role=True)
 
 
-WEIGHT: ColumnKey = role("weights")
+WEIGHT: ColumnKey = role("weights")  # of all a row's copies together: precision times frequency
+FREQUENCY: ColumnKey = role("frequency")  # how many identical rows, its *copies*, a row stands for
 CLUSTER: ColumnKey = role("cluster")
 POSITION: ColumnKey = role("position")
 
@@ -80,6 +81,49 @@ class Rows:
     def root_weighted(self, values: Array) -> Array:
         """The values on the scale on which every row's error has the same variance."""
         return values * np.sqrt(self[WEIGHT]) if WEIGHT in self.values else values
+
+    @property
+    def frequencies(self) -> Floats | None:
+        return self[FREQUENCY] if FREQUENCY in self.values else None
+
+    @property
+    def copy_weights(self) -> Floats | None:
+        """The precision of each one of a row's copies."""
+        return self.per_copy(self[WEIGHT]) if WEIGHT in self.values else None
+
+    def per_copy(self, values: Array) -> Array:
+        """One copy's share of what a row's copies have together, such as their leverage."""
+        return values / self[FREQUENCY] if FREQUENCY in self.values else values
+
+    def copy_root_weighted(self, values: Array) -> Array:
+        """`root_weighted`, for one copy of each row."""
+        weights = self.copy_weights
+        return values if weights is None else values * np.sqrt(weights)
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows, with every copy counted."""
+        return int(self[FREQUENCY].sum()) if FREQUENCY in self.values else len(self)
+
+    def table_nobs(self) -> int:
+        """The same for all the table's rows, in use or not."""
+        return int(self.values[FREQUENCY].sum()) if FREQUENCY in self.values else self.size
+
+    def count(self, mask: Bools) -> int:
+        """The same for those of these rows that a mask marks."""
+        if FREQUENCY in self.values:
+            return int(self[FREQUENCY].sum(where=mask))
+        return int(np.count_nonzero(mask))
+
+    def count_by(self, labels: Ints, size: int = 0) -> Ints:
+        """The same for the rows of each label."""
+        return np.bincount(labels, self.frequencies, size).astype(np.intp, copy=False)
+
+    @property
+    def log_weights(self) -> Floats:
+        """What each weighted row adds to the likelihood: its copies' logarithms of precision."""
+        logs: Floats = np.log(self.per_copy(self[WEIGHT]))
+        return logs * self[FREQUENCY] if FREQUENCY in self.values else logs
 
     @property
     def positions(self) -> Ints:

@@ -3,7 +3,8 @@
     meat = sum((w e)**2 / (1 - h)**power * z z')
 
 The power is 0 for HC0 and HC1, 1 for HC2 and 2 for HC3. HC1 also multiplies by `n / (n - rank)`
-(MacKinnon and White, 1985).
+(MacKinnon and White, 1985). A row of frequency `f` adds `f` such terms, which come to
+`(f w e)**2 / f`, and `h` is the leverage of one copy.
 
 For a row of leverage near 1, both `e` and `1 - h` cancel. Its score comes from a refit without it.
 If that refit cannot predict it, its leverage is exactly 1, and the estimate is blind along it.
@@ -75,7 +76,7 @@ class Heteroskedastic(Estimator):
         left_out: list[Bools] = []
 
         def weigh(batch: FittedBatch) -> Floats:
-            weights = np.square(batch.rows.weighted(batch.resid * scale))
+            weights = batch.rows.per_copy(np.square(batch.rows.weighted(batch.resid * scale)))
             if power:
                 weights /= (1 - batch.leverage) ** power
             is_full = has_full_leverage(solution, batch)

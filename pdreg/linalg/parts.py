@@ -65,12 +65,13 @@ def _of_sorted_batches(plan: Plan, label: ColumnKey, count: int, run: Iterable[B
         labels, weights = batch.rows[label], batch.rows.weights
         order = stable_order(labels)
         edges = labels[order].searchsorted(np.arange(count + 1))
-        nobs += np.diff(edges)
+        is_counted = batch.rows.frequencies is not None
+        nobs += batch.rows.count_by(labels, count) if is_counted else np.diff(edges)
         if weights is None:
             weight += np.diff(edges)
         else:
             weight += np.bincount(labels, weights, count)
-            log_weight += np.bincount(labels, np.log(weights), count)
+            log_weight += np.bincount(labels, batch.rows.log_weights, count)
             batch.dense *= np.sqrt(weights)
         ordered = batch.dense.take(order, axis=1)
         for total, (start, stop) in zip(products, pairwise(edges.tolist()), strict=True):
@@ -115,7 +116,7 @@ def resampled_stats(
     products = np.empty((len(counts), width, width))
     products[:, plan.dense_at[down], plan.dense_at[across]] = sums
     products[:, plan.dense_at[across], plan.dense_at[down]] = sums
-    sizes = counts.sum(axis=1)
+    sizes = counts.sum(axis=1) if rows.frequencies is None else counts @ rows.frequencies
     weights = sizes if rows.weights is None else counts @ rows.weights
     return [
         SufficientStats(matrix, False, int(size), weight, 0.0)

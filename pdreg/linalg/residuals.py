@@ -50,7 +50,7 @@ class Residuals(NamedTuple):
         lengths = self.whitening.squared_lengths(rows)
 
         def measure(batch: Batch) -> FittedBatch:
-            leverage = batch.rows.weighted(lengths.of_batch(batch))
+            leverage = batch.rows.per_copy(batch.rows.weighted(lengths.of_batch(batch)))
             return FittedBatch(batch.rows, batch.span, self.of_batch(batch), leverage)
 
         return measure, lengths.spare
@@ -72,5 +72,5 @@ class _InPanels:
         product = np.empty((self._height, len(batch.rows)))
         for span, panel in self._panels:
             np.matmul(panel, batch.dense[: panel.shape[1]], product[span])
-        leverage = batch.rows.weighted(column_squares(product[:-1]))
+        leverage = batch.rows.per_copy(batch.rows.weighted(column_squares(product[:-1])))
         return FittedBatch(batch.rows, batch.span, product[-1], leverage)

@@ -28,7 +28,7 @@ class FittedBatch(NamedTuple):
     rows: Rows
     span: slice  # its place among the rows walked
     resid: Floats
-    leverage: Floats
+    leverage: Floats  # of one copy, if the row has a frequency
 
 
 class Solution(Protocol):

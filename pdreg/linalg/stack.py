@@ -80,7 +80,7 @@ def for_each_stack(
         values = {key: window[starts[groups], :length] for key, window in windows.items()}
         log_weight = np.zeros(len(groups))
         if WEIGHT in values:
-            log_weight = np.log(values[WEIGHT]).sum(axis=1, where=is_real)
+            log_weight = _stacked(rows, values, length).log_weights.sum(axis=1, where=is_real)
             values[WEIGHT] *= is_real
         else:
             values[WEIGHT] = is_real.astype(float)
@@ -130,6 +130,8 @@ def solve_stack(stack: Stack, layout: Layout, for_coef: bool = True) -> tuple[So
     shifted = _around_first_rows(stack, layout)
     products = weighted_products(stack.rows, shifted, lambda batch: batch.rows.weights)
     nobs = stack.counts.astype(float)
+    if stack.rows.frequencies is not None:
+        nobs = stack.rows.frequencies.sum(axis=1, where=stack.is_real)
     weight = stack.rows[WEIGHT].sum(axis=1)
     stats = SufficientStats(products, False, nobs, weight, stack.log_weight)
     found, is_accurate = by_cholesky(stats, shifted)

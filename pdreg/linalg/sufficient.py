@@ -43,10 +43,10 @@ class SufficientStats:
 
     @classmethod
     def _of(cls, rows: Rows, matrix: Floats, is_root: bool) -> "SufficientStats":
-        nobs, weights = len(rows), rows.weights
+        nobs, weights = rows.nobs, rows.weights
         if weights is None:
             return cls(matrix, is_root, nobs, float(nobs), 0.0, rows.size)
-        return cls(matrix, is_root, nobs, weights.sum(), np.log(weights).sum(), rows.size)
+        return cls(matrix, is_root, nobs, weights.sum(), rows.log_weights.sum(), rows.size)
 
     def __add__(self, other: "SufficientStats") -> "SufficientStats":
         if self.is_root:

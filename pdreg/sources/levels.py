@@ -51,9 +51,11 @@ def merged_order(first: Sequence[Any], second: Sequence[Any]) -> list[object]:
     return sorted_levels(merged) if were_sorted else merged
 
 
-def levels_in(codes: Array, kind: Categorical, name: str) -> Levels:
+def levels_in(
+    codes: Array, kind: Categorical, name: str, frequencies: Array | None = None
+) -> Levels:
     """The levels that these codes use."""
-    sizes = np.bincount(codes)
+    sizes = np.bincount(codes, frequencies).astype(np.intp, copy=False)
     (used,) = sizes.nonzero()
     if len(used) > MAX_COLUMNS + 1:
         if not kind.declared:

@@ -221,9 +221,10 @@ def _on_counted_rows(
 
 
 def _is_used(rows: Rows) -> Series:
-    marks = np.zeros(rows.size, int)
-    marks[rows.at] = 1
-    return pd.Series(marks, rows.table.index, name="used")
+    """How often each of the partition's rows is in use: once at most, unless it is written out."""
+    frame, chosen = rows.table.frame, rows.table.chosen
+    used = rows.positions if chosen is None else chosen[rows.at]
+    return pd.Series(np.bincount(used, minlength=len(frame)), frame.index, name="used")
 
 
 def _on_both(
