@@ -28,6 +28,7 @@ nav:
   - Weights, robust errors and tests: inference.md
   - Prediction and diagnostics: prediction.md
   - Cross-validation: cross-validation.md
+  - Time, lags and event studies: time.md
   - Choosing models: choosing.md
   - Plots and displays: plots.md
   - One fit per group: groups.md

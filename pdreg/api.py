@@ -118,6 +118,15 @@ def fit(
         `"classical"` (the default), or `"HC0"` to `"HC3"` for errors robust to unequal variances.
     cluster
         Labels of rows whose errors may be correlated, for CR1 errors. Given as `weights` is.
+    lags
+        For `cov_type="HAC"`: how many steps apart errors may be correlated.
+    frequency
+        Whole numbers: how many identical rows each one stands for. Given as `weights` is.
+    time
+        Each row's time: integers, periods or dates. It gives meaning to `lag(x)` and `diff(x)`,
+        and makes cross-validation run forward.
+    unit
+        Labels of the series in a panel, such as firms. A lag never crosses from one to another.
     by
         A column, or a list of them: fit each group of rows on its own.
     missing
@@ -169,6 +178,7 @@ def compare(
     groups: PerRow = None,
     stratify: PerRow = None,
     folds: PerRow = None,
+    gap: int = 0,
     unseen: UnseenInFolds = "mean",
     env: Env = None,
 ) -> Comparison:
@@ -180,9 +190,11 @@ def compare(
         The frame.
     formulas
         A list, or a dict of label to formula. All have one response.
-    weights, cov_type, cluster, env
+    weights, cov_type, cluster, lags, frequency, unit, env
         As for `fit`.
-    k, repeats, random_state, groups, stratify, folds, unseen
+    time
+        As for `fit`, and so the folds run forward. With `False` or none, they are shuffled.
+    k, repeats, random_state, groups, stratify, folds, gap, unseen
         As for `Fit.cv`.
 
     Examples
@@ -192,6 +204,7 @@ def compare(
     >>> load_penguins().reg.compare(curves).best("bic").formula
     'body_mass_g ~ poly(flipper_length_mm, 2)'
     """
+    time = None if time is False else time
     given = GivenOptions(weights, frequency, cov_type, cluster, lags, time, unit)
     source, options = with_options(source_of(data), given)
     reserved = reserved_by(options, groups, stratify, folds)
@@ -200,7 +213,7 @@ def compare(
         label: read_formula(source, text, reserved, environment)
         for label, text in comparison.labelled(formulas).items()
     }
-    fold_options = FoldOptions(k, repeats, random_state, groups, stratify, folds, unseen)
+    fold_options = FoldOptions(k, repeats, random_state, groups, stratify, folds, unseen, gap=gap)
     compared = comparison.compare(source, bound, options, fold_options)
     warn(*compared.warnings)
     return Comparison(compared)
@@ -228,6 +241,7 @@ def select(
     groups: PerRow = None,
     stratify: PerRow = None,
     folds: PerRow = None,
+    gap: int = 0,
     unseen: UnseenInFolds = "mean",
     env: Env = None,
 ) -> Selection:
@@ -247,9 +261,11 @@ def select(
         Terms that every model has.
     max_df
         The largest `df_model` to consider.
-    weights, cov_type, cluster, env
+    weights, cov_type, cluster, lags, frequency, unit, env
         As for `fit`.
-    k, repeats, random_state, groups, stratify, folds, unseen
+    time
+        As for `fit`, and so the folds run forward. With `False` or none, they are shuffled.
+    k, repeats, random_state, groups, stratify, folds, gap, unseen
         As for `Fit.cv`; only with `criterion="cv"`.
 
     Examples
@@ -259,12 +275,13 @@ def select(
     ['species', 'flipper_length_mm', 'sex']
     """
     check_choice("method", method, ("auto", "best", "forward", "backward"))
-    fold_options = FoldOptions(k, repeats, random_state, groups, stratify, folds, unseen)
+    fold_options = FoldOptions(k, repeats, random_state, groups, stratify, folds, unseen, gap=gap)
     if check_choice("criterion", criterion, CRITERIA) != "cv" and not fold_options.is_default:
         raise PdregError(
             f"Fold options have no use with criterion={criterion!r}. Use criterion='cv', "
             "or give them to .cv() of the result."
         )
+    time = None if time is False else time
     given = GivenOptions(weights, frequency, cov_type, cluster, lags, time, unit)
     source, options = with_options(source_of(data), given)
     reserved = reserved_by(options, groups, stratify, folds)

@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from pdreg.assume_complete import assuming_complete, every_term_has_columns
-from pdreg.errors import PdregError, UnknownColumnError
+from pdreg.errors import UnknownColumnError
 from pdreg.formula.design import Design
 from pdreg.formula.edit import edited
 from pdreg.formula.environment import Environment
@@ -16,8 +16,9 @@ from pdreg.formula.prepare import prepare
 from pdreg.formula.variable import Variable, bind
 from pdreg.linalg import Problem
 from pdreg.model import Model, Options
+from pdreg.references import without_spare_references
 from pdreg.row_options import reserved_by
-from pdreg.rows import Source, is_held
+from pdreg.rows import Rows, Source
 from pdreg.sample import Sample
 
 
@@ -43,7 +44,10 @@ class PreparedData(NamedTuple):
     def fit(self, design: Design, problem: Problem) -> Sample:
         solution = problem.solve()
         covariance = self.options.estimator.estimate(solution, self.source)
-        n_dropped = problem.stats.frame_rows - int(solution.sums.nobs)
+        frame_nobs = problem.stats.frame_rows
+        if self.options.frequency is not None:
+            frame_nobs = self.source.reduce(Rows.table_nobs)
+        n_dropped = frame_nobs - int(solution.sums.nobs)
         gaps = self._gaps_of(design.formula) if self.gaps else {}
         model = Model(design, self.options, solution, covariance, n_dropped, gaps)
         return Sample(model, self.source)
@@ -81,15 +85,15 @@ def fit_model(source: Source, bound: BoundFormula, options: Options) -> Sample:
         data, problem = assuming_complete(source, bound.variables.values(), set_up, _is_complete)
     else:
         data, problem = set_up(source)
-    return data.fit(data.designs[0], problem)
+    return data.fit(*without_spare_references(data.designs[0], problem))
 
 
 def fit_together(formulas: Sequence[BoundFormula], options: Options, source: Source) -> list[Model]:
     """Models to predict with, on the rows that all can use."""
     data = prepare_data(source, formulas, options.for_predicting())
-    return [
-        data.fit(own, Problem.of(data.source, own.shifted_layout)).model for own in data.designs
-    ]
+    problems = [Problem.of(data.source, design.shifted_layout) for design in data.designs]
+    pairs = map(without_spare_references, data.designs, problems)
+    return [data.fit(design, problem).model for design, problem in pairs]
 
 
 def _set_up(bound: BoundFormula, options: Options, source: Source) -> tuple[PreparedData, Problem]:
@@ -102,11 +106,10 @@ def _is_complete(attempt: tuple[PreparedData, Problem]) -> bool:
     return every_term_has_columns(data.designs[0]) and problem.is_finite
 
 
-def refit(model: Model, source: Source, text: str | None, environment: Environment) -> Sample:
-    """The model with an edited formula or on other rows, and otherwise the same."""
-    old, options = model.design, model.options
-    for option, column in options.requirements.options:
-        source, _ = source.with_row_option(column, option)
+def refit(
+    old: Design, source: Source, options: Options, text: str | None, environment: Environment
+) -> Sample:
+    """A design's formula, or an edit of it, on any rows and with any options."""
     if text is None:
         return fit_model(source, BoundFormula.of(old), options)
     check_is_text(text)
@@ -115,16 +118,6 @@ def refit(model: Model, source: Source, text: str | None, environment: Environme
         kept = {key: old.encoder.variables[key] for key in inherited & formula.expressions.keys()}
         variables = bind(formula, source.names, _size(source), environment, kept)
     return fit_model(source, BoundFormula(formula, variables), options)
-
-
-def check_options_can_follow(options: Options) -> None:
-    """Refuse to carry per-row values over to other data."""
-    for option, column in options.requirements.options:
-        if is_held(column):
-            raise PdregError(
-                f"{option}= was given as values for the old rows, so it cannot follow to other "
-                "data. Make it a column of both frames, and give its name."
-            )
 
 
 @contextmanager

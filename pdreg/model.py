@@ -8,10 +8,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from pdreg.covariance import Covariance, Estimator
+from pdreg.covariance import Covariance, CovarianceOptions, Estimator
 from pdreg.formula.design import Design
 from pdreg.formula.prepare import RowRequirements
 from pdreg.linalg import Solution
+
+ONE_COLUMN_OPTIONS = ("weights", "frequency", "time", "unit")
+_NOTHING_ASKED = CovarianceOptions()
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Options:
     frequency: str | None = None
     time: str | None = None
     unit: str | None = None
+    asked: CovarianceOptions = _NOTHING_ASKED  # what the estimator was chosen from
 
     def for_predicting(self) -> "Options":
         """Without the robust errors, which change no prediction."""
@@ -31,11 +35,21 @@ class Options:
 
     @cached_property
     def requirements(self) -> RowRequirements:
-        return RowRequirements(self.weights, self.estimator.label_columns, self.missing)
+        labels = self.estimator.label_columns
+        return RowRequirements(
+            self.weights, labels, self.missing, self.frequency, self.time, self.unit
+        )
+
+    @cached_property
+    def per_row(self) -> tuple[tuple[str, str], ...]:
+        """Each per-row option that was given, with its column."""
+        own = [(option, getattr(self, option)) for option in ONE_COLUMN_OPTIONS]
+        given = [(option, column) for option, column in own if column is not None]
+        return tuple(dict.fromkeys([*given, *self.estimator.label_columns]))
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
-        return tuple(column for _, column in self.requirements.options)
+        return tuple(column for _, column in self.per_row)
 
 
 @dataclass(slots=True)

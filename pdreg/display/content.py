@@ -241,6 +241,8 @@ def _scale_notes(design: Design, options: Options) -> list[str]:
     formula, notes = design.formula, []
     if options.weights is not None:
         notes.append(f"Weighted by {described(options.weights)}.")
+    if options.frequency is not None:
+        notes.append(f"Each row is counted as often as in {described(options.frequency)}.")
     if formula.expressions[formula.response].code is not None:
         notes.append(f"Predictions and scores are on the scale of {formula.response_name}.")
     for key, kind in design.encoder.kinds.items():

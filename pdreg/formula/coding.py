@@ -11,7 +11,7 @@ its columns follow from a row's numbers and codes:
 
 import functools
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
@@ -22,7 +22,13 @@ import patsy
 
 from pdreg.arrays import EPS, Array, Ints
 from pdreg.errors import PdregError
-from pdreg.formula.contrasts import Contrast, contrast_of, subterms_of
+from pdreg.formula.contrasts import (
+    Contrast,
+    contrast_of,
+    states_reference,
+    subterms_of,
+    without_reference,
+)
 from pdreg.formula.encoder import Factor, Kind
 from pdreg.formula.parse import Formula
 from pdreg.formula.terms import Term
@@ -42,6 +48,13 @@ class Subterm(NamedTuple):
     at: Ints  # the positions of its columns
 
 
+class Spare(NamedTuple):
+    """A factor that has a dummy for every level in one subterm, although it states a reference."""
+
+    subterm: int  # its place among the design's
+    key: str
+
+
 @dataclass(frozen=True, eq=False)
 class Coding:
     names: tuple[str, ...]
@@ -52,6 +65,7 @@ class Coding:
     subterms: tuple[Subterm, ...]
     references: dict[str, list[int]]  # for each factor in treatment coding, its one uncoded level
     _index: Index
+    spares: tuple[Spare, ...] = ()  # whose references may yet give way
 
     @functools.cached_property
     def layout(self) -> Layout:
@@ -82,11 +96,12 @@ class Coding:
         return replace(self, blocks=tuple(blocks))
 
 
-def code(formula: Formula, kinds: Mapping[str, Kind]) -> Coding:
+def code(formula: Formula, kinds: Mapping[str, Kind], given_way: Collection[Spare] = ()) -> Coding:
+    """`given_way` lists the stated references that are to have no columns."""
     in_order = tuple([kinds[key] for key in formula.expressions])
     factors = [kind for kind in in_order if isinstance(kind, Factor)]
     if any(factor.contrast is not None for factor in factors):
-        return _Coder(formula, in_order).coding()  # the user's object may have changed
+        return _Coder(formula, in_order, given_way).coding()  # the user's object may have changed
     coding = _cached(formula, in_order, repr([factor.levels for factor in factors]))
     return coding if SHARE_LAYOUT.pays_at(coding.matrix_size) else coding.unshared()
 
@@ -117,8 +132,12 @@ def _spans_all_levels(factor: Factor) -> bool:
 class _Coder:
     """Adds the columns of one subterm after another."""
 
-    def __init__(self, formula: Formula, kinds: Sequence[Kind]) -> None:
+    def __init__(
+        self, formula: Formula, kinds: Sequence[Kind], given_way: Collection[Spare] = ()
+    ) -> None:
         self._formula = formula
+        self._given_way = given_way
+        self._spares: list[Spare] = []
         self._kinds = dict(zip(formula.expressions, kinds, strict=True))
         self._roundings = _roundings(formula, self._kinds)
         self._names: list[str] = []
@@ -152,6 +171,7 @@ class _Coder:
             tuple(self._subterms),
             self._references,
             pd.Index(self._names, name="term"),
+            tuple(self._spares),
         )
 
     def _check_kinds(self) -> None:
@@ -177,13 +197,22 @@ class _Coder:
             for members in subterms:
                 keys = [term[member.place] for member in members]
                 contrasts = {
-                    key: contrast_of(factors[key], member.is_full, self._name(key))
+                    key: self._contrast(key, factors[key], member.is_full)
                     for key, member in zip(keys, members, strict=True)
                     if key in factors
                 }
                 self._add_subterm(keys, contrasts)
             term_columns.append(np.arange(start, len(self._names)))
         return term_columns
+
+    def _contrast(self, key: str, factor: Factor, is_full: bool) -> Contrast:
+        """A factor's columns in the subterm that is to be added next."""
+        if is_full and states_reference(factor):
+            spare = Spare(len(self._subterms), key)
+            if spare in self._given_way:
+                return without_reference(factor, self._name(key))
+            self._spares.append(spare)
+        return contrast_of(factor, is_full, self._name(key))
 
     def _add_subterm(self, keys: list[str], contrasts: Mapping[str, Contrast]) -> None:
         """Every product of one column of each variable, the first varying fastest."""

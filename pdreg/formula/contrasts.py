@@ -99,6 +99,18 @@ def contrast_of(factor: Factor, is_full: bool, name: str) -> Contrast:
     )
 
 
+def states_reference(factor: Factor) -> bool:
+    return isinstance(factor.contrast, patsy.Treatment) and factor.contrast.reference is not None
+
+
+def without_reference(factor: Factor, name: str) -> Contrast:
+    """The dummies of every level, under the same names, less that of the stated reference."""
+    picks = contrast_of(factor, False, name).picks
+    assert picks is not None
+    suffixes = contrast_of(factor, True, name).suffixes
+    return Contrast(len(suffixes), [suffixes[level] for level in picks.tolist()], picks)
+
+
 def _with_fitted_level(factor: Factor, name: str) -> object:
     """The contrast, with the level that it names as the factor has it.
 

@@ -20,7 +20,7 @@ from pdreg.formula.transforms import StatefulTransform
 from pdreg.formula.variable import Variable
 from pdreg.formula.weights import read_weights
 from pdreg.pickling import portable
-from pdreg.rows import WEIGHT, ColumnKey, Rows, Source
+from pdreg.rows import FREQUENCY, WEIGHT, ColumnKey, Rows, Source
 from pdreg.sources import columns
 from pdreg.sources.column_types import NUMBERS, ColumnType, type_of_numbers
 from pdreg.sources.columns import DATE, DURATION, Categorical, Column, Numeric, either, if_any
@@ -126,6 +126,8 @@ class Encoder:
         if weights is not None:
             weights_column = read_weights(rows.table, weights)
             values[WEIGHT] = weights_column.data
+            if FREQUENCY in values:
+                values[WEIGHT] = weights_column.data * values[FREQUENCY]
             gaps = either(gaps, weights_column.missing)
         rows = Rows(rows.table, rows.size, rows.at, values, kinds, rows.offset)
         if gaps is not None and gaps[rows.at].any():

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 import patsy
 
-from pdreg.arrays import Bools, Floats
+from pdreg.arrays import Bools
 from pdreg.errors import InvalidRowsError, PdregError
 from pdreg.formula.declared import Declared
 from pdreg.formula.interpreter import Interpreter, Unlearned, Waiting, invoke
 from pdreg.formula.operands import Form, Operand, in_any_column
 from pdreg.formula.registry import traits_of
 from pdreg.formula.steps import Intermediate, Step, plain
-from pdreg.formula.transforms import StatefulTransform, TrainingRows, as_floats
+from pdreg.formula.transforms import Counted, StatefulTransform, TrainingRows, as_floats
 from pdreg.formula.variable import Variable
 from pdreg.rows import Rows
 from pdreg.sources import columns
@@ -117,20 +117,22 @@ class Evaluation(Interpreter):
         assert isinstance(transform, StatefulTransform)
         return transform
 
-    def _training_values(self, rows: Rows, missing: Bools | None, argument: object) -> Floats:
+    def _training_values(self, rows: Rows, missing: Bools | None, argument: object) -> Counted:
         """An argument's numbers at those of the rows where it is not missing."""
         values = as_floats(argument)
         if values.shape[:1] != (rows.size,):
             raise PdregError(f"A transform in {self._name} needs a value for each row.")
         used = values[rows.at]
         if missing is None and math.isfinite(used.sum()):
-            return used
+            return Counted(used, rows.frequencies)
         not_finite = in_any_column(~np.isfinite(values))
         undefined = without(without(not_finite, missing), self.handled)
         if undefined is not None and undefined[rows.at].any():
             raise invalid_rows(self._name, self.table, rows.among(undefined))
         unusable = either(not_finite, missing)
-        return used if unusable is None else used[~unusable[rows.at]]
+        if unusable is not None:
+            rows = rows.take(~unusable[rows.at])
+        return Counted(values[rows.at], rows.frequencies)
 
     def _per_row(self, value: object) -> tuple[Any, Bools | None]:
         """The interpreter's value as a plain one, and the rows that it found to be missing."""

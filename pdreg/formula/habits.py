@@ -38,7 +38,8 @@ FUNCTIONS = {
         "cr(x, knots=[...], constraints='center'), with the knots at x's quantiles (for df=3, at "
         "its thirds): cr's own df= places them elsewhere"
     ),
-    "lag": "x.shift(1)",
+    "lead": "lag(x, -1), with time=",
+    "shift": "lag(x), with time=",
     "offset": "the offset on the left, as in 'y - z ~ x'",
 }
 VALUES = {
@@ -85,9 +86,9 @@ _PREFIXES = {
     r"i": "C({})",
     r"i?b(\d+|n)": "C({}, Treatment(2)) for the reference level 2",
     r"c": "{}",
-    r"[lL]\d*": "{}.shift(1)",
-    r"[fF]\d*": "{}.shift(-1)",
-    r"[dD]": "{}.diff()",
+    r"[lL]\d*": "lag({}), with time=",
+    r"[fF]\d*": "lag({}, -1), with time=",
+    r"[dD]": "diff({}), with time=",
 }
 _PREFIXED = re.compile(r"(?<![\w.])(?P<prefix>\w+)\.(?P<column>\w+)")
 

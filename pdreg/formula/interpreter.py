@@ -22,11 +22,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Bools
+from pdreg.arrays import Bools, Ints
 from pdreg.errors import PdregError
 from pdreg.formula import arithmetic
 from pdreg.formula.comparisons import as_compared, as_looked_up
+from pdreg.formula.declared import Declared, declare
 from pdreg.formula.gaps import judge
+from pdreg.formula.lags import Lag, are_alike, moved, moved_gaps
 from pdreg.formula.operands import Form, Operand, from_series
 from pdreg.formula.registry import traits_of, traits_of_member
 from pdreg.formula.steps import Intermediate, Step, perform, plain, preferred_form
@@ -126,6 +128,8 @@ class Interpreter:
             expected = self.variable.expected_traits(node)
         as_labels = as_labels or expected.takes_labels
         values = [self._value(child, as_labels) for child in node.children]
+        if expected.lags and isinstance(node, Call):
+            return self._lag(node, values, as_labels)
         if any(isinstance(value, Waiting) for value in values):
             return self._wait(node, values, expected)
         match node:
@@ -166,6 +170,64 @@ class Interpreter:
                 masks.append(value.missing)
         may_keep_rows = traits.fills_gaps or traits.across_rows
         return Waiting(None if may_keep_rows else either(*masks))
+
+    def _lag(self, node: Call, values: list[Any], as_labels: bool) -> object:
+        """`lag` or `diff`. Rows that were taken from a table find their earlier ones in it."""
+        function, *arguments = values
+        asked = invoke(function, node.passing, *arguments)
+        assert isinstance(asked, Lag)
+        assert self.variable.panel is not None
+        if not isinstance(asked.argument, Operand | Waiting) and not _is_declared(asked.argument):
+            raise PdregError("A lag needs a value for each row, such as a column's.")
+        if isinstance(asked.argument, Waiting):
+            self._wait(node, values, UNKNOWN)
+
+        whole, everywhere = self, asked.argument
+        if self.table.part_of is None:
+            origins = self.variable.panel.earlier_rows(self.table, asked.k)
+        else:
+            whole, positions = self._whole, self.table.part_of.positions
+            everywhere = whole._value(node.children[1 + _place_of(asked, arguments)], as_labels)
+            origins = self.variable.panel.earlier_rows(whole.table, asked.k)[positions]
+            self._notice_other_rows(asked.argument, everywhere, positions)
+        earlier = self._moved(everywhere, origins)
+        if isinstance(earlier, Operand) and self.variable.handled_columns.intersection(
+            node.columns
+        ):
+            self.handled = either(self.handled, moved_gaps(whole.handled, origins), earlier.missing)
+            earlier = earlier.unmasked()  # the expression asks where this lag is missing
+        if not asked.is_difference:
+            return earlier
+        if isinstance(earlier, Waiting) and isinstance(asked.argument, Waiting):
+            return Waiting(either(earlier.missing, asked.argument.missing))
+        return self._ufunc(np.subtract, [asked.argument, earlier], as_labels)
+
+    @cached_property
+    def _whole_table(self) -> "Interpreter":
+        assert self.table.part_of is not None
+        return Interpreter(self.variable, self.table.part_of.whole)
+
+    @property
+    def _whole(self) -> "Interpreter":
+        """This variable on the table that these rows were taken from."""
+        self._whole_table.variable = self.variable  # it may have learned since
+        return self._whole_table
+
+    def _moved(self, value: object, origins: Ints) -> object:
+        if isinstance(value, Waiting):
+            return Waiting(moved_gaps(value.missing, origins))
+        if isinstance(value, Operand):
+            return moved(value, origins, self.table.index)
+        assert isinstance(value, Intermediate)  # of `C()`, which is made again of the moved values
+        step = value.step.changing(lambda operand: moved(operand, origins, self.table.index))
+        return Intermediate(step.rerun(preferred_form(step, traits_of(declare), True)), step)
+
+    def _notice_other_rows(self, here: object, everywhere: object, positions: Ints) -> None:
+        """A lag's argument that is not the same on some rows as on all looks at other rows."""
+        if self.variable.is_transparent or not isinstance(here, Operand):
+            return
+        if isinstance(everywhere, Operand) and not are_alike(here, everywhere.take(positions)):
+            self.across_rows = True
 
     def _function_call(self, node: Call, values: list[Any], as_labels: bool) -> object:
         function, *arguments = values
@@ -265,6 +327,15 @@ def invoke(function: Callable[..., object], passing: Sequence[str], *arguments: 
         else:
             by_keyword[way] = argument
     return function(*by_position, **by_keyword)
+
+
+def _is_declared(value: object) -> bool:
+    return isinstance(value, Intermediate) and isinstance(value.value, Declared)
+
+
+def _place_of(asked: Lag, arguments: Sequence[object]) -> int:
+    """Which of a lag's arguments is the one to move, since it may be passed by keyword."""
+    return next(place for place, value in enumerate(arguments) if value is asked.argument)
 
 
 def _call_method(name: str, owner: object, /, *args: object, **kwargs: object) -> object:

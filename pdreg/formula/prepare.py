@@ -17,13 +17,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Bools
+from pdreg.arrays import Bools, Floats
 from pdreg.errors import PdregError, RowsError
 from pdreg.formula.encoder import Encoder, Evaluations
 from pdreg.formula.rowwise import refusal
 from pdreg.formula.survey import mixed_types, surveyed
-from pdreg.formula.variable import Variable
-from pdreg.rows import ColumnKey, Rows, Source
+from pdreg.formula.variable import Variable, in_panel
+from pdreg.formula.weights import with_frequencies
+from pdreg.rows import FREQUENCY, ColumnKey, Rows, Source
 from pdreg.sources.columns import Column, Numeric, either, if_any, without
 
 _FAULTS_SHOWN = 8
@@ -35,11 +36,16 @@ class RowRequirements(NamedTuple):
     weights: str | None = None
     labels: tuple[tuple[str, str], ...] = ()  # each option, such as cluster, and its column
     missing: str = "drop"
+    frequency: str | None = None
+    # These two are needed only by a lag.
+    time: str | None = None
+    unit: str | None = None
 
     @property
-    def options(self) -> tuple[tuple[str, str], ...]:
-        """Each per-row option that was given, with its column."""
-        return self.labels if self.weights is None else (("weights", self.weights), *self.labels)
+    def weightings(self) -> list[tuple[str, str]]:
+        """Each option that weighs rows and was given, with its column."""
+        both = (("weights", self.weights), ("frequency", self.frequency))
+        return [(option, name) for option, name in both if name is not None]
 
 
 class Prepared(NamedTuple):
@@ -54,6 +60,10 @@ class Prepared(NamedTuple):
 def prepare(
     source: Source, variables: Mapping[str, Variable], response: str, requirements: RowRequirements
 ) -> Prepared:
+    if any(variable.lags for variable in variables.values()):
+        variables = in_panel(variables, source, requirements.time, requirements.unit)
+    if any(variable.learned for variable in variables.values()):  # from an earlier fit's rows
+        variables = {key: variable._replace(learned={}) for key, variable in variables.items()}
     encoder = Encoder(variables, {}, response)
     raw = source.reading(encoder.columns)
     reader = _Reader(requirements, source.partitioned)
@@ -86,12 +96,16 @@ class _Reader:
     partitioned: bool
     evaluations: Evaluations = field(default_factory=Evaluations)
     found: dict[str, Column] = field(default_factory=dict)
+    frequencies: Floats | None = None
 
     def read(self, encoder: Encoder, stateful: Collection[str], rows: Rows) -> Rows:
         """The rows that lack nothing, holding the variables that need not learn."""
         self.found = self._evaluated(encoder, _others(encoder.variables, stateful), rows)
         if rows.table.assume_complete:  # no later reader of the table is to assume so
             rows = replace(rows, table=replace(rows.table, assume_complete=False))
+        if self.requirements.frequency is not None:
+            rows = with_frequencies(self.requirements.frequency, rows)
+            self.frequencies = rows.values[FREQUENCY]
         gaps = None
         if stateful or self.requirements.labels or self.requirements.missing == "raise":
             named_gaps = self._named_gaps(encoder, rows)
@@ -126,8 +140,8 @@ class _Reader:
             else:
                 mask = self.evaluations.of(key, variable, rows.table).gaps()
             masks[variable.expression.name] = mask
-        if self.requirements.weights is not None:
-            masks["weights="] = if_any(rows.table[self.requirements.weights].isna().to_numpy())
+        for option, name in self.requirements.weightings:
+            masks[f"{option}="] = if_any(rows.table[name].isna().to_numpy())
         for option, name in self.requirements.labels:
             masks[f"{option}="] = rows.table.labels(name, option).missing
         return {name: mask for name, mask in masks.items() if mask is not None}
@@ -155,8 +169,12 @@ class _Reader:
                 masks[name] = column.missing
         counts = {}
         for name, mask in masks.items():
-            if mask is not None:
+            if mask is None:
+                continue
+            if self.frequencies is None:
                 counts[name] = int(np.count_nonzero(mask))
+            elif copies := int(self.frequencies.sum(where=mask)):
+                counts[name] = copies
         return counts
 
     def why_no_rows(self, encoder: Encoder, rows: Rows) -> PdregError:
@@ -166,8 +184,8 @@ class _Reader:
         counts: Counter[str] = Counter()
         for name, mask in self._named_gaps(encoder, rows).items():
             counts[f"{name} is missing"] = int(mask[rows.at].sum())
-        if self.requirements.weights is not None:
-            counts["weights= is 0"] = int((rows.table[self.requirements.weights] == 0).sum())
+        for option, name in self.requirements.weightings:
+            counts[f"{option}= is 0"] = int((rows.table[name] == 0).sum())
         faults = [f"{fault} in {count:,}" for fault, count in counts.most_common() if count]
         whose = "the first partition's " if self.partitioned else ""
         return PdregError(

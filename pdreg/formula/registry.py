@@ -14,6 +14,7 @@ import patsy
 
 from pdreg.errors import PdregError
 from pdreg.formula.declared import declare
+from pdreg.formula.lags import diff, lag
 from pdreg.formula.splines import BSpline, CyclicCubic, NaturalCubic, Tensor
 from pdreg.formula.stateful import UsersTransform
 from pdreg.formula.traits import UNKNOWN, Traits
@@ -48,6 +49,8 @@ _OURS: dict[str, tuple[object, Traits]] = {
     "cr": (NaturalCubic, _SPLINE),
     "cc": (CyclicCubic, _SPLINE),
     "te": (Tensor, _TRANSFORM),
+    "lag": (lag, Traits(lags=True)),
+    "diff": (diff, Traits(lags=True)),
     "log": (np.log, Traits(ufunc=np.log)),
     "log2": (np.log2, Traits(ufunc=np.log2)),
     "log10": (np.log10, Traits(ufunc=np.log10)),

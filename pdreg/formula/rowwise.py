@@ -33,10 +33,11 @@ def looks_across(variable: Variable, rows: Rows) -> bool:
         used = used[~together.missing[used]]
     for positions in _probes(together, used):
         try:
-            alone = Evaluation(variable, rows.table.take(positions)).column()
+            probe = Evaluation(variable, rows.table.take(positions))
+            alone = probe.column()
         except PdregError:
             return True
-        if not _agree(together, positions, alone):
+        if (variable.lags and probe.across_rows) or not _agree(together, positions, alone):
             return True
     return False
 
@@ -45,7 +46,7 @@ def refusal(variable: Variable, task: str) -> PdregError:
     return PdregError(
         f"{variable.expression.name} looks at other rows than its own, so it cannot be used "
         f"{task}. Assign it as a column first; or use center(x), standardize(x) or poly(x, d), "
-        "which remember what they learned."
+        "which remember what they learned, or lag(x) with time=."
     )
 
 

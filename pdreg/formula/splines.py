@@ -78,10 +78,13 @@ class BSpline(_Spline):
             raise PdregError(
                 f"bs() with df={df} needs {knot_count} knots, not {len(given)}. Give only one."
             )
-        values = training.values_of(x).ravel()
+        values, frequencies = training.counted(x)
+        values = values.ravel()
         if given is None and knot_count > 0:
             _refuse_partitioned(training, "Placing knots by df=")
-        self._knots = _quantiles(values, knot_count) if given is None else np.sort(given)
+        self._knots = (
+            _quantiles(values, knot_count, frequencies) if given is None else np.sort(given)
+        )
         super().__init__(x, values, lower_bound, upper_bound)
 
     def finish(self) -> None:
@@ -128,7 +131,8 @@ class _Cubic(_Spline):
         name = self._NAME
         if (df is None) == (knots is None):
             raise PdregError(f"{name}() needs either df= or knots=, as in {name}(x, df=5).")
-        values = training.values_of(x).ravel()
+        values, frequencies = training.counted(x)
+        values = values.ravel()
         super().__init__(x, values, lower_bound, upper_bound)
         self.spans_constant = constraints is None
         if df is None:
@@ -144,7 +148,7 @@ class _Cubic(_Spline):
         self._constraints = constraints
         if _is_centring(constraints):
             _refuse_partitioned(training, "constraints='center'")
-            self._constraints = self._basis(values, None).mean(axis=0)
+            self._constraints = np.average(self._basis(values, None), axis=0, weights=frequencies)
 
     def finish(self) -> None:
         self(np.array([self._low]))  # patsy checks the knots
@@ -179,7 +183,8 @@ class Tensor(StatefulTransform):
         self._constraints = constraints
         if _is_centring(constraints):
             _refuse_partitioned(training, "constraints='center'")
-            self._constraints = patsy.te(*map(training.values_of, bases)).mean(axis=0)
+            values, frequencies = zip(*map(training.counted, bases), strict=True)
+            self._constraints = np.average(patsy.te(*values), axis=0, weights=frequencies[0])
 
     def __add__(self, other: Self) -> Self:
         return self
@@ -188,9 +193,17 @@ class Tensor(StatefulTransform):
         return np.asarray(patsy.te(*map(as_floats, bases), constraints=self._constraints))
 
 
-def _quantiles(values: Floats, count: int) -> Floats:
+def _quantiles(values: Floats, count: int, frequencies: Floats | None = None) -> Floats:
     """So many points that cut the values into equal shares."""
-    return np.asarray(np.quantile(values, np.linspace(0, 1, count + 2)[1:-1]))
+    shares = np.linspace(0, 1, count + 2)[1:-1]
+    if frequencies is None:
+        return np.asarray(np.quantile(values, shares))
+    order = values.argsort()
+    ends = frequencies[order].cumsum()
+    ranks = shares * (ends[-1] - 1)  # among the sorted copies, from 0
+    below = values[order[ends.searchsorted(np.floor(ranks), "right")]]
+    above = values[order[ends.searchsorted(np.ceil(ranks), "right")]]
+    return np.asarray(below + (above - below) * (ranks % 1))
 
 
 def _is_centring(constraints: Constraints) -> bool:

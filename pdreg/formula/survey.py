@@ -79,7 +79,8 @@ def _survey(encoder: Encoder, rows: Rows) -> Survey | None:
     for key, variable in encoder.variables.items():
         kind = rows.kinds[key]
         if isinstance(kind, Categorical):
-            levels[key] = levels_in(rows[ColumnKey(key)], kind, variable.expression.name)
+            name = variable.expression.name
+            levels[key] = levels_in(rows[ColumnKey(key)], kind, name, rows.frequencies)
             continue
         numbers[key] = kind
         if kind.width == 1:

@@ -18,6 +18,8 @@ class Traits:
     rowwise: bool = False
     # A row's result is made of other rows, in a way that a probe of a few rows could miss.
     across_rows: bool = False
+    # A row's result is from another time of its unit. It returns a `Lag` (see `lags.py`).
+    lags: bool = False
     # It reduces a column to one number, but reads none of the values.
     reads_shape: bool = False
 

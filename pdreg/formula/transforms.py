@@ -18,7 +18,7 @@ from pdreg.arrays import Floats
 from pdreg.errors import PdregError
 from pdreg.formula.moments import Moments
 from pdreg.formula.tolerances import CENTRING_ROUNDING
-from pdreg.options import check_count, check_width
+from pdreg.options import check_copies, check_count, check_width
 from pdreg.sources.columns import numbers, read
 
 
@@ -29,11 +29,24 @@ def as_floats(values: object) -> Floats:
     return np.asarray(values, float)
 
 
+class Counted(NamedTuple):
+    values: Floats  # (rows,) or (rows, width), all finite
+    frequencies: Floats | None  # (rows,)
+
+
 class TrainingRows(NamedTuple):
     """The rows that a transform may learn from."""
 
-    values_of: Callable[[object], Floats]  # an argument's numbers at those rows, all finite
+    counted: Callable[[object], Counted]  # an argument's numbers at those rows
     partitioned: bool  # there are other partitions, so what is learned must add up
+
+    def values_of(self, argument: object) -> Floats:
+        """The numbers with each written out by its frequency, for code that cannot count."""
+        values, frequencies = self.counted(argument)
+        if frequencies is None:
+            return values
+        check_copies(int(frequencies.sum()), "This transform", "Compute it as a column first.")
+        return values.repeat(frequencies.astype(np.intp), axis=0)
 
 
 class StatefulTransform:
@@ -66,9 +79,12 @@ class StatefulTransform:
 class _FromMoments(StatefulTransform):
     keeps_span = True
 
-    def __init__(self, values: Floats, degree: int) -> None:
+    def __init__(self, counted: Counted, degree: int) -> None:
+        values, frequencies = counted
         self._degree = degree
-        self._moments = [Moments.of(column, degree) for column in np.atleast_2d(values.T)]
+        self._moments = [
+            Moments.of(column, degree, frequencies) for column in np.atleast_2d(values.T)
+        ]
 
     def __add__(self, other: Self) -> Self:
         both = copy.copy(self)
@@ -99,7 +115,7 @@ class Center(_FromMoments):
     """`x - mean`."""
 
     def __init__(self, training: TrainingRows, /, x: ArrayLike) -> None:
-        super().__init__(training.values_of(x), degree=1)
+        super().__init__(training.counted(x), degree=1)
 
     def __call__(self, x: ArrayLike) -> Floats:
         return self._centred(x)
@@ -117,7 +133,7 @@ class Standardize(_FromMoments):
         rescale: bool = True,
         ddof: int = 0,
     ) -> None:
-        super().__init__(training.values_of(x), degree=1)
+        super().__init__(training.counted(x), degree=1)
 
     def __call__(
         self, x: ArrayLike, center: bool = True, rescale: bool = True, ddof: int = 0
@@ -146,7 +162,7 @@ class Poly(_FromMoments):
         if np.ndim(x) != 1:
             raise PdregError("poly() takes one column. For several, multiply their poly() terms.")
         self._raw = raw
-        super().__init__(training.values_of(x), degree=1 if raw else degree)
+        super().__init__(training.counted(x), degree=1 if raw else degree)
 
     @classmethod
     def asked_width(cls, args: Sequence[object], kwargs: Mapping[str, object]) -> object:

@@ -5,7 +5,7 @@ makes the variables of a formula, and refuses at once what can be seen to be wro
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import ModuleType
 from typing import NamedTuple
 
@@ -37,6 +37,8 @@ from pdreg.formula.syntax import (
 from pdreg.formula.traits import Traits
 from pdreg.formula.transforms import StatefulTransform
 from pdreg.options import check_width
+from pdreg.rows import Source, in_memory
+from pdreg.sources.panel import Panel
 from pdreg.sources.table import unknown_column
 
 
@@ -49,6 +51,8 @@ class Variable(NamedTuple):
     # Columns that it asks about, as `np.where(z.isna(), 0, z)` does. Their gaps are its to handle.
     handled_columns: frozenset[str] = frozenset()
     is_transparent: bool = True  # made only of parts that we know to work row by row
+    lags: bool = False  # it calls `lag` or `diff`, and so needs a panel
+    panel: Panel | None = None
 
     @property
     def learns(self) -> bool:
@@ -144,6 +148,30 @@ def bind(
     return variables
 
 
+def in_panel(
+    variables: Mapping[str, Variable], source: Source, time: str | None, unit: str | None
+) -> dict[str, Variable]:
+    """The variables, with those that lag tied to the source's times."""
+    check_can_lag(variables.values(), source)
+    lagging = {key: variable for key, variable in variables.items() if variable.lags}
+    if time is None:
+        raise PdregError(
+            f"{next(iter(lagging.values())).expression.name} needs to know each row's time. "
+            "Pass time='year', and for a panel unit='firm' too."
+        )
+    panel = Panel.of(in_memory(source).table, time, unit)
+    return {**variables, **{key: own._replace(panel=panel) for key, own in lagging.items()}}
+
+
+def check_can_lag(variables: Iterable[Variable], source: Source) -> None:
+    for variable in variables:
+        if variable.lags and source.partitioned:
+            raise PdregError(
+                f"{variable.expression.name} is not available on a Dask frame, where a row's lag "
+                "may be in another partition. Compute it as a column first."
+            )
+
+
 def _bound(
     expression: Expression, names: tuple[str, ...], size: int | None, environment: Environment
 ) -> Variable:
@@ -161,11 +189,13 @@ def _bound(
     stateful_calls = set()
     handled_columns = set()
     is_transparent = True
+    lags = False
     for node in expression.tree.walk():
         if isinstance(node, Call | MethodCall):
             traits = variable.expected_traits(node)
             if traits.stateful and isinstance(node, Call):
                 stateful_calls.add(node.text)
+            lags = lags or traits.lags
             if traits.finds_gaps:
                 handled_columns.update(node.columns)
         is_transparent = is_transparent and _is_transparent(node, variable)
@@ -173,15 +203,16 @@ def _bound(
         stateful_calls=frozenset(stateful_calls),
         handled_columns=frozenset(handled_columns),
         is_transparent=is_transparent,
+        lags=lags,
     )
 
 
 def _is_transparent(node: Node, variable: Variable) -> bool:
-    """Whether this one node is known to work row by row."""
+    """Whether this one node is known to work row by row. A lag does: it goes with its row."""
     match node:
         case Call():
             traits = variable.expected_traits(node)
-            return traits.rowwise or traits.ufunc is not None
+            return traits.rowwise or traits.lags or traits.ufunc is not None
         case Attribute():
             return variable.known_value(node) is not None
         case Python():

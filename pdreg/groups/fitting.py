@@ -14,6 +14,7 @@ from pdreg.formula.rowwise import looks_across
 from pdreg.groups import tuning
 from pdreg.groups.estimates import Estimates, changed_meaning
 from pdreg.groups.grouping import Grouping
+from pdreg.groups.panels import as_one_panel
 from pdreg.inference.undefined import fit_warnings
 from pdreg.linalg import GroupPredictors, Solution, Stack, for_each_stack, solve_stack
 from pdreg.model import Options
@@ -107,16 +108,18 @@ def _prepare_together(
     raw: Source, formula: BoundFormula, options: Options, grouping: Grouping
 ) -> PreparedData:
     """All the rows as one design, but for groups in which a term cannot be computed."""
+    if any(variable.lags for variable in formula.variables.values()):
+        raw, options = as_one_panel(raw, options, grouping)
     is_usable = grouping.codes >= 0
     while True:
         source = raw if is_usable.all() else raw.derive(partial(Rows.take, chosen=is_usable))
         try:
             return prepare_data(source, [formula], options)
         except InvalidRowsError as error:
-            # A lag may be undefined only where two groups meet, and is never solved in a stack.
-            lags = any(looks_across(own, in_memory(raw)) for own in formula.variables.values())
+            # A shift may be undefined only where two groups meet, and is never solved in a stack.
+            shifts = any(looks_across(own, in_memory(raw)) for own in formula.variables.values())
             is_usable &= ~(
-                error.mask if lags else np.isin(grouping.codes, grouping.codes[error.mask])
+                error.mask if shifts else np.isin(grouping.codes, grouping.codes[error.mask])
             )
             if not is_usable.any():
                 raise
@@ -128,6 +131,7 @@ def _can_be_stacked(groups: Groups) -> Bools:
     counts = np.bincount(groups.grouping.codes[rows.at], minlength=len(groups.grouping))
     if (
         design.learns
+        or any(variable.lags for variable in design.encoder.variables.values())
         or not groups.options.estimator.serves_stacks
         or not tuning.STACKED_COLUMNS.pays_at(design.coding.layout.width)
         or any(looks_across(variable, rows) for variable in design.encoder.variables.values())

@@ -64,8 +64,8 @@ class Grouping:
 
     def source(self, everything: Source, group: int) -> Source:
         """The group's rows as a frame of their own."""
-        table = in_memory(everything).table
-        return FrameSource(whole(table.take(self.positions(group))), (), everything.is_narrowed)
+        table = in_memory(everything).table.take(self.positions(group))
+        return FrameSource(whole(table.on_its_own()), (), everything.is_narrowed)
 
     def describe(self, groups: Sequence[int]) -> str:
         """For a message."""

@@ -15,7 +15,7 @@ from pdreg.inference.influence import COLUMNS, closed_form_influence, influence
 from pdreg.inference.prediction import has_unseen_level, predict, with_unseen_level
 from pdreg.linalg import Solution, Stack
 from pdreg.options import Unseen, check_choice
-from pdreg.rows import Source, in_memory
+from pdreg.rows import FREQUENCY, Source, in_memory
 
 _COUNTS = ("nobs", "n_dropped", "df_model", "df_resid")
 
@@ -41,7 +41,9 @@ def _with_terms(keys: "pd.Index[Any]", terms: "pd.Index[str]") -> pd.MultiIndex:
 
 def group_glance(groups: Groups) -> pd.DataFrame:
     found, codes = groups.estimates.take(groups.fitted), groups.grouping.codes
-    n_dropped = np.bincount(codes[codes >= 0])[groups.fitted] - found.sums.nobs
+    frequencies = groups.rows.values.get(FREQUENCY)
+    sizes = np.bincount(codes + 1, frequencies)[1:]  # the code -1 is of no group
+    n_dropped = sizes[groups.fitted] - found.sums.nobs
     columns = glance_columns(found.sums, n_dropped, found.f_value, found.df)
     counts = {name: np.asarray(columns[name]).astype(int) for name in _COUNTS}
     return pd.DataFrame({**columns, **counts}, index=groups.grouping.keys[groups.fitted])

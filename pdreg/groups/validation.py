@@ -20,7 +20,7 @@ from pdreg.rows import WEIGHT
 
 def group_scores(groups: Groups, options: FoldOptions) -> pd.DataFrame:
     with explaining_pickles(groups.raw):
-        raw, options = options.settled(groups.raw, groups.options.estimator.cluster_column)
+        raw, options = options.settled(groups.raw, groups.options)
     groups.design.require_rowwise(groups.together.source, "in cross-validation")
     groups = replace(groups, raw=raw)
     columns = {name: np.full(len(groups.grouping), np.nan) for name in SCORE_NAMES}

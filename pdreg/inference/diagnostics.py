@@ -33,12 +33,12 @@ def diagnostics(model: Model, source: Source) -> pd.DataFrame:
     tests = [_Test()] * len(_TESTS)
     if model.solution.sums.resid_norm:
         source = source.derive(partial(_with_fitted_and_resid, model.solution))
-        resid = in_memory(source)[_RESID]
+        rows = in_memory(source)
         tests = [
             _reset(model, source),
             _breusch_pagan(model.solution, source),
-            _jarque_bera(resid),
-            _durbin_watson(resid),
+            _jarque_bera(rows),
+            _durbin_watson(rows),
         ]
     else:
         warn("The fit leaves no residuals to test, so every diagnostic is NaN.")
@@ -50,7 +50,7 @@ def _with_fitted_and_resid(solution: Solution, rows: Rows) -> Rows:
     sums = solution.sums
     along_fit = solution.effects() / (sums.explained_norm or np.inf) * math.sqrt(sums.weight)
     (fitted,) = solution.whitening.along(along_fit[:, None]).of_rows(rows)
-    resid = rows.root_weighted(solution.residuals(rows))
+    resid = rows.copy_root_weighted(solution.residuals(rows))
     resid /= sums.resid_norm / math.sqrt(sums.nobs)
     return rows.adding({_FITTED: fitted, _RESID: resid})
 
@@ -75,6 +75,8 @@ def _breusch_pagan(solution: Solution, source: Source) -> _Test:
 
     def squared_and_unweighted(rows: Rows) -> Rows:
         rows = rows.adding({_RESID: np.square(rows[_RESID]) - 1})
+        if rows.frequencies is not None:
+            return rows.adding({WEIGHT: rows.frequencies})
         values = {key: column for key, column in rows.values.items() if key != WEIGHT}
         return replace(rows, values=values)
 
@@ -86,22 +88,28 @@ def _breusch_pagan(solution: Solution, source: Source) -> _Test:
     return _Test(statistic, float(special.chdtrc(positive(sums.df_model), statistic)))
 
 
-def _jarque_bera(resid: Floats) -> _Test:
+def _jarque_bera(rows: Rows) -> _Test:
     """`n / 6 * (skewness² + (kurtosis - 3)² / 4)`, on 2 degrees of freedom."""
-    count = len(resid)
-    centred = resid - resid.mean()
+    resid, count = rows[_RESID], rows.nobs
+    centred = resid - _of_all_copies(resid, rows).sum() / count
     squares = centred * centred
-    variance = squares.sum() / count
-    skewness = _dot(squares, centred) / count / variance**1.5
-    kurtosis = _dot(squares, squares) / count / variance**2
+    all_squares = _of_all_copies(squares, rows)
+    variance = all_squares.sum() / count
+    skewness = _dot(all_squares, centred) / count / variance**1.5
+    kurtosis = _dot(all_squares, squares) / count / variance**2
     statistic = float(count / 6 * (skewness**2 + (kurtosis - 3) ** 2 / 4))
     return _Test(statistic, float(special.chdtrc(2, statistic)))
 
 
-def _durbin_watson(resid: Floats) -> _Test:
+def _durbin_watson(rows: Rows) -> _Test:
     """`sum(diff(e)²) / sum(e²)`. Its distribution depends on the design, and is not given."""
-    steps = np.diff(resid)
-    return _Test(_dot(steps, steps) / _dot(resid, resid))
+    resid = rows[_RESID]
+    steps = np.diff(resid)  # those between a row's copies are 0
+    return _Test(_dot(steps, steps) / _dot(_of_all_copies(resid, rows), resid))
+
+
+def _of_all_copies(values: Floats, rows: Rows) -> Floats:
+    return values if rows.frequencies is None else values * rows.frequencies
 
 
 def _dot(first: Floats, second: Floats) -> float:

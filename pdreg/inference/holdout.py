@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from pdreg.arrays import Floats, positive
 from pdreg.errors import PdregError, counted, listing, warn
+from pdreg.formula.weights import with_frequencies
 from pdreg.inference.prediction import Intervals, intervals, new_rows, warn_inestimable, weights_of
 from pdreg.inference.spread import Spread, merge_pairs
 from pdreg.linalg import Solution
@@ -19,8 +21,15 @@ from pdreg.rows import Rows, Source
 _COVERAGE_LEVEL = 0.95
 
 
-def evaluate(model: Model, new: Source, weights: PerRow, unseen: str) -> "pd.Series[float]":
+def evaluate(
+    model: Model, new: Source, weights: PerRow, frequency: PerRow, unseen: str
+) -> "pd.Series[float]":
+    if frequency is None and model.options.frequency in new.names:
+        frequency = model.options.frequency
     new, column = weights_of(model, new, weights)
+    if frequency is not None:
+        new, counts = new.with_row_option(frequency, "frequency")
+        new = new.derive(partial(with_frequencies, counts))
     source = new_rows(model, new, unseen, column, response=True)
     wanted = Intervals.of(model, unseen, "prediction", _COVERAGE_LEVEL)
     columns = [*model.design.formula.columns, *([] if column is None else [column])]
@@ -67,16 +76,17 @@ def _sums(
     unit = solution.response_unit
     gaps = [0] * len(columns)
     if len(rows) < rows.size:
-        gaps = [int(rows.table[name].isna().sum()) for name in columns]
+        everyone = replace(rows, at=slice(0, rows.size))
+        gaps = [everyone.count(rows.table[name].isna().to_numpy()) for name in columns]
     errors = wanted.predictor.errors(rows) / unit
     is_estimable = ~np.isnan(errors)
-    inestimable = len(rows) - np.count_nonzero(is_estimable)
+    inestimable = rows.count(~is_estimable)
     if inestimable:
         rows, errors = rows.take(is_estimable), errors[is_estimable]
     _, _, low, high = intervals(wanted, rows)
     actual = solution.layout.response_of(rows)
-    covered = np.nan if np.isnan(low).any() else ((low <= actual) & (actual <= high)).sum()
+    covered = np.nan if np.isnan(low).any() else rows.count((low <= actual) & (actual <= high))
     weights = rows.weighted(np.ones(len(rows)))
     sums = [errors @ weights, np.abs(errors) @ weights, np.square(errors) @ weights]
     spread = Spread.of(solution.deviations(rows) / unit, weights)
-    return np.array([rows.size, len(rows), inestimable, covered, *sums, *gaps]), spread
+    return np.array([rows.table_nobs(), rows.nobs, inestimable, covered, *sums, *gaps]), spread

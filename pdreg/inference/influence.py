@@ -38,7 +38,7 @@ def closed_form_influence(solution: Solution, rows: Rows) -> tuple[Floats, Bools
         np.subtract(solution.layout.response_of(batch.rows), batch.resid, out=fitted)
         resid[:] = batch.resid
         leverage[:] = batch.leverage
-        scaled = batch.rows.root_weighted(batch.resid)
+        scaled = batch.rows.copy_root_weighted(batch.resid)
         np.divide(scaled, np.sqrt(complement) * sigma, out=standardised)
         squares = np.square(standardised)
         np.multiply(standardised, np.sqrt(positive(df - 1) / (df - squares)), out=studentised)

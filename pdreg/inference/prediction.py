@@ -12,6 +12,7 @@ from pdreg.assume_complete import assuming_complete, every_term_has_columns
 from pdreg.covariance import Covariance
 from pdreg.covariance.tolerances import BLIND_SHARE_OF_PREDICTIONS
 from pdreg.errors import PdregError, counted, warn
+from pdreg.formula.variable import check_can_lag
 from pdreg.inference.distributions import t_quantile
 from pdreg.linalg import Batch, LevelCounts, LinearPredictor, Whitening
 from pdreg.model import Model
@@ -32,6 +33,7 @@ def new_rows(
     encoder = model.design.encoder
     keys = [key for key in encoder.variables if response or key != encoder.response]
     if new.partitioned:
+        check_can_lag(encoder.only(keys).variables.values(), new)
         new = new.reading(encoder.only(keys).columns)
     return new.derive(partial(encoder.read_new, keys, unseen, weights))
 
@@ -154,7 +156,7 @@ def intervals(wanted: Intervals, rows: Rows) -> Floats:
             variance[share < 1 - BLIND_SHARE_OF_PREDICTIONS] = np.nan
         np.multiply(np.sqrt(variance), covariance.sigma, out=error)
         if kind == "prediction":
-            weights = batch.rows.weights
+            weights = batch.rows.copy_weights
             variance += 1.0 if weights is None else 1 / weights
         margin = np.sqrt(variance, out=variance) * reach
         np.subtract(fitted, margin, out=low)

@@ -11,6 +11,7 @@ from pdreg.errors import counted, listing, warn
 from pdreg.inference.undefined import blind_names
 from pdreg.linalg import resampled_stats
 from pdreg.model_selection import tuning
+from pdreg.model_selection.copies import written_out
 from pdreg.model_selection.validation import ValidationTarget
 from pdreg.options import RandomState, seed_from
 from pdreg.progress import Progress
@@ -19,16 +20,21 @@ from pdreg.rows import CLUSTER, Rows, in_memory
 
 def bootstrap(target: ValidationTarget, draws: int, random_state: RandomState) -> pd.DataFrame:
     """The coefficients of each draw of rows, or of clusters if the fit has them."""
-    rows = in_memory(target.source, "bootstrap()")
+    source, options = target.source, target.model.options
+    in_memory(source, "bootstrap()")
+    clusters = options.estimator.n_clusters
+    if options.frequency is not None and not clusters:
+        source = written_out(source, "bootstrap()", "Use cov_type='HC3' for robust errors.")
+    rows = in_memory(source)
     # Transforms stay as they were learned, so that a coefficient means the same in every draw.
     procedure = target.procedure._replace(relearn=None)
     rng = np.random.default_rng(seed_from(random_state))
     coef = []
     with Progress("Bootstrapping", draws) as progress:
-        for counts in _counts(rows, target.model.options.estimator.n_clusters, draws, rng):
+        for counts in _counts(rows, clusters, draws, rng):
             each = resampled_stats(rows, procedure.columns, counts, procedure.is_well_conditioned)
             for drawn, stats in zip(counts, each, strict=True):
-                training = procedure.on(target.source, partial(_repeated, drawn), stats)
+                training = procedure.on(source, partial(_repeated, drawn), stats)
                 coef.append(target.coefficients(procedure.fit(training)))
                 progress.advance()
     table = pd.DataFrame(np.array(coef), columns=pd.Index(target.names, name="term"))

@@ -11,6 +11,7 @@ from pdreg.arrays import Floats, Ints, positive
 from pdreg.deletion import leave_one_out_errors, needs_refit, rows_not_at
 from pdreg.inference.spread import Spread, merge_pairs
 from pdreg.linalg import FittedBatch, Solution
+from pdreg.model_selection.copies import first_copies
 from pdreg.model_selection.folds import Folds, Split
 from pdreg.model_selection.heldout import HeldOut
 from pdreg.model_selection.validation import Validation, ValidationTarget, fit_folds
@@ -57,9 +58,7 @@ def fold_table(validation: Validation) -> pd.DataFrame:
     for split, held_out in zip(folds.splits, validation.held_out, strict=True):
         of_rows = partial(_fold_sums, split, held_out, solution)
         (n_test, press), spread = folds.source.reduce(of_rows, merge_pairs)
-        n_train = solution.sums.nobs - n_test
-        if split.train is not None:
-            n_train = [len(train) for train in split.train]
+        n_train = solution.sums.nobs - n_test if split.n_train is None else split.n_train
         mse = press / positive(spread.weight) * unit * unit
         repeats.append([n_train, n_test, mse, 1 - press / positive(spread.squares)])
     table = dict(zip(("n_train", "n_test", "mse", "r2"), np.hstack(repeats), strict=True))
@@ -114,7 +113,8 @@ def _labelled(folds: Folds) -> Folds:
 
 
 def _per_row(folds: Folds, compute: Callable[[Rows], Floats], name: str) -> "pd.Series[float]":
-    column: pd.Series[float] = folds.source.per_row(compute, name)
+    source = folds.source.derive(first_copies) if folds.is_written_out else folds.source
+    column: pd.Series[float] = source.per_row(compute, name)
     return column
 
 
@@ -131,7 +131,8 @@ def _fold_sums(
     """By fold: the rows and their press, and the spread of the scored rows' response."""
     unit = solution.response_unit
     rows = rows.take(rows[split.label] >= 0)
-    count = np.bincount(rows[split.label], minlength=split.size)
+    copies = None if split.label == POSITION else rows.frequencies  # one is left out at a time
+    count = np.bincount(rows[split.label], copies, split.size)
     errors = held_out.errors(rows)[0] / unit
     is_scored = ~np.isnan(errors)
     rows = rows.take(is_scored)
@@ -147,7 +148,7 @@ def _without_each_row(target: ValidationTarget, source: Source) -> Floats:
     coef, vectors = np.empty((len(rows), len(target.names))), solution.whiten()
 
     def fill(batch: FittedBatch) -> Ints:
-        pull = batch.rows.weighted(leave_one_out_errors(batch))
+        pull = batch.rows.per_copy(batch.rows.weighted(leave_one_out_errors(batch)))
         displacements = solution.whitening.of_rows(batch.rows) * pull
         coef[batch.span] = solution.coef - (vectors @ displacements).T
         return batch.rows[POSITION][needs_refit(solution, batch)]

@@ -11,6 +11,7 @@ import pandas as pd
 
 from pdreg.errors import PdregError, counted, listing
 from pdreg.fitting import BoundFormula, PreparedData, fit_together, prepare_data
+from pdreg.formula.design import Design
 from pdreg.inference.nesting import cosines, nested_test
 from pdreg.inference.undefined import NO_PREDICTORS, fit_warnings
 from pdreg.linalg import Problem, ShiftedLayout, SumsOfSquares
@@ -20,6 +21,7 @@ from pdreg.model_selection.folds import FoldOptions
 from pdreg.model_selection.procedure import FixedColumns, Procedure
 from pdreg.model_selection.scoring import Scores
 from pdreg.model_selection.validation import Validation, ValidationTarget, cross_validate
+from pdreg.references import without_spare_references
 from pdreg.rows import Source
 from pdreg.sample import Sample
 
@@ -75,6 +77,7 @@ def compare(
             "scores are not on one scale. Give them all the same response."
         )
     data = prepare_data(source, list(formulas.values()), options)
+    data = data._replace(designs=[_as_fitted(design, data.source) for design in data.designs])
     layouts = [design.shifted_layout for design in data.designs]
     together = Problem.of(data.source, ShiftedLayout.union(layouts))
     samples = [
@@ -116,6 +119,10 @@ def best_row(compared: Compared, criterion: str, one_se: bool) -> int:
     sizes = table["df_model"].to_numpy()[near]
     smallest = near[sizes == sizes.min()]
     return int(smallest[losses[smallest].argmin()] if one_se else smallest[0])
+
+
+def _as_fitted(design: Design, source: Source) -> Design:
+    return without_spare_references(design, Problem.of(source, design.shifted_layout))[0]
 
 
 def _procedure(

@@ -13,6 +13,9 @@ import pandas as pd
 
 from pdreg.arrays import Ints
 from pdreg.errors import PdregError, counted
+from pdreg.model import Options
+from pdreg.model_selection.copies import written_out
+from pdreg.model_selection.forward import FOLD, forward_folds
 from pdreg.model_selection.given_folds import (
     Pair,
     Splitter,
@@ -23,7 +26,7 @@ from pdreg.model_selection.given_folds import (
     is_splitter,
     run_splitter,
 )
-from pdreg.options import PerRow, RandomState, check_choice, check_count, seed_from
+from pdreg.options import PerRow, RandomState, check_choice, check_count, described, seed_from
 from pdreg.rows import (
     POSITION,
     ColumnKey,
@@ -54,20 +57,32 @@ class FoldOptions:
     stratify: PerRow = None
     folds: PerRow | Splitter = None
     unseen: str = "mean"
+    time: PerRow = None
+    gap: int = 0
     # Once settled:
     pairs: list[Pair] | None = None  # if so, `folds` is a column of positions in the frame
     is_settled: bool = False
     groups_are_implied: bool = False  # they are the fit's clusters, and were not asked for
+    has_frequencies: bool = False
 
     @property
     def is_default(self) -> bool:
-        scalars = (self.k, self.repeats, self.random_state, self.unseen)
-        return self.shuffles_rows and scalars == (5, 1, 0, "mean")
+        scalars = (self.k, self.repeats, self.random_state, self.unseen, self.gap)
+        return self.shuffles_rows and scalars == (5, 1, 0, "mean", 0)
 
     @property
     def shuffles_rows(self) -> bool:
         """Whether the folds depend on nothing but the number of rows."""
-        return self.groups is None and self.stratify is None and self.folds is None
+        per_row = (self.groups, self.stratify, self.folds, self.time)
+        return all(option is None for option in per_row) and not self.has_frequencies
+
+    @property
+    def parts_copies(self) -> bool:
+        """Whether the copies of a row that has a frequency must be told apart."""
+        if self.pairs is not None or self.splitter is not None or self.stratify is not None:
+            return self.has_frequencies
+        labels = (self.groups, self.folds, self.time)
+        return self.has_frequencies and all(option is None for option in labels)
 
     @property
     def leaves_one_row(self) -> bool:
@@ -77,14 +92,16 @@ class FoldOptions:
     def splitter(self) -> Splitter | None:
         return self.folds if is_splitter(self.folds) else None  # type: ignore[return-value]
 
-    def settled(self, source: Source, cluster: str | None) -> tuple[Source, "FoldOptions"]:
+    def settled(self, source: Source, fit: Options) -> tuple[Source, "FoldOptions"]:
         """The options checked, with one seed, and with per-row ones as columns of the source."""
         if self.is_settled:
             return source, self
         self._check(source)
-        per_row = {"groups": self.groups, "stratify": self.stratify}
-        if self.groups is None:
-            per_row["groups"] = cluster
+        time = self.time_for(fit)
+        self._check_forward(time is not None)
+        per_row = {"groups": self.groups, "stratify": self.stratify, "time": time}
+        if self.groups is None and time is None:
+            per_row["groups"] = fit.estimator.cluster_column
         elif self.groups is False:
             per_row["groups"] = None
         pairs = None
@@ -104,8 +121,40 @@ class FoldOptions:
             pairs=pairs,
             is_settled=True,
             groups_are_implied=self.groups is None,
+            has_frequencies=fit.frequency is not None,
             **columns,
         )
+
+    def time_for(self, fit: Options) -> PerRow:
+        """The time along which the folds run, if any. The fit's yields to other folds asked for."""
+        if self.time is None:
+            return None if self._names_its_folds else fit.time
+        return None if self.time is False else self.time
+
+    @property
+    def _names_its_folds(self) -> bool:
+        return self.folds is not None or not (self.groups is None or self.groups is False)
+
+    def _check_forward(self, is_forward: bool) -> None:
+        if check_count("gap", self.gap, 0) and not is_forward:
+            raise PdregError(
+                "gap= is for folds that run forward. Give time=, without groups= or folds=."
+            )
+        if not is_forward:
+            return
+        if self._names_its_folds:
+            raise PdregError("time= makes the folds itself. Leave groups= and folds= out.")
+        if self.k == "loo":
+            raise PdregError(
+                "Leave-one-out would predict each row from later ones, and time= is given. Use a "
+                "number of folds, which run forward, or pass time=False to ignore the order."
+            )
+        if self.repeats > 1 or self.stratify is not None:
+            option = "repeats" if self.repeats > 1 else "stratify"
+            raise PdregError(
+                f"With time=, folds run forward and are not shuffled. Leave {option}= out, or "
+                "pass time=False to ignore the order."
+            )
 
     def _check(self, source: Source) -> None:
         check_choice("unseen", self.unseen, ("mean", "nan"))
@@ -134,6 +183,12 @@ class Split(NamedTuple):
     size: int  # the number of folds
     names: "pd.Index[Any] | None" = None
     train: list[Ints] | None = None  # each fold's training rows, if not simply the other folds
+    n_train: Ints | None = None  # of each fold, unless it trains on all the others
+    is_forward: bool = False  # each fold trains on the rows up to its stage: see `forward.py`
+
+    @property
+    def tests_every_row(self) -> bool:
+        return self.n_train is None
 
 
 class Folds(NamedTuple):
@@ -141,6 +196,7 @@ class Folds(NamedTuple):
     splits: list[Split]  # one for each repeat
     groups: int  # how many are kept whole; 0 if rows are split
     description: str
+    is_written_out: bool = False  # the source repeats each row by its frequency
 
     @property
     def leaves_one_row(self) -> bool:
@@ -149,6 +205,25 @@ class Folds(NamedTuple):
 
 def make_folds(source: Source, options: FoldOptions, response: ColumnKey) -> Folds:
     """Folds by settled options. A splitter may look at the response."""
+    if options.time is not None:
+        return _forward_folds(source, options)
+    if not options.parts_copies:
+        return _make_folds(source, options, response)
+    fix = "Hold out whole rows with groups=, or use loo() on a fit with no search and no knots."
+    source = written_out(source, "This cross-validation", fix)
+    return _make_folds(source, options, response)._replace(is_written_out=True)
+
+
+def _forward_folds(source: Source, options: FoldOptions) -> Folds:
+    time, k = str(options.time), int(options.k)
+    source, n_train = forward_folds(source, time, k, options.gap)
+    description = f"{k} folds, forward in {described(time)}"
+    if options.gap:
+        description += f", after a gap of {counted(options.gap, 'step')}"
+    return Folds(source, [Split(FOLD, k, n_train=n_train, is_forward=True)], 0, description)
+
+
+def _make_folds(source: Source, options: FoldOptions, response: ColumnKey) -> Folds:
     names, groups = None, 0
     if options.groups is not None:
         source, names = encode_labels(source, options.groups, GROUP)
@@ -268,8 +343,8 @@ def _given_folds(source: Source, options: FoldOptions, groups: int, response: Co
         labels = {role("fold", place): layer.labels for place, layer in enumerate(layers)}
         source = source.derive(lambda rows: rows.adding(labels))
         splits = [
-            Split(label, len(layer.train), train=layer.train)
-            for label, layer in zip(labels, layers, strict=True)
+            Split(label, len(train), train=train, n_train=np.array(list(map(len, train))))
+            for label, (_, train) in zip(labels, layers, strict=True)
         ]
     if groups and any(_splits_a_group(source, split, groups) for split in splits):
         if not options.groups_are_implied:

@@ -58,7 +58,7 @@ class ByFold(NamedTuple):
         return is_unseen
 
     def is_tested(self, rows: Rows) -> Bools | None:
-        return None if self.split.train is None else rows[self.split.label] >= 0
+        return None if self.split.tests_every_row else rows[self.split.label] >= 0
 
     def _by_fold(self, compute: Callable[[Trained, Rows], Floats], rows: Rows, k: int) -> Floats:
         values = np.full((k, len(rows)), np.nan)
@@ -93,7 +93,7 @@ class LeaveOneOut(NamedTuple):
 
     def deviations(self, rows: Rows) -> Floats:
         first = self.solutions[0]
-        return from_mean_of_others(first.deviations(rows), rows.weights, first.sums.weight)
+        return from_mean_of_others(first.deviations(rows), rows.copy_weights, first.sums.weight)
 
     def is_unseen(self, rows: Rows) -> Bools:
         if self.refits is None:

@@ -14,15 +14,16 @@ from pdreg.arrays import Ints, positive
 from pdreg.errors import PdregError, brief, warn
 from pdreg.inference.spread import Spread
 from pdreg.linalg import Solution
+from pdreg.model_selection.copies import written_out
 from pdreg.model_selection.folds import GROUP, FoldOptions
+from pdreg.model_selection.forward import STAGE
 from pdreg.model_selection.procedure import MaybeStats, merged
 from pdreg.model_selection.trained import Trained
 from pdreg.model_selection.validation import ValidationTarget
 from pdreg.progress import Progress
-from pdreg.rows import Rows, in_memory, role
+from pdreg.rows import Rows, in_memory
 from pdreg.sources.labels import encode_labels
 
-_STAGE = role("stage")
 # The default sizes.
 _SIZES = 10
 _LARGEST_SHARE = 0.8
@@ -32,7 +33,14 @@ _FEWEST_ROWS = 10
 def learning_curve(target: ValidationTarget, sizes: object, options: FoldOptions) -> pd.DataFrame:
     in_memory(target.source, "learning_curve()")
     target.require_rowwise("in a learning curve")
+    if options.time_for(target.model.options) is not None:
+        raise PdregError(
+            "A learning curve trains on random rows, later ones too, and time= is given. Pass "
+            "time=False to ignore the order, or see how cv().folds changes as its rows grow."
+        )
     source, options = target.settled(options)
+    if options.has_frequencies:
+        source = written_out(source, "learning_curve()", "Use cv() with groups=, or loo().")
     solution, procedure = target.model.solution, target.procedure._replace(unseen=options.unseen)
     is_grouped = options.groups is not None
     if is_grouped:
@@ -48,7 +56,7 @@ def learning_curve(target: ValidationTarget, sizes: object, options: FoldOptions
     with Progress("Learning curve", options.repeats * len(counts)) as progress:
         for repeat in range(options.repeats):
             staged = source.derive(partial(_with_stages, counts, rng, is_grouped))
-            stages = procedure.stats_by(staged, _STAGE, len(counts) + 1)
+            stages = procedure.stats_by(staged, STAGE, len(counts) + 1)
             for stage in range(len(counts)):
                 train, test = merged(stages[: stage + 1]), merged(stages[stage + 1 :])
                 trained = procedure.fit(procedure.on(staged, partial(_side, stage, True), train))
@@ -92,17 +100,17 @@ def _with_stages(sizes: Ints, rng: np.random.Generator, is_grouped: bool, rows: 
     """Shuffle, and train on the first rows: or on as many whole groups as fit, one at least."""
     if not is_grouped:
         lengths = np.diff(sizes, prepend=0, append=len(rows))
-        return rows.adding({_STAGE: rng.permutation(np.repeat(np.arange(len(lengths)), lengths))})
+        return rows.adding({STAGE: rng.permutation(np.repeat(np.arange(len(lengths)), lengths))})
     counts = np.bincount(rows[GROUP])
     order = rng.permutation(len(counts))
     stages = np.empty(len(counts), np.intp)
     stages[order] = np.searchsorted(sizes, counts[order].cumsum())
     stages[order[0]] = 0
-    return rows.adding({_STAGE: stages[rows[GROUP]]})
+    return rows.adding({STAGE: stages[rows[GROUP]]})
 
 
 def _side(stage: int, is_training: bool, rows: Rows) -> Rows:
-    return rows.take((rows[_STAGE] <= stage) == is_training)
+    return rows.take((rows[STAGE] <= stage) == is_training)
 
 
 def _r2(

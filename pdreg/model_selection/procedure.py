@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ from pdreg.linalg.layout import Layout
 from pdreg.model import Model
 from pdreg.model_selection import tuning
 from pdreg.model_selection.folds import Split
+from pdreg.model_selection.forward import STAGE, up_to_stage
 from pdreg.model_selection.trained import OwnColumns, SharedColumns, Trained, as_raw
 from pdreg.rows import ColumnKey, Rows, Source, without_label
 
@@ -129,6 +131,13 @@ class Procedure(NamedTuple):
             return
         at_once = tuning.FOLD_STATS_NUMBERS // self.columns.width**2
         at_once = max(at_once, tuning.FEWEST_FOLDS_AT_ONCE)
+        if split.is_forward:
+            stages: list[MaybeStats] = [None] * split.size
+            if split.size <= at_once:
+                stages = self.stats_by(source, STAGE, split.size + 1)[:-1]
+            for fold, earlier in enumerate(accumulate(stages, lambda *both: merged(both))):
+                yield self.on(source, partial(up_to_stage, fold), earlier), None
+            return
         for start in range(0, split.size, at_once):
             folds = range(start, min(start + at_once, split.size))
             labelled = source
@@ -145,7 +154,7 @@ def _level_counts(source: Source, layout: Layout, factors: set[ColumnKey]) -> Le
     if not factors:
         return {}
     return source.reduce(
-        lambda rows: {key: np.bincount(rows[key], minlength=sizes[key]) for key in factors},
+        lambda rows: {key: rows.count_by(rows[key], sizes[key]) for key in factors},
         lambda first, second: {key: first[key] + second[key] for key in first},
     )
 

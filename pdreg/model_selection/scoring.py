@@ -75,13 +75,13 @@ class RowLosses(NamedTuple):
             baseline *= shares
         return cls(losses, absolute_errors, baseline)
 
-    def tally(self, scored: Numbers) -> Tally:
+    def tally(self, scored: Numbers, frequencies: Floats | None = None) -> Tally:
         """Of independent rows, all of which are scored."""
         losses, absolute_errors, baseline = (values.sum(axis=-1) for values in self)
         none = 0 * scored
-        return Tally(
-            scored, none, none, losses, absolute_errors, baseline, row_products(self.losses)
-        )
+        # f copies, each with the loss l / f, have the squares l² / f.
+        roots = self.losses if frequencies is None else self.losses / np.sqrt(frequencies)
+        return Tally(scored, none, none, losses, absolute_errors, baseline, row_products(roots))
 
 
 class Scores(NamedTuple):
@@ -152,17 +152,17 @@ def tally(folds: Folds, held_out: Sequence[HeldOut], columns: ShiftedLayout, uni
 
     def of_window(rows: Rows) -> Tally:
         by_row = _row_losses(held_out, unit, rows)
-        tested = len(rows) if split.train is None else int(np.count_nonzero(by_row.losses[-1]))
-        found = by_row.tally(tested)
+        tested = rows.nobs if split.tests_every_row else rows.count(by_row.losses[-1] != 0)
+        found = by_row.tally(tested, rows.frequencies)
         if np.isnan(found.losses).any():
-            is_lost = np.isnan(by_row.losses).any(axis=0)
+            is_lost = np.asarray(np.isnan(by_row.losses).any(axis=0))
             for values in by_row:
                 values[..., is_lost] = 0.0
-            lost = int(np.count_nonzero(is_lost))
-            found = by_row.tally(tested - lost)
+            lost = rows.count(is_lost)
+            found = by_row.tally(tested - lost, rows.frequencies)
             found.unscored = lost
         is_unseen = reduce(np.logical_or, [repeat.is_unseen(rows) for repeat in held_out])
-        found.unseen = int(np.count_nonzero(is_unseen))
+        found.unseen = rows.count(is_unseen)
         if groups:
             found.spread = np.array(
                 [np.bincount(rows[GROUP], row, groups) for row in by_row.losses]
@@ -198,7 +198,7 @@ def scores(folds: Folds, held_out: Sequence[HeldOut], solution: Solution, found:
     sums, unit = solution.sums, solution.response_unit
     total = (sums.spread_norm / unit) ** 2
     in_sample = (sums.resid_norm / unit) ** 2
-    if found.scored < sums.nobs or folds.splits[0].train is not None:
+    if found.scored < sums.nobs or not folds.splits[0].tests_every_row:
         of_scored = partial(_of_scored_rows, held_out, solution)
         in_sample, spread = folds.source.reduce(of_scored, merge_pairs)
         total = spread.squares[0] if sums.spread_norm else 0.0

@@ -16,6 +16,7 @@ from pdreg.model_selection.exhaustive import MOST_TERMS
 from pdreg.model_selection.folds import FoldOptions
 from pdreg.model_selection.search import Choice, Path, Search
 from pdreg.model_selection.validation import ValidationTarget
+from pdreg.references import without_spare_references
 from pdreg.rows import Source
 from pdreg.sample import Sample
 
@@ -54,7 +55,7 @@ def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOpt
         )
     if folds is not None:
         design.require_rowwise(source, "in cross-validation")
-        source, folds = folds.settled(source, options.estimator.cluster_column)
+        source, folds = folds.settled(source, options)
 
     everything = Problem.of(source, pool.columns)
     full, stats = everything.unit_scaled(), everything.stats
@@ -83,7 +84,8 @@ def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOpt
     chosen = Design.of(
         search.formula_of(path.subsets[choice.place]), design.encoder, design.typical
     )
-    sample = data.fit(chosen, everything.restricted_to(chosen.shifted_layout))
+    problem = everything.restricted_to(chosen.shifted_layout)
+    sample = data.fit(*without_spare_references(chosen, problem))
     procedure = search.procedure()
     target = ValidationTarget(procedure, [sample], source, [design], pool.names, full.column_sizes)
     table = _path_table(design, sample.model.solution, path, choice)
@@ -127,7 +129,7 @@ def _of_lost_rows(raw: Source, bound: BoundFormula, model: Model) -> list[str]:
         return []
     formula = model.design.formula
     alone = BoundFormula(formula, {key: bound.variables[key] for key in formula.expressions})
-    _, usable = prepare_data(raw, [alone], model.options).source.numbered()
+    usable = prepare_data(raw, [alone], model.options).source.reduce(lambda rows: rows.nobs)
     lost = usable - int(model.solution.sums.nobs)
     if not lost:
         return []

@@ -16,7 +16,7 @@ from pdreg.formula.encoder import Encoder
 from pdreg.inference.prediction import has_unseen_level, predictor_for
 from pdreg.linalg import LevelCounts, LinearPredictor
 from pdreg.model import Model
-from pdreg.rows import Rows
+from pdreg.rows import FREQUENCY, Rows
 from pdreg.sources.frame import whole
 
 
@@ -110,4 +110,6 @@ class OwnColumns(NamedTuple):
 
 def as_raw(rows: Rows) -> Rows:
     """These rows as a table of their own, with nothing computed from them."""
-    return whole(rows.table.take(rows.positions))
+    raw = whole(rows.table.take(rows.positions))
+    # Copies that were written out count once each, whatever the frame's column says.
+    return raw if rows.frequencies is None else raw.adding({FREQUENCY: rows.frequencies})

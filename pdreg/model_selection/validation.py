@@ -57,7 +57,7 @@ class ValidationTarget(NamedTuple):
 
     def settled(self, options: FoldOptions) -> tuple[Source, FoldOptions]:
         with explaining_pickles(self.source):
-            return options.settled(self.source, self.model.options.estimator.cluster_column)
+            return options.settled(self.source, self.model.options)
 
     def coefficients(self, trained: Trained) -> Floats:
         """Its one model's: NaN where its rows cannot tell, and 0 where a search left one out."""
@@ -138,7 +138,10 @@ def _leave_one_out(target: ValidationTarget, unseen: str) -> Validation:
     first, held_out = solutions[0], [LeaveOneOut(solutions)]
     columns, unit = first.predictor.shifted, first.response_unit
     # Rows get their positions only if something asks for them: on Dask that takes a pass.
-    folds = Folds(target.source, [Split(POSITION, int(first.sums.nobs))], 0, "leave-one-out")
+    size = int(first.sums.nobs)
+    if target.model.options.frequency is not None:  # a row's copies have one answer, and one fold
+        size = target.source.reduce(len)
+    folds = Folds(target.source, [Split(POSITION, size)], 0, "leave-one-out")
     found = tally(folds, held_out, columns, unit)
     if found.unscored:
         deletions = [exact_deletions(solution, target.source) for solution in solutions]

@@ -6,9 +6,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from pdreg.covariance import CovType
 from pdreg.display.plots import estimates, residuals
 from pdreg.errors import PdregError, quiet, warn
-from pdreg.fitting import check_options_can_follow, refit
+from pdreg.fitting import explaining_pickles, refit
 from pdreg.formula.environment import Environment
 from pdreg.inference import holdout, hypotheses, prediction
 from pdreg.inference.anova import anova
@@ -25,6 +26,7 @@ from pdreg.model_selection.learning import learning_curve
 from pdreg.model_selection.validation import ValidationTarget, cross_validate
 from pdreg.options import (
     Env,
+    Missing,
     PerRow,
     RandomState,
     Unseen,
@@ -36,6 +38,7 @@ from pdreg.options import (
 from pdreg.results.resampling import Bootstrap, LearningCurve
 from pdreg.results.statistics import FitStatistics
 from pdreg.results.validation import CrossValidation
+from pdreg.row_options import UNCHANGED, GivenOptions, Unchanged, with_changed_options
 from pdreg.rows import in_memory
 from pdreg.sample import Sample
 from pdreg.sources.frame import labels, new_source, source_of
@@ -61,9 +64,21 @@ class Fit(FitStatistics):
 
     @quiet
     def update(
-        self, formula: str | None = None, *, data: pd.DataFrame | None = None, env: Env = None
+        self,
+        formula: str | None = None,
+        *,
+        data: pd.DataFrame | None = None,
+        weights: PerRow = UNCHANGED,
+        cov_type: CovType | Unchanged | None = UNCHANGED,
+        cluster: PerRow = UNCHANGED,
+        lags: int | Unchanged | None = UNCHANGED,
+        frequency: PerRow = UNCHANGED,
+        time: PerRow = UNCHANGED,
+        unit: PerRow = UNCHANGED,
+        missing: Missing | Unchanged = UNCHANGED,
+        env: Env = None,
     ) -> "Fit":
-        """Fit again with the same options, and another formula or other data.
+        """Fit again with another formula, other data or other options.
 
         Parameters
         ----------
@@ -71,15 +86,19 @@ class Fit(FitStatistics):
             A new formula, in which `.` is that side of the old one: `". ~ . + z"`.
         data
             Another frame with the same columns.
+        weights, cov_type, cluster, lags, frequency, time, unit, missing
+            As for `fit`. One that is not given stays, and `None` removes it. A new `cluster` or
+            `cov_type` replaces whatever cannot go with it.
         env
             As for `fit`. Terms that are kept keep the values they had.
         """
-        if data is None:
-            source = self._source().restarted()
-        else:
-            check_options_can_follow(self._model.options)
-            source = source_of(data)
-        return warned_fit(refit(self._model, source, formula, Environment(env)))
+        given = GivenOptions(weights, frequency, cov_type, cluster, lags, time, unit, missing)
+        changes = {name: value for name, value in given._asdict().items() if value is not UNCHANGED}
+        model = self._model
+        source = self._source().restarted() if data is None else source_of(data)
+        with explaining_pickles(source):
+            source, options = with_changed_options(source, model.options, changes, data is None)
+        return warned_fit(refit(model.design, source, options, formula, Environment(env)))
 
     @quiet
     def t_test(
@@ -179,7 +198,12 @@ class Fit(FitStatistics):
 
     @quiet
     def evaluate(
-        self, new: NewData, *, weights: PerRow = None, unseen: Unseen = "raise"
+        self,
+        new: NewData,
+        *,
+        weights: PerRow = None,
+        frequency: PerRow = None,
+        unseen: Unseen = "raise",
     ) -> "pd.Series[float]":
         """Accuracy on a second data set.
 
@@ -191,8 +215,10 @@ class Fit(FitStatistics):
         ----------
         new, weights, unseen
             As for `predict_interval`. `new` needs the response too. Weights weigh the scores.
+        frequency
+            How many rows each new one stands for. By default the fit's column, if `new` has it.
         """
-        return holdout.evaluate(self._for_new_rows(), new_source(new), weights, unseen)
+        return holdout.evaluate(self._for_new_rows(), new_source(new), weights, frequency, unseen)
 
     @quiet
     def augment(self, prefix: str = "") -> pd.DataFrame:
@@ -231,6 +257,8 @@ class Fit(FitStatistics):
         groups: PerRow = None,
         stratify: PerRow = None,
         folds: PerRow = None,
+        time: PerRow = None,
+        gap: int = 0,
         unseen: UnseenInFolds = "mean",
     ) -> CrossValidation:
         """Cross-validate: predict each fold from a fit to the other rows.
@@ -250,24 +278,38 @@ class Fit(FitStatistics):
         folds
             Each row's fold, a scikit-learn splitter, or (train, test) pairs of positions in the
             frame. It replaces `k`.
+        time
+            Cut the distinct times into `k + 1` runs, and predict each but the first from all the
+            earlier ones. By default the fit's, unless `groups` or `folds` is given; `False`
+            shuffles.
+        gap
+            With `time`: how many steps just before each fold to leave out of its training rows.
         unseen
             For a row that the other folds cannot predict: `"mean"` scores it as `predict` does
             with that option, and `"nan"` leaves it out.
         """
-        options = FoldOptions(k, repeats, random_state, groups, stratify, folds, unseen)
+        options = FoldOptions(k, repeats, random_state, groups, stratify, folds, unseen, time, gap)
         validation = cross_validate(self._target(), options)
         warn(*validation.warnings)
         return CrossValidation(validation)
 
-    def loo(self, *, groups: PerRow = None, unseen: UnseenInFolds = "mean") -> CrossValidation:
+    def loo(
+        self,
+        *,
+        groups: PerRow = None,
+        time: Literal[False] | None = None,
+        unseen: UnseenInFolds = "mean",
+    ) -> CrossValidation:
         """Leave one row out at a time, or one group: `cv("loo")`.
 
         Parameters
         ----------
         groups, unseen
             As for `cv`.
+        time
+            A fit with `time` needs `False` or `groups`, since later rows would predict earlier.
         """
-        return self.cv("loo", groups=groups, unseen=unseen)
+        return self.cv("loo", groups=groups, time=time, unseen=unseen)
 
     @quiet
     def learning_curve(
@@ -277,6 +319,7 @@ class Fit(FitStatistics):
         repeats: int = 20,
         random_state: RandomState = 0,
         groups: PerRow = None,
+        time: Literal[False] | None = None,
         unseen: UnseenInFolds = "mean",
     ) -> LearningCurve:
         """R² on the training rows and on the rest, for training sets of growing size.
@@ -289,10 +332,12 @@ class Fit(FitStatistics):
             How many random splits to average over.
         random_state, groups, unseen
             As for `cv`.
+        time
+            As for `loo`.
         """
         target = self._target()
         options = FoldOptions(
-            repeats=repeats, random_state=random_state, groups=groups, unseen=unseen
+            repeats=repeats, random_state=random_state, groups=groups, time=time, unseen=unseen
         )
         table = learning_curve(target, sizes, options)
         return LearningCurve(target.designs[0].formula.text, table, repeats)
@@ -343,6 +388,11 @@ class Fit(FitStatistics):
         source, response = self._source(), model.design.formula.response_name
         rows = in_memory(source, f"plot({kind!r})")
         if kind == "fit":
+            if any(variable.lags for variable in model.design.encoder.variables.values()):
+                raise PdregError(
+                    "plot('fit') moves one column and holds the rest, which leaves a lag "
+                    "undefined. Assign the lag as a column first, or use plot('residuals')."
+                )
             return estimates.fitted_curve(profile(self._for_new_rows(), rows, x), response, ax)
         measures = influence(model.solution, source)
         if kind == "diagnostics":

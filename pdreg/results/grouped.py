@@ -92,7 +92,7 @@ class GroupedFit(Result, Mapping[Any, Fit]):
     @property
     def n_dropped(self) -> int:
         """The number of rows not used: for a missing value or key, or a failed group."""
-        return len(self._groups.grouping.codes) - self.nobs
+        return self._groups.rows.table_nobs() - self.nobs
 
     @property
     def coef(self) -> pd.DataFrame:
@@ -131,16 +131,23 @@ class GroupedFit(Result, Mapping[Any, Fit]):
         groups: PerRow = None,
         stratify: PerRow = None,
         folds: PerRow = None,
+        time: PerRow = None,
+        gap: int = 0,
         unseen: UnseenInFolds = "mean",
     ) -> pd.DataFrame:
         """Each group's `Fit.cv(...)` within its own rows, as a row of scores per group."""
-        return group_scores(
-            self._groups, FoldOptions(k, repeats, random_state, groups, stratify, folds, unseen)
-        )
+        options = FoldOptions(k, repeats, random_state, groups, stratify, folds, unseen, time, gap)
+        return group_scores(self._groups, options)
 
-    def loo(self, *, groups: PerRow = None, unseen: UnseenInFolds = "mean") -> pd.DataFrame:
+    def loo(
+        self,
+        *,
+        groups: PerRow = None,
+        time: Literal[False] | None = None,
+        unseen: UnseenInFolds = "mean",
+    ) -> pd.DataFrame:
         """Each group's `Fit.loo()`, as a row of scores per group."""
-        return self.cv("loo", groups=groups, unseen=unseen)
+        return self.cv("loo", groups=groups, time=time, unseen=unseen)
 
     @quiet
     def plot(self, kind: str = "coef", *, x: str | None = None, ax: Any = None) -> "Axes":

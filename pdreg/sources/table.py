@@ -6,7 +6,7 @@ without copying the columns that nobody reads.
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -78,18 +78,26 @@ def repeated_column(name: str) -> PdregError:
     )
 
 
+class Part(NamedTuple):
+    whole: "Table"
+    positions: Ints  # of the part's rows in it
+
+
 @dataclass(slots=True)
 class Table:
     frame: pd.DataFrame
     extras: Mapping[str, Series] = field(default_factory=dict)  # per-row options given as values
     chosen: Ints | None = None  # the frame's rows that it stands for; None for all
     assume_complete: bool = False  # see `columns.from_array`
+    part_of: "Part | None" = None  # if it was taken from another, in which its rows' lags are
 
     _names: tuple[str, ...] = field(default=(), init=False, repr=False)
     _read_ahead: dict[str, Column] | None = field(default=None, init=False, repr=False)
     # Taking a Series from a frame costs more than most of what is then done with a small one.
     _series: dict[str, Series] = field(default_factory=dict, init=False, repr=False)
     _labels: dict[str, Column] = field(default_factory=dict, init=False, repr=False)
+    # For each panel and distance that a lag has asked for, where each row's earlier one is.
+    earlier_rows: dict[Hashable, Ints] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.frame.index if self.chosen is None else self.chosen)
@@ -110,7 +118,7 @@ class Table:
     def with_columns(self, added: Mapping[str, Series]) -> "Table":
         """This table with more columns, or with others in the place of some."""
         extras = {name: self[name] for name in self.extras} | dict(added)
-        return Table(self.to_frame(), extras, None, self.assume_complete)
+        return Table(self.to_frame(), extras, None, self.assume_complete, self.part_of)
 
     def _frame_column(self, name: str) -> Series:
         try:
@@ -164,7 +172,14 @@ class Table:
 
     def take(self, positions: Ints) -> "Table":
         chosen = positions if self.chosen is None else self.chosen[positions]
-        return Table(self.frame, self.extras, chosen)
+        part = Part(self, positions)
+        if self.part_of is not None:
+            part = Part(self.part_of.whole, self.part_of.positions[positions])
+        return Table(self.frame, self.extras, chosen, part_of=part)
+
+    def on_its_own(self) -> "Table":
+        """These rows as if there were no others."""
+        return Table(self.frame, self.extras, self.chosen)
 
     def to_frame(self) -> pd.DataFrame:
         return self.frame if self.chosen is None else self.frame.iloc[self.chosen]

@@ -43,3 +43,6 @@ MERGE_FAN_IN = 8
 
 # Indexes of fixed names that are kept. There are about as many kinds of table in the package.
 CACHED_INDEXES = 64
+
+# By cells of the grid of units by times, for each row. A mostly empty grid is hashed instead.
+PANEL_GRID = FastPath("find lags in a grid of units by times", most=8)

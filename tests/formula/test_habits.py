@@ -27,7 +27,7 @@ from tests.support import printed, refuses
         ("C(g, contr.sum)", "C(g, Sum)"),
         ("i.g", "C(g)"),
         ("ib2.w", "C(w, Treatment(2))"),
-        ("L.x", "x.shift(1)"),
+        ("L.x", "lag(x)"),
         ("x##z", "a * b"),
         ("c.x#c.z", "a:b"),
         ("x, robust", "cov_type='HC1'"),

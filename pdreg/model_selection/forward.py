@@ -1,0 +1,86 @@
+"""Folds that run forward in time, so that no row is predicted from a later one.
+
+The distinct times are cut into `k + 1` *runs*, of which each but the first is a fold:
+
+    time     1  2  3  4  5  6      with k=2 and gap=1
+    fold     -  -  0  0  1  1
+    stage    0  1  1  2  2  2
+
+A row's *stage* is the first fold that trains on it, or `k` if none does. Each training set is thus
+the one before and one more stage, and one pass over the rows summarises them all.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pdreg.arrays import Array, Ints
+from pdreg.errors import PdregError, counted
+from pdreg.rows import Rows, Source, role
+from pdreg.sources.timeline import count_before, read_times, smallest_spacing
+
+FOLD = role("fold")
+STAGE = role("stage")
+
+
+class _Tally(NamedTuple):
+    """The distinct times of some rows, in order."""
+
+    times: Array
+    nobs: Array  # at each
+    is_regular: bool
+
+    @classmethod
+    def of(cls, times: Array, nobs: Array | None, is_regular: bool) -> "_Tally":
+        distinct, places = np.unique(times, return_inverse=True)
+        return cls(distinct, np.bincount(places, nobs), is_regular)
+
+    def merged(self, other: "_Tally") -> "_Tally":
+        if not (len(self.times) and len(other.times)):
+            return self if len(self.times) else other
+        times, nobs = np.append(self.times, other.times), np.append(self.nobs, other.nobs)
+        return _Tally.of(times, nobs, self.is_regular and other.is_regular)
+
+
+def forward_folds(source: Source, time: str, k: int, gap: int) -> tuple[Source, Ints]:
+    """The rows that have a time, with `FOLD` and `STAGE`; and each fold's training rows' number."""
+    source = source.derive(partial(_with_a_time, time))
+    times, nobs, is_regular = source.reduce(partial(_tally, time), _Tally.merged)
+    if len(times) <= k:
+        fewer = f"Use k={len(times) - 1} or fewer, or shuffle" if len(times) > 2 else "Shuffle"
+        raise PdregError(
+            f"{k} folds that run forward need at least {k + 1} distinct times, and there are "
+            f"{len(times)}. {fewer} with time=False."
+        )
+    places = np.arange(len(times))
+    starts = np.array([run[0] for run in np.array_split(places, k + 1)[1:]])
+    ends_of_training = count_before(times, smallest_spacing(times, is_regular), gap)[starts]
+    if not ends_of_training[0]:
+        raise PdregError(
+            f"gap={gap} leaves the first fold nothing to train on: it follows only "
+            f"{counted(int(starts[0]), 'time')}. Use a smaller gap, or a smaller k."
+        )
+    folds = starts.searchsorted(places, "right") - 1
+    stages = ends_of_training.searchsorted(places, "right")
+    n_train = nobs.cumsum()[ends_of_training - 1].astype(int)
+    return source.derive(partial(_labelled, time, times, folds, stages)), n_train
+
+
+def up_to_stage(stage: int, rows: Rows) -> Rows:
+    return rows.take(rows[STAGE] <= stage)
+
+
+def _with_a_time(time: str, rows: Rows) -> Rows:
+    missing = read_times(rows.table, time).missing
+    return rows if missing is None else rows.take(~missing[rows.at])
+
+
+def _tally(time: str, rows: Rows) -> _Tally:
+    times = read_times(rows.table, time)
+    return _Tally.of(times.values[rows.at], rows.frequencies, times.is_regular)
+
+
+def _labelled(time: str, times: Array, folds: Ints, stages: Ints, rows: Rows) -> Rows:
+    places = times.searchsorted(read_times(rows.table, time).values[rows.at])
+    return rows.adding({FOLD: folds[places], STAGE: stages[places]})

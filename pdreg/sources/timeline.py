@@ -1,0 +1,95 @@
+"""The `time=` column as an order, and what one step back in it is.
+
+Whole numbers and periods are *regular*: they step by their smallest spacing, so that in 2000, 2002,
+2006 nothing comes one step before 2006. Dates have no such spacing, as months and trading days
+differ in length. They step to the previous distinct one, and so do numbers with fractions.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pdreg.arrays import Array, Bools, Ints
+from pdreg.errors import PdregError, RowsError
+from pdreg.sources import columns
+from pdreg.sources.columns import Numeric, Series, if_any
+from pdreg.sources.table import Table
+from pdreg.sources.times import as_times, naive_times
+
+# No spacing is this large, and sums of a few such numbers stay exact in int64.
+_FARTHEST = 2**61
+
+
+class Times(NamedTuple):
+    values: Array  # numbers in the order of the times; anything where a row has none
+    missing: Bools | None
+    kind: str  # for a message; only times of one kind can share a step
+    is_regular: bool
+
+    def distinct(self) -> Array:
+        known = self.values if self.missing is None else self.values[~self.missing]
+        return np.sort(pd.unique(known))
+
+
+def read_times(table: Table, name: str) -> Times:
+    series = table[name]
+    missing = if_any(series.isna().to_numpy())
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        if series.dtype.ordered:
+            return Times(series.cat.codes.to_numpy(np.int64), missing, "ordered categories", True)
+        series = pd.Series(series.to_numpy())
+    if series.dtype == object:
+        series = series.infer_objects()
+    if isinstance(series.dtype, pd.PeriodDtype):
+        return Times(pd.PeriodIndex(series).asi8, missing, str(series.dtype), True)
+    if series.dtype.kind in "iu":
+        return Times(series.to_numpy(np.int64, na_value=0), missing, "numbers", True)
+    if not series.notna().any():
+        return Times(np.zeros(len(series), np.int64), missing, "numbers", True)
+
+    column = None if pd.api.types.is_string_dtype(series.dropna()) else columns.read(series, name)
+    if column is None or not isinstance(column.kind, Numeric):
+        raise PdregError(
+            "time= must be whole numbers, periods or dates: text has no order in time. Convert "
+            "it with pd.to_datetime, or make it an ordered Categorical."
+        )
+    if column.kind.unit is not None:
+        return Times(_ticks(series), missing, "dates", False)
+    if column.invalid is not None:
+        raise RowsError("time= is infinite", table.marked(column.invalid), "Give finite times.")
+    values = np.nan_to_num(np.asarray(column.data, float))
+    if (values == np.rint(values)).all() and np.abs(values).max() < _FARTHEST:
+        return Times(values.astype(np.int64), missing, "numbers", True)
+    return Times(values, missing, "numbers", False)
+
+
+def smallest_spacing(distinct: Array, is_regular: bool) -> int | None:
+    """The step of regular times, which are sorted; None for others."""
+    if not is_regular:
+        return None
+    return int(np.diff(distinct).min()) if len(distinct) > 1 else 1
+
+
+def count_before(distinct: Array, step: int | None, k: int) -> Ints:
+    """For each of the sorted times, how many come more than `k` steps before it."""
+    if step is None:
+        return np.clip(np.arange(len(distinct)) - _bounded(k), 0, len(distinct))
+    return np.asarray(distinct.searchsorted(distinct - _bounded(k * step)))
+
+
+def steps_back(distinct: Array, step: int | None, k: int) -> Ints:
+    """For each of the sorted times, the place of the one `k` steps before it; -1 if none is."""
+    if step is None:
+        distinct, step = np.arange(len(distinct)), 1
+    places = np.minimum(count_before(distinct, step, k), len(distinct) - 1)
+    return np.where(distinct[places] == distinct - _bounded(k * step), places, -1)
+
+
+def _bounded(distance: int) -> int:
+    return max(-_FARTHEST, min(distance, _FARTHEST))
+
+
+def _ticks(series: Series) -> Ints:
+    """Dates or durations as integers. In days, those a nanosecond apart would be one."""
+    return naive_times(as_times(series) if series.dtype == object else series).view(np.int64)
