@@ -204,7 +204,6 @@ def compare(
     >>> load_penguins().reg.compare(curves).best("bic").formula
     'body_mass_g ~ poly(flipper_length_mm, 2)'
     """
-    time = None if time is False else time
     given = GivenOptions(weights, frequency, cov_type, cluster, lags, time, unit)
     source, options = with_options(source_of(data), given)
     reserved = reserved_by(options, groups, stratify, folds)
@@ -281,7 +280,6 @@ def select(
             f"Fold options have no use with criterion={criterion!r}. Use criterion='cv', "
             "or give them to .cv() of the result."
         )
-    time = None if time is False else time
     given = GivenOptions(weights, frequency, cov_type, cluster, lags, time, unit)
     source, options = with_options(source_of(data), given)
     reserved = reserved_by(options, groups, stratify, folds)

@@ -54,6 +54,8 @@ def with_changed_options(
 ) -> tuple[Source, Options]:
     """The old options but for some, each of which is replaced, or removed by None."""
     missing = check_choice("missing", changes.get("missing", old.missing), ("drop", "raise"))
+    if changes.get("time") is False:  # as the fold option of the same name is turned off
+        changes = {**changes, "time": None}
     columns = {option: getattr(old, option) for option in ONE_COLUMN_OPTIONS}
     for option in ONE_COLUMN_OPTIONS:
         if changes.get(option) is not None:

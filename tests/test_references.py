@@ -42,3 +42,17 @@ def test_a_reference_that_is_estimable_stays(panel):
     close(panel.reg.fit(f"y ~ {term}").coef, panel.reg.fit("y ~ x:h").coef)
     with warns_once("2 \\* z"):
         assert effects(panel.reg.fit(f"y ~ z + I(2 * z) + {term}")).estimate.count() == 3
+
+
+def test_a_treatment_that_is_a_factor(panel):
+    expected = effects(panel.reg.fit(f"y ~ {EVENT} + {EFFECTS}"))
+    fit = panel.astype({"treated": bool}).reg.fit(f"y ~ {EVENT} + C(unit)")
+    close(fit.tidy().filter(like="treated[T.True]:", axis=0), expected)
+
+
+def test_a_search_and_groups(panel):
+    formula = f"y ~ {EVENT} + {EFFECTS}"
+    fit = panel.reg.fit(formula)
+    close(effects(panel.reg.select(formula, keep=fit.terms)), effects(fit))
+    together = panel.assign(all=1).reg.fit(formula, by="all").coef.loc[1]
+    close(together.dropna(), fit.coef)

@@ -14,6 +14,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pdreg.arrays import Array, Ints
 from pdreg.errors import PdregError, counted
@@ -33,7 +34,7 @@ class _Tally(NamedTuple):
 
     @classmethod
     def of(cls, times: Array, nobs: Array | None, is_regular: bool) -> "_Tally":
-        distinct, places = np.unique(times, return_inverse=True)
+        places, distinct = pd.factorize(times, sort=True)
         return cls(distinct, np.bincount(places, nobs), is_regular)
 
     def merged(self, other: "_Tally") -> "_Tally":
@@ -44,7 +45,7 @@ class _Tally(NamedTuple):
 
 
 def forward_folds(source: Source, time: str, k: int, gap: int) -> tuple[Source, Ints]:
-    """The rows that have a time, with `FOLD` and `STAGE`; and each fold's training rows' number."""
+    """The rows that have a time, with `FOLD` and `STAGE`; and how many each fold trains on."""
     source = source.derive(partial(_with_a_time, time))
     times, nobs, is_regular = source.reduce(partial(_tally, time), _Tally.merged)
     if len(times) <= k:

@@ -69,7 +69,8 @@ class FrameSource:
 
     def __reduce__(self) -> tuple[object, ...]:
         """Only the columns that were read, and each of them once."""
-        table = self.rows.table
+        part = self.rows.table.part_of  # its lags are in the whole, so that is kept
+        table = self.rows.table if part is None else part.whole
         read = set(self.read)
         is_read = [name in read for name in self.names]
         frame = replace(table, frame=table.frame.loc[:, is_read]).to_frame()
@@ -77,7 +78,8 @@ class FrameSource:
         extras = {name: table[name] for name in table.extras if name in read}
         shared = _keys_of_columns(self.rows, read)
         computed = {key: values for key, values in self.rows.values.items() if key not in shared}
-        rows = replace(self.rows, table=Table(frame, extras), values=computed, kinds={})
+        kept = Table(frame, extras) if part is None else Table(frame, extras).take(part.positions)
+        rows = replace(self.rows, table=kept, values=computed, kinds={})
         return _unpickled, (rows, shared, self.read, self.is_narrowed or not all(is_read))
 
     @property

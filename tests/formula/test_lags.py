@@ -109,6 +109,13 @@ def test_resampling_keeps_the_lags_of_the_whole_frame(panel):
     close(ours.bootstrap(5).coef, theirs.bootstrap(5).coef)
 
 
+def test_copies_share_their_rows_lag(panel):
+    counts = {"frequency": panel.c % 3}
+    ours = panel.reg.fit("y ~ bs(lag(x), df=4)", **PANEL, **counts).cv(time=False)
+    theirs = panel.reg.fit("y ~ bs(x1, df=4)", **counts).cv()
+    close(pickle.loads(pickle.dumps(ours)).predictions, theirs.predictions)
+
+
 def test_groups_are_lagged_on_their_own(panel):
     frame = panel.assign(t=panel.t * (1 + panel.firm % 2))
     fits = frame.reg.fit("y ~ lag(x)", time="t", by="firm")
