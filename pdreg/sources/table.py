@@ -42,7 +42,7 @@ def names_of(labels: Index) -> tuple[str, ...]:
     if not (REMEMBER_NAMES.pays_at(len(labels)) and isinstance(labels.dtype, pd.StringDtype)):
         return _as_names(labels)
     listed = _last_listed
-    if listed is None or not labels.array.equals(listed.labels):
+    if listed is None or not listed.labels.equals(labels.array):
         listed = _Listed(labels.array.copy(), _as_names(labels))
         _last_listed = listed
     return listed.names
