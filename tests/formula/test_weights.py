@@ -170,3 +170,14 @@ def test_missing_counts(df):
         df.reg.fit("y ~ x", frequency=counts, missing="raise")
     with refuses("frequency= is 0 in 12"):
         df.reg.fit("y ~ x", frequency=df.w * 0)
+
+
+@pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
+@pytest.mark.parametrize(
+    "formula", ["y ~ C(x)", "y ~ z + I(x < 3) + I(x == 1)", "y ~ z + I(2 * z)"]
+)
+def test_rows_that_decide_their_own_coefficient(df, formula):
+    ours, theirs = both(df.assign(n=df.w), formula, cov_type="HC3")
+    same(ours.glance(), theirs.glance())
+    same(ours.loo().glance(), theirs.loo().glance())
+    same_by_row(ours.augment().leverage, theirs.augment().leverage)
