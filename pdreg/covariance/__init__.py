@@ -6,7 +6,20 @@ meat. `estimator.py` says what else it declares, and `choice.py` lists them by n
 """
 
 from pdreg.covariance.choice import CovarianceOptions, CovType, choose_estimator
+from pdreg.covariance.clustered import Clustered
 from pdreg.covariance.estimator import Estimator
-from pdreg.covariance.matrix import Covariance
+from pdreg.covariance.matrix import Covariance, Wald
+from pdreg.covariance.two_way import TwoWay
+from pdreg.covariance.visible import visibility
 
-__all__ = ["CovType", "Covariance", "CovarianceOptions", "Estimator", "choose_estimator"]
+__all__ = [
+    "Clustered",
+    "CovType",
+    "Covariance",
+    "CovarianceOptions",
+    "Estimator",
+    "TwoWay",
+    "Wald",
+    "choose_estimator",
+    "visibility",
+]

@@ -16,12 +16,14 @@ from pdreg.arrays import Floats, Ints, inner, norm, orthogonal_complement
 from pdreg.covariance import tolerances
 from pdreg.linalg import Batch, Solution, WhitenedProducts, Whitening, cholesky
 from pdreg.linalg.layout import Cells, ColumnBlock, Layout
-from pdreg.rows import CLUSTER, Rows, Source
+from pdreg.rows import ColumnKey, Rows, Source
 
 _NO_CLUSTER, _SEVERAL_CLUSTERS = -1, -2
 
 
-def beyond_nested_factors(solution: Solution, source: Source, clusters: int) -> Floats | None:
+def beyond_nested_factors(
+    solution: Solution, source: Source, key: ColumnKey, clusters: int
+) -> Floats | None:
     """Set aside the factors each of whose levels lies in one cluster: shape (rank, rest).
 
     They are most of the blind directions, and are found without a cost in the cube of the levels.
@@ -31,7 +33,7 @@ def beyond_nested_factors(solution: Solution, source: Source, clusters: int) -> 
     if not candidates or not solution.sums.df_constant:
         return None
     cells = [block.cells for block in candidates if block.cells]
-    owners = source.reduce(partial(_cluster_of_each_cell, cells), _merge_owners)
+    owners = source.reduce(partial(_cluster_of_each_cell, cells, key), _merge_owners)
     nested = [own for own, owner in zip(cells, owners, strict=True) if _is_nested(owner)]
     if not nested:
         return None
@@ -44,7 +46,7 @@ def beyond_nested_factors(solution: Solution, source: Source, clusters: int) -> 
 
 
 def across_clusters(
-    whitening: Whitening, source: Source, clusters: int, precision: float
+    whitening: Whitening, source: Source, key: ColumnKey, clusters: int, precision: float
 ) -> Floats | None:
     """Find every direction that lies within one cluster: shape (whitening.size, rest).
 
@@ -55,7 +57,7 @@ def across_clusters(
     numbers = np.random.default_rng(0).random(clusters)  # at random, so that none is a coincidence
 
     def weigh(batch: Batch) -> Floats:
-        return batch.rows.weighted(numbers[batch.rows[CLUSTER]])
+        return batch.rows.weighted(numbers[batch.rows[key]])
 
     products = source.reduce(
         partial(whitening.cross_products, weigh=weigh), WhitenedProducts.merged
@@ -67,7 +69,7 @@ def across_clusters(
     if not len(suspects):
         return None
     along_suspects = whitening.along(directions[:, suspects])
-    outside = source.reduce(partial(_share_outside, along_suspects, owners[suspects]))
+    outside = source.reduce(partial(_share_outside, along_suspects, key, owners[suspects]))
     blind = suspects[outside < precision]
     return np.delete(directions, blind, axis=1) if len(blind) else None
 
@@ -86,10 +88,10 @@ def _may_be_nested(block: ColumnBlock, clusters: int) -> bool:
     return bool(len(block.at) >= np.prod(np.subtract(block.cells.sizes, 1)))
 
 
-def _cluster_of_each_cell(candidates: list[Cells], rows: Rows) -> list[Ints]:
+def _cluster_of_each_cell(candidates: list[Cells], key: ColumnKey, rows: Rows) -> list[Ints]:
     owners = []
     for cells in candidates:
-        codes, clusters = cells.codes(rows), rows[CLUSTER]
+        codes, clusters = cells.codes(rows), rows[key]
         owner = np.full(cells.count, _NO_CLUSTER)
         owner[codes] = clusters
         owner[codes[owner[codes] != clusters]] = _SEVERAL_CLUSTERS
@@ -128,11 +130,11 @@ def _nearest(numbers: Floats, values: Floats) -> Ints:
     return order[midpoints.searchsorted(values)]
 
 
-def _share_outside(whitening: Whitening, owners: Ints, rows: Rows) -> Floats:
+def _share_outside(whitening: Whitening, key: ColumnKey, owners: Ints, rows: Rows) -> Floats:
     """How much of each coordinate's squared length lies outside its own cluster."""
 
     def of_batch(batch: Batch, whitened: Floats) -> Floats:
-        is_outside = batch.rows[CLUSTER] != owners[:, None]
+        is_outside = batch.rows[key] != owners[:, None]
         return np.asarray(batch.rows.weighted(np.square(whitened)).sum(axis=1, where=is_outside))
 
     return sum(whitening.map_rows(rows, of_batch), np.zeros(len(owners)))

@@ -10,19 +10,26 @@ there. `blind.py` finds those directions from the design and the clusters.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self
 
-from pdreg.arrays import Numbers
-from pdreg.covariance import tuning
-from pdreg.covariance.blind import across_clusters, beyond_nested_factors, is_clearly_visible
+import numpy as np
+
+from pdreg.arrays import Floats, Ints, Numbers
 from pdreg.covariance.estimator import Estimator
 from pdreg.covariance.matrix import Covariance
+from pdreg.covariance.visible import Clustering, visibility
 from pdreg.errors import PdregError
-from pdreg.linalg import Solution, SumsOfSquares
+from pdreg.linalg import Solution, SumsOfSquares, WhitenedProducts
 from pdreg.options import described
-from pdreg.rows import CLUSTER, Source
+from pdreg.rows import CLUSTER, ColumnKey, Source
 from pdreg.sources.labels import encode_labels
+
+# With fewer clusters of equal size, CR1's tests reject clearly too often.
+FEW_CLUSTERS = 30
+_FEW = (
+    "With few or very unequal clusters, these tests reject too often. "
+    "Prefer cov_type='CR2' or wild_test()."
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,10 @@ class Clustered(Estimator):
     def n_clusters(self) -> int:
         return self.count
 
+    @property
+    def clustering(self) -> Clustering:
+        return Clustering(CLUSTER, self.count)
+
     def describe(self) -> str:
         how_many = f", {self.count:,} clusters" if self.count else ""
         return (
@@ -49,32 +60,44 @@ class Clustered(Estimator):
         )
 
     def prepare(self, source: Source) -> tuple[Source, Self]:
-        source, labels = encode_labels(source, self.column, CLUSTER)
-        if len(labels) < 2:
-            raise PdregError(
-                "cluster= puts every row in one cluster, and clustered errors need at least two. "
-                "Cluster on a finer grouping, or use cov_type='HC3'."
-            )
-        return source, replace(self, count=len(labels))
+        source, count = self._encoded(source, self.column, CLUSTER)
+        return source, replace(self, count=count)
 
     def degrees_of_freedom(self, sums: SumsOfSquares) -> Numbers:
         return float(self.count - 1)
 
     def _estimate(self, solution: Solution, source: Source) -> Covariance:
-        nobs, clusters = float(solution.sums.nobs), self.count
-        visible = beyond_nested_factors(solution, source, clusters)
-        whitening = solution.whitening.along(visible)
-        counted = solution.rank if visible is None else whitening.size + 1  # K
+        visible, counted, (way,) = visibility(solution, source, [self.clustering])
+        correction = cr1_correction(float(solution.sums.nobs), counted, self.count)
+        covariance = self._of_meat(solution, way.meat(visible).times(correction), visible)
+        return replace(covariance, notes=(_FEW,)) if has_few_clusters(way.sizes) else covariance
 
-        scores = source.reduce(partial(solution.cluster_scores, whitening, CLUSTER, clusters))
-        correction = clusters / (clusters - 1) * (nobs - 1) / (nobs - counted)
-        meat = scores.cross_products(whitening).times(correction)
+    def _of_meat(
+        self,
+        solution: Solution,
+        meat: WhitenedProducts,
+        visible: Floats | None,
+        large_scores: Floats | None = None,
+    ) -> Covariance:
+        sigma, df = solution.sums.sigma, float(self.degrees_of_freedom(solution.sums))
+        return Covariance.of_meat(sigma, df, meat, visible, large_scores, most_constraints=df)
 
-        may_skip = tuning.SCORES_RULE_OUT_BLINDNESS.pays_at(clusters)
-        if not (may_skip and is_clearly_visible(meat.matrix)):
-            rest = across_clusters(whitening, source, clusters, solution.precision)
-            if rest is not None:
-                meat = meat.along(rest)
-                visible = rest if visible is None else visible @ rest
-        sigma, df = solution.sums.sigma, self.degrees_of_freedom(solution.sums)
-        return Covariance.of_meat(sigma, df, meat, visible, most_constraints=clusters - 1)
+    @staticmethod
+    def _encoded(source: Source, column: str, key: ColumnKey) -> tuple[Source, int]:
+        """The rows with their clusters' codes, and the number of clusters."""
+        source, labels = encode_labels(source, column, key)
+        if len(labels) < 2:
+            raise PdregError(
+                "cluster= puts every row in one cluster, and clustered errors need at least two. "
+                "Cluster on a finer grouping, or use cov_type='HC3'."
+            )
+        return source, len(labels)
+
+
+def cr1_correction(nobs: float, counted: int, clusters: int) -> float:
+    return clusters / (clusters - 1) * (nobs - 1) / (nobs - counted)
+
+
+def has_few_clusters(sizes: Ints) -> bool:
+    """Unequal clusters are worth `sum(n)**2 / sum(n**2)` equal ones."""
+    return bool(float(sizes.sum()) ** 2 < FEW_CLUSTERS * np.square(sizes, dtype=float).sum())

@@ -34,6 +34,16 @@ class Estimator:
         return 0
 
     @property
+    def fewest_clusters(self) -> int:
+        """The same, but the smaller count if rows are clustered in two ways."""
+        return self.n_clusters
+
+    @property
+    def unit(self) -> str:
+        """What has one score, and so leaves no residual along a direction that it decides alone."""
+        return "cluster" if self.n_clusters else "row"
+
+    @property
     def is_classical(self) -> bool:
         return type(self) is Estimator
 

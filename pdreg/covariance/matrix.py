@@ -9,12 +9,19 @@ Shapes that start with `...` have a leading axis over groups, for a stack.
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from pdreg.arrays import Bools, Floats, Numbers, as_column, inner, norms, positive, transposed
 from pdreg.covariance import tolerances
+from pdreg.covariance.satterthwaite import Satterthwaite
 from pdreg.linalg import WhitenedProducts, cholesky, inverse_root, square_root
+
+
+class Wald(NamedTuple):
+    f_value: Numbers
+    df: Numbers  # of its denominator
 
 
 @dataclass(slots=True)
@@ -22,12 +29,15 @@ class Covariance:
     """`sigma**2 F'F` along the visible directions; classically, `sigma**2` times the identity."""
 
     sigma: Numbers
-    df: Numbers  # of t and F tests
+    df: Numbers  # of t and F tests, unless each has its own: ask `degrees_of_freedom` or `wald`
     root: Floats | None = None  # F: (..., any, visible); None if classical
     noise: Floats | None = None  # (..., visible): how much of each column of F may be rounding
     visible: Floats | None = None  # orthonormal columns, (rank, visible); None if all are
     most_constraints: float = math.inf  # that can be tested at once
     is_regular: bool = True  # if so, no standard error and no test is NaN on its account
+    satterthwaite: Satterthwaite | None = None  # if each combination has its own degrees of freedom
+    is_repaired: bool = False  # negative eigenvalues were set to 0
+    notes: tuple[str, ...] = ()  # for the summary
 
     @classmethod
     def of_meat(
@@ -80,6 +90,36 @@ class Covariance:
         if not self.is_regular:
             errors[~(errors > norms(inside * self.noise[..., None, :]))] = np.nan
         return errors * as_column(self.sigma)
+
+    def degrees_of_freedom(self, vectors: Floats) -> Numbers:
+        """Of each row's t test: for shape (..., k, rank), what broadcasts to (..., k)."""
+        if self.satterthwaite is None:
+            return as_column(self.df)
+        inside = self._inside(vectors)
+        is_known = norms(inside) > 0
+        df = np.full(len(vectors), np.nan)
+        df[is_known] = self.satterthwaite.of_each(inside[is_known])
+        return df
+
+    def wald(self, directions: Floats, sizes: Floats, given: int = 0) -> Wald:
+        """The F test of departures along orthonormal directions, given the first few of them.
+
+        For q directions, `F = sum(t**2) / q`. Where the covariance has `eta` degrees of freedom of
+        its own, Hotelling's `F (eta - q + 1) / eta` has `eta - q + 1`.
+        """
+        t_values = self.t_values(directions, sizes)[..., given:]
+        count = t_values.shape[-1]
+        f_value = inner(t_values, t_values) / positive(count)
+        if self.satterthwaite is None or self.root is None:
+            return Wald(f_value, self.df)
+        if np.isnan(f_value):
+            return Wald(math.nan, math.nan)
+        tested = self._inside(directions.T).T
+        if given:
+            tested = tested @ inverse_root(self.root @ tested)[:, given:]
+        eta = self.satterthwaite.of_all(np.linalg.qr(tested)[0])
+        df = positive(eta - count + 1)
+        return Wald(f_value * df / eta, df)
 
     def matrix(self, vectors: Floats) -> Floats:
         """The covariance of these rows' combinations: shape (k, rank) gives (k, k)."""

@@ -21,3 +21,13 @@ CLEARLY_VISIBLE = 1e-5
 NEAR_A_CLUSTER = 1e-6
 # A direction of which less than this is left by others lies among them.
 NOTHING_LEFT = 1e-6
+
+# While every cluster's leverages add up to less, CR2 has the degrees of freedom for any joint test.
+SMALL_LEVERAGE = 0.1
+# Up to this size of matrix, the terms that a series leaves out are less than the last one kept.
+SERIES_CONVERGES = 0.5
+
+# Two of the wild bootstrap's statistics that differ by less than this share are equal.
+TIED_DRAWS = 1e-9
+# In standard errors. If the bootstrap rejects no null this far away, its interval has no end.
+FARTHEST_NULL = 1e6

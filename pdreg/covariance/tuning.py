@@ -4,3 +4,14 @@ from pdreg.fast_paths import FastPath
 
 # At any size. Scores that vary along every direction prove that none is blind, and save a pass.
 SCORES_RULE_OUT_BLINDNESS = FastPath("scores rule out blindness")
+# By the size of a cluster's leverage. A dozen matrix products cost less than two decompositions.
+SERIES_FOR_ROOTS = FastPath("CR2's roots by a series", most=0.05)
+# By clusters. With few, visiting each pair costs less than the moments that sum over all pairs.
+PAIRS_ONE_BY_ONE = FastPath("CR2's pairs of clusters one by one", most=8)
+# By possible pairs of labels for each row. A table of them all needs no sorting.
+TABLE_OF_PAIRS = FastPath("two-way clusters by a table of pairs", most=8)
+
+# Draws and combinations are taken in parts of about so many numbers, to stay in cache.
+NUMBERS_AT_ONCE = 1 << 18
+# CR2 and CR3 hold a few arrays of a matrix for each cluster. Each is then 1.6 GB.
+MOST_CLUSTER_PRODUCTS = 200_000_000

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Floats, orthogonal_complement, orthonormal_columns, positive, unit_rows
+from pdreg.arrays import Floats, orthogonal_complement, orthonormal_columns, unit_rows
 from pdreg.errors import PdregError, listing, warn
 from pdreg.formula.coding import with_sum_contrasts
 from pdreg.formula.design import Design
@@ -46,12 +46,11 @@ def anova(model: Model, rows: Callable[[], Source], kind: int) -> pd.DataFrame:
     for name, (given, own) in zip(names, subspaces, strict=True):
         df = own.shape[1]
         both = np.hstack([given, own])
-        t_values = covariance.t_values(both, effects @ both)[given.shape[1] :]
-        f_value = np.square(t_values).sum() / positive(df)
+        f_value, df_den = covariance.wald(both, effects @ both, given.shape[1])
         if df and np.isnan(f_value) and covariance.sigma > 0:
             singular.append(name)
         squares = np.square(effects @ own).sum()
-        table.append((df, squares, f_value, f_pvalue(f_value, df, covariance.df)))
+        table.append((df, squares, f_value, f_pvalue(f_value, df, df_den)))
     if singular:
         warn(f"The test of {listing(singular, show=str)} is NaN because {SINGULAR}")
     labels = [f"`{name}`" if name == "Residual" else name for name in names]

@@ -5,8 +5,8 @@ Each function serves one fit, or a stack of groups along a leading axis.
 
 import numpy as np
 
-from pdreg.arrays import Floats, Numbers, as_column, inner, orthogonal_complement, positive
-from pdreg.covariance import Covariance
+from pdreg.arrays import Floats, Numbers, as_column, orthogonal_complement
+from pdreg.covariance import Covariance, Wald
 from pdreg.errors import quiet
 from pdreg.inference.distributions import f_pvalue
 from pdreg.linalg import Solution, SumsOfSquares
@@ -29,26 +29,27 @@ def standard_errors(solution: Solution, covariance: Covariance) -> Floats:
     return errors
 
 
-def wald_f(covariance: Covariance, directions: Floats, sizes: Floats) -> Numbers:
-    """F for departures of these sizes along q orthonormal directions: `sum(t**2) / q`."""
-    t_values = covariance.t_values(directions, sizes)
-    return inner(t_values, t_values) / positive(sizes.shape[-1])
+def coefficient_df(solution: Solution, covariance: Covariance) -> Numbers:
+    """The degrees of freedom of their t tests: what broadcasts to (..., columns)."""
+    if covariance.satterthwaite is None:  # whitening every coefficient would be wasted
+        return as_column(covariance.df)
+    return covariance.degrees_of_freedom(solution.whiten())
 
 
-def overall_f(solution: Solution, covariance: Covariance) -> Numbers:
-    """F for the hypothesis that every slope is 0: along all the design but the constant."""
+def overall_test(solution: Solution, covariance: Covariance) -> Wald:
+    """Of the hypothesis that every slope is 0: along all the design but the constant."""
     if covariance.is_classical:
-        return solution.sums.f_value
-    return _robust_overall_f(solution, covariance)
+        return Wald(solution.sums.f_value, covariance.df)
+    return _robust_overall_test(solution, covariance)
 
 
 @quiet
-def _robust_overall_f(solution: Solution, covariance: Covariance) -> Numbers:
+def _robust_overall_test(solution: Solution, covariance: Covariance) -> Wald:
     sums = solution.sums
     if not covariance.can_test(int(sums.df_model)):
-        return np.nan * sums.nobs
+        return Wald(np.nan * sums.nobs, covariance.df)
     slopes = orthogonal_complement(solution.constant[..., None][..., : int(sums.df_constant)])
-    return wald_f(covariance, slopes, (solution.effects()[..., None, :] @ slopes)[..., 0, :])
+    return covariance.wald(slopes, (solution.effects()[..., None, :] @ slopes)[..., 0, :])
 
 
 def glance_columns(

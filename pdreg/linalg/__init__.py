@@ -5,7 +5,9 @@ package may ask of the result. Other packages import only the names below.
 """
 
 from pdreg.linalg.batches import Batch, row_products
+from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cluster
 from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_in
+from pdreg.linalg.moving import MovingProducts, moving_products
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
 from pdreg.linalg.predictor import LinearPredictor, errors_by_label
 from pdreg.linalg.problem import Problem, UnitScaled
@@ -22,10 +24,12 @@ from pdreg.linalg.whitening import WhitenedProducts, Whitening
 __all__ = [
     "Batch",
     "ClusterScores",
+    "Columns",
     "FittedBatch",
     "GroupPredictors",
     "LevelCounts",
     "LinearPredictor",
+    "MovingProducts",
     "Problem",
     "ShiftedLayout",
     "Solution",
@@ -41,7 +45,10 @@ __all__ = [
     "factors_in",
     "for_each_stack",
     "inverse_root",
+    "leverage_by_cluster",
     "map_runs",
+    "moving_products",
+    "products_by_cluster",
     "qr_triangle",
     "resampled_stats",
     "row_products",

@@ -36,6 +36,15 @@ class ClusterScores:
             coded = self.coded + other.coded
         return ClusterScores(self.dense + other.dense, self.dense_at, coded)
 
+    def whitened(self, whitening: Whitening) -> Floats:
+        """The scores themselves: shape (k, clusters)."""
+        if self.dense_at is None:
+            return self.dense
+        scores = whitening.whitener[self.dense_at].T @ self.dense
+        if self.coded is not None:
+            scores += np.asarray(self.coded @ whitening.whitener).T
+        return scores
+
     def cross_products(self, whitening: Whitening) -> WhitenedProducts:
         """`sum(s s')` over the clusters' whitened scores."""
         own = self.dense @ self.dense.T

@@ -1,0 +1,133 @@
+"""HAC: for errors that may be correlated with those near them in time (Newey and West, 1987).
+
+    meat = n / (n - rank) * sum over t and j of (1 - |j| / (lags + 1)) s[t] s[t + j]'
+
+for `|j| <= lags`, where `s[t]` is the sum of `w e z` over the rows of time t. With several rows at
+a time, that allows any correlation among them (Driscoll and Kraay, 1998), and tests have T - 1
+degrees of freedom for T times.
+
+Whole numbers and Periods keep their distances, so a time without rows has a score of 0. Other
+times, and rows without a time, are one step from the one before.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from pdreg.arrays import Floats, Ints, Numbers, positive
+from pdreg.covariance.estimator import Estimator
+from pdreg.covariance.matrix import Covariance
+from pdreg.covariance.visible import Clustering, rules_out_blindness, visibility
+from pdreg.errors import PdregError, counted
+from pdreg.linalg import MovingProducts, Solution, SumsOfSquares, WhitenedProducts, moving_products
+from pdreg.options import described
+from pdreg.rows import POSITION, Source, role, with_positions
+from pdreg.sources.columns import Index
+from pdreg.sources.labels import encode_labels
+
+# Each row's place among the times in use.
+TIME_CODE = role("time", 1)
+
+
+@dataclass(frozen=True)
+class Autocorrelated(Estimator):
+    time: str | None = None  # its column
+    given_lags: int | None = None
+    count: int = 0  # of times
+    # The steps from each time to the next; None if all are 1.
+    steps: Ints | None = field(default=None, compare=False)
+
+    @property
+    def label_columns(self) -> tuple[tuple[str, str], ...]:
+        return () if self.time is None else (("time", self.time),)
+
+    @property
+    def unit(self) -> str:
+        return "row" if self.time is None else "time"
+
+    @property
+    def lags(self) -> int:
+        """By default `floor(4 (T / 100) ** (2 / 9))` (Newey and West, 1994)."""
+        if self.given_lags is not None:
+            return self.given_lags
+        return int(round(4 * (self.count / 100) ** (2 / 9), 9))
+
+    def describe(self) -> str:
+        order = "the rows' order" if self.time is None else described(self.time)
+        is_known = self.count or self.given_lags is not None
+        how_many = f", {counted(self.lags, 'lag')}" if is_known else ""
+        return f"Errors and tests are robust to autocorrelation in {order} ({self.name}{how_many})."
+
+    def prepare(self, source: Source) -> tuple[Source, Self]:
+        if self.time is None:
+            count, steps = source.reduce(len), None
+        else:
+            source, times = encode_labels(source, self.time, TIME_CODE)
+            count, steps = len(times), _steps_between(times)
+        if count < 2:
+            raise PdregError("cov_type='HAC' needs at least two times. Use cov_type='HC3'.")
+        span = count if steps is None else int(steps.sum()) + 1
+        if self.given_lags is not None and self.given_lags >= span:
+            raise PdregError(
+                f"lags={self.given_lags} reaches beyond the data, which spans "
+                f"{counted(span, 'time')}. Use fewer, or leave lags= out."
+            )
+        return source, replace(self, count=count, steps=steps)
+
+    def degrees_of_freedom(self, sums: SumsOfSquares) -> Numbers:
+        return float(self.count - 1) if self.count < sums.nobs else positive(sums.df_resid)
+
+    def _estimate(self, solution: Solution, source: Source) -> Covariance:
+        measure = self._in_order_of_rows if self.time is None else self._in_order_of_time
+        meat, visible = measure(solution, source)
+        sums = solution.sums
+        meat = meat.times(float(sums.nobs / sums.df_resid))
+        df = self.degrees_of_freedom(sums)
+        return Covariance.of_meat(sums.sigma, df, meat, visible, most_constraints=self.count - 1)
+
+    def _in_order_of_time(
+        self, solution: Solution, source: Source
+    ) -> tuple[WhitenedProducts, Floats | None]:
+        visible, _, (way,) = visibility(solution, source, [Clustering(TIME_CODE, self.count)])
+        scores = way.scores(visible)
+        if self.steps is not None:
+            # Times more than `lags` apart share no window, however far apart they are.
+            places = np.append(0, np.minimum(self.steps, self.lags + 1).cumsum())
+            spaced = np.zeros((len(scores), places[-1] + 1))
+            spaced[:, places] = scores
+            scores = spaced
+        meat = _bartlett(MovingProducts.of(scores, self.lags))
+        return meat._replace(term_sizes=meat.term_sizes + way.meat(visible).term_sizes), visible
+
+    def _in_order_of_rows(
+        self, solution: Solution, source: Source
+    ) -> tuple[WhitenedProducts, Floats | None]:
+        sigma = float(solution.sums.sigma)
+        of_rows = partial(moving_products, solution.whitening, solution.residuals, sigma, self.lags)
+        meat = _bartlett(source.reduce(of_rows, MovingProducts.followed_by))
+        if rules_out_blindness(meat, self.count):
+            return meat, None
+        numbered = source.numbered()[0].derive(with_positions)
+        visible = visibility(solution, numbered, [Clustering(POSITION, self.count)]).visible
+        return meat if visible is None else meat.along(visible), visible
+
+
+def _bartlett(products: MovingProducts) -> WhitenedProducts:
+    return WhitenedProducts.of(products.matrix / (products.lags + 1))
+
+
+def _steps_between(times: Index) -> Ints | None:
+    """For sorted times: the distances, in the largest unit that measures them all."""
+    if isinstance(times, pd.PeriodIndex):
+        numbers = np.asarray(times.astype("int64"))
+    elif pd.api.types.is_numeric_dtype(times) and (times.to_numpy(float) % 1 == 0).all():
+        numbers = times.to_numpy(np.int64)
+    else:
+        return None
+    distances = np.diff(numbers)
+    if len(distances) == 0 or distances.min() == distances.max():
+        return None
+    return np.asarray(distances // np.gcd.reduce(distances))

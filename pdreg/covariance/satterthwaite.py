@@ -1,0 +1,92 @@
+"""Degrees of freedom for CR2, which differ from one combination of coefficients to another.
+
+The estimated covariance of q combinations is a sum over clusters of outer products of adjusted
+scores. Under the working model, let `P[g, h]` be the q by q covariance of the scores of clusters g
+and h, with the combinations scaled so that `sum(P[g, g])` is the identity. The Wishart
+distribution with the same total variance has
+
+    df = q (q + 1) / sum over g and h of (trace(P[g, h] P[g, h]) + trace(P[g, h])**2)
+
+For one combination that is Satterthwaite's. For more it is the `eta` of the HTZ test (Pustejovsky
+and Tipton, 2018). Between clusters `P[g, h] = -T[g]' C T[h]`, with C as in `bias_reduced.py`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pdreg.arrays import Bools, Floats, inner, transposed, unit_rows
+from pdreg.covariance import tuning
+from pdreg.linalg import cholesky
+
+
+class Satterthwaite(NamedTuple):
+    """For all k visible directions."""
+
+    variances: Floats  # P[g, g]: (clusters, k, k)
+    loadings: Floats  # T: (clusters, m, k)
+    core: Floats  # C: (m, m)
+    is_dominant: Bools  # (clusters,): their loadings may be huge
+
+    def of_each(self, vectors: Floats) -> Floats:
+        """For each row on its own: shape (any, k) gives (any,)."""
+        step = tuning.NUMBERS_AT_ONCE // max(self.loadings[..., :1].size, 1) + 1
+        directions = unit_rows(vectors)[..., None]
+        parts = [self._of_sets(directions[at : at + step]) for at in range(0, len(vectors), step)]
+        return np.concatenate([np.empty(0), *parts])
+
+    def of_all(self, directions: Floats) -> float:
+        """For the columns together, of shape (k, q)."""
+        return float(self._of_sets(directions[None])[0])
+
+    def _of_sets(self, sets: Floats) -> Floats:
+        """For each set of q combinations: shape (sets, k, q) gives (sets,)."""
+        count = sets.shape[-1]
+        sets = sets @ cholesky(transposed(sets) @ self.variances.sum(axis=0) @ sets)[1]
+        within = transposed(sets)[:, None] @ _times(self.variances, sets)
+        loadings = _times(self.loadings, sets)
+        partners = np.moveaxis(np.tensordot(loadings, self.core, (2, 0)), -1, 2)
+        total = _variance_terms(within).sum(axis=1)
+
+        # The sum over all pairs less that over g = h would cancel for a dominant cluster.
+        is_apart = self.is_dominant | tuning.PAIRS_ONE_BY_ONE.pays_at(len(self.is_dominant))
+        times_counted = np.where(is_apart, 1.0, 2.0)
+        for cluster in np.flatnonzero(is_apart):
+            between = _variance_terms(transposed(partners) @ loadings[:, cluster, None])
+            between[:, cluster] = 0.0
+            total += between @ times_counted
+        if is_apart.any():
+            loadings, partners = loadings[:, ~is_apart], partners[:, ~is_apart]
+        if not is_apart.all():
+            total += _over_all_pairs(loadings, partners)
+            total -= _variance_terms(transposed(partners) @ loadings).sum(axis=1)
+        return np.asarray(count * (count + 1) / total)
+
+
+def _times(matrices: Floats, sets: Floats) -> Floats:
+    """Shapes (clusters, m, k) and (sets, k, q) give (sets, clusters, m, q)."""
+    return np.moveaxis(np.tensordot(transposed(sets), matrices, (2, 2)), 1, -1)
+
+
+def _variance_terms(covariances: Floats) -> Floats:
+    """`trace(P P) + trace(P)**2`: shape (..., q, q) gives (...)."""
+    traces = np.einsum("...ii->...", covariances)
+    return np.asarray(np.einsum("...ij,...ji->...", covariances, covariances) + traces * traces)
+
+
+def _over_all_pairs(loadings: Floats, partners: Floats) -> Floats:
+    """The terms of `T[g]' C T[h]` summed over g and h, from moments that are sums over g alone.
+
+    `loadings` is T and `partners` is C T, both of shape (sets, clusters, m, q).
+    """
+    sets, clusters, height, count = loadings.shape
+    flat = [own.reshape(sets, clusters, -1) for own in (loadings, partners)]
+    total = np.zeros(sets)
+    for column in range(count):
+        mine, theirs = (
+            (transposed(own[..., column::count]) @ own).reshape(sets, height, height, count)
+            for own in flat
+        )
+        both_orders = theirs + theirs.swapaxes(1, 2)
+        total += inner(mine.reshape(sets, -1), both_orders.reshape(sets, -1))
+    return total

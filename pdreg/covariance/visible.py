@@ -1,0 +1,95 @@
+"""What the residuals can measure under a clustering. Every clustered estimator starts here."""
+
+from collections.abc import Sequence
+from functools import partial, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from pdreg.arrays import Floats, Ints
+from pdreg.covariance import tolerances, tuning
+from pdreg.covariance.blind import across_clusters, beyond_nested_factors, is_clearly_visible
+from pdreg.linalg import ClusterScores, Solution, WhitenedProducts, Whitening
+from pdreg.rows import ColumnKey, Rows, Source
+
+
+class Clustering(NamedTuple):
+    key: ColumnKey  # of each row's code
+    clusters: int
+
+
+class Scored(NamedTuple):
+    """The clusters of one clustering. Its directions are orthonormal columns, or None for all."""
+
+    sizes: Ints  # how many rows each has
+    sums: ClusterScores  # over sigma, along `beyond_nested`
+    products: WhitenedProducts  # their `sum(s s')`
+    whitening: Whitening  # along `beyond_nested`
+    beyond_nested: Floats | None  # what the design adds to the factors nested in the clusters
+    visible: Floats | None  # those of them that lie within no single cluster
+
+    def meat(self, visible: Floats | None) -> WhitenedProducts:
+        """`sum(s s')` along some of its visible directions."""
+        within = self._within(visible)
+        return self.products if within is None else self.products.along(within)
+
+    def scores(self, visible: Floats | None) -> Floats:
+        """Each cluster's score along some of its visible directions: shape (k, clusters)."""
+        within, scores = self._within(visible), self.sums.whitened(self.whitening)
+        return scores if within is None else within.T @ scores
+
+    def _within(self, visible: Floats | None) -> Floats | None:
+        if visible is None or visible is self.beyond_nested:
+            return None
+        return visible if self.beyond_nested is None else self.beyond_nested.T @ visible
+
+
+class Visibility(NamedTuple):
+    visible: Floats | None  # orthonormal columns, (rank, k); None if every direction is
+    counted: int  # K: the coefficients, where nested factors count only as the constant
+    ways: list[Scored]  # one for each clustering
+
+
+def visibility(solution: Solution, source: Source, clusterings: Sequence[Clustering]) -> Visibility:
+    """The directions that are visible under all these clusterings, and what counts in K."""
+    ways = [_scored(solution, source, clustering) for clustering in clusterings]
+    beyond_nested = reduce(_common, [way.beyond_nested for way in ways])
+    counted = int(solution.sums.rank) if beyond_nested is None else beyond_nested.shape[1] + 1
+    return Visibility(reduce(_common, [way.visible for way in ways]), counted, ways)
+
+
+def _scored(solution: Solution, source: Source, clustering: Clustering) -> Scored:
+    key, count = clustering
+    visible = beyond_nested = beyond_nested_factors(solution, source, key, count)
+    whitening = solution.whitening.along(beyond_nested)
+    sizes, sums = source.reduce(
+        partial(_sizes_and_scores, solution, whitening, clustering),
+        lambda first, second: (first[0] + second[0], first[1] + second[1]),
+    )
+    products = sums.cross_products(whitening)
+    if not rules_out_blindness(products, count):
+        rest = across_clusters(whitening, source, key, count, solution.precision)
+        if rest is not None:
+            visible = rest if beyond_nested is None else beyond_nested @ rest
+    return Scored(sizes, sums, products, whitening, beyond_nested, visible)
+
+
+def rules_out_blindness(meat: WhitenedProducts, clusters: int) -> bool:
+    return tuning.SCORES_RULE_OUT_BLINDNESS.pays_at(clusters) and is_clearly_visible(meat.matrix)
+
+
+def _sizes_and_scores(
+    solution: Solution, whitening: Whitening, clustering: Clustering, rows: Rows
+) -> tuple[Ints, ClusterScores]:
+    key, count = clustering
+    sizes = np.bincount(rows[key], minlength=count)
+    return sizes, solution.cluster_scores(whitening, key, count, rows)
+
+
+def _common(first: Floats | None, second: Floats | None) -> Floats | None:
+    """Orthonormal columns for the directions that lie among both sets."""
+    if first is None or second is None:
+        return second if first is None else first
+    outside = first - second @ (second.T @ first)
+    squared_sines, directions = np.linalg.eigh(outside.T @ outside)
+    return np.asarray(first @ directions[:, squared_sines < tolerances.NOTHING_LEFT**2])
