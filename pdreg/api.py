@@ -114,9 +114,13 @@ def fit(
     weights
         Precision weights: a column's name, a Series matched by index, or an array.
     cov_type
-        `"classical"` (the default), or `"HC0"` to `"HC3"` for errors robust to unequal variances.
+        `"classical"` (the default), or `"HC0"` to `"HC3"` for errors robust to unequal variances;
+        `"CR2"` or `"CR3"` for few clusters; `"HAC"` for errors that are correlated over time.
     cluster
         Labels of rows whose errors may be correlated, for CR1 errors. Given as `weights` is.
+        A list of two clusters in both ways.
+    lags
+        How many steps of time HAC errors reach. By default it grows with the number of times.
     by
         A column, or a list of them: fit each group of rows on its own.
     missing

@@ -30,6 +30,12 @@ OPTIONS = [
     {"cov_type": "HC1", "weights": "w"},
     {"cluster": "c"},
     {"cluster": "c", "weights": "w"},
+    {"cluster": "c", "cov_type": "CR2"},
+    {"cluster": "c", "cov_type": "CR2", "weights": "w"},
+    {"cluster": "c", "cov_type": "CR3", "weights": "w"},
+    {"cluster": ["c", "g"]},
+    {"cov_type": "HAC", "weights": "w"},
+    {"cov_type": "HAC", "time": "c"},
 ]
 
 

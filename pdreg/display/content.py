@@ -7,6 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from pdreg.arrays import Floats
+from pdreg.covariance import Wald
 from pdreg.display.columns import known_columns
 from pdreg.display.formats import count, fixed, fraction, number, p_value, percent, printable
 from pdreg.display.report import Report, TextColumn, TextTable
@@ -37,7 +38,7 @@ _HELD_OUT_ERRORS = {
 }
 
 
-def fit_report(model: Model, f_value: float, tidy: Mapping[str, Floats]) -> Report:
+def fit_report(model: Model, overall: Wald, tidy: Mapping[str, Floats]) -> Report:
     sums, formula = model.solution.sums, model.design.formula
     answer = "R² is undefined"
     if not math.isnan(sums.r2):
@@ -49,15 +50,20 @@ def fit_report(model: Model, f_value: float, tidy: Mapping[str, Floats]) -> Repo
     sigma, rmse = (number(float(value)) for value in (sums.sigma, sums.rmse))
     aic, bic, loglik = (fixed(1)(float(value)) for value in (sums.aic, sums.bic, sums.loglik))
     details = [f"{counted(int(sums.nobs), 'row')}; sigma {sigma}, RMSE {rmse}"]
-    if not math.isnan(f_value):
-        details.append(_overall_test(f_value, int(sums.df_model), float(model.covariance.df)))
+    if not math.isnan(overall.f_value):
+        details.append(_overall_test(float(overall.f_value), int(sums.df_model), float(overall.df)))
     details.append(f"AIC {aic}, BIC {bic}, log-likelihood {loglik}")
     coefficients = known_columns("term", model.design.coding.names, tidy)
     return Report(
         f"Linear regression: {_one_line(formula.text)}",
         answer,
         details,
-        [*_data_notes(model), *_covariance_notes(model.options), *fit_warnings(model)],
+        [
+            *_data_notes(model),
+            *_covariance_notes(model.options),
+            *model.covariance.notes,
+            *fit_warnings(model),
+        ],
         [TextTable.of("Coefficients", coefficients, "tidy()", optional=2), _sums_table(sums)],
     )
 
@@ -65,7 +71,8 @@ def fit_report(model: Model, f_value: float, tidy: Mapping[str, Floats]) -> Repo
 def _overall_test(f_value: float, df_num: int, df_den: float) -> str:
     p = float(f_pvalue(f_value, df_num, df_den))
     shown = "< 0.001" if p < 0.001 else f"= {p_value(p)}"
-    return f"Test that every slope is 0: F({df_num}, {df_den:.0f}) = {number(f_value)}, p {shown}"
+    degrees = f"{df_num}, {round(df_den, 1):.12g}"
+    return f"Test that every slope is 0: F({degrees}) = {number(f_value)}, p {shown}"
 
 
 def _sums_table(sums: SumsOfSquares) -> TextTable:

@@ -8,7 +8,7 @@ from pdreg.arrays import Bools, Floats, Ints, Numbers
 from pdreg.covariance import Covariance
 from pdreg.formula.design import Design
 from pdreg.formula.encoder import Factor
-from pdreg.inference.estimates import overall_f, standard_errors
+from pdreg.inference.estimates import coefficient_df, overall_test, standard_errors
 from pdreg.linalg import Solution, SumsOfSquares
 
 
@@ -17,28 +17,30 @@ class Estimates(NamedTuple):
 
     coef: Floats  # (..., columns)
     se: Floats
+    t_df: Floats  # the degrees of freedom of each one's t test
     f_value: Numbers
-    df: Numbers  # of t and F tests
+    df: Numbers  # of the overall F test
     sums: SumsOfSquares
 
     @classmethod
     def of(cls, solution: Solution, covariance: Covariance) -> "Estimates":
-        errors, f_value = standard_errors(solution, covariance), overall_f(solution, covariance)
-        return cls(solution.coef, errors, f_value, covariance.df, solution.sums)
+        errors = standard_errors(solution, covariance)
+        t_df = np.broadcast_to(coefficient_df(solution, covariance), errors.shape)
+        return cls(solution.coef, errors, t_df, *overall_test(solution, covariance), solution.sums)
 
     @classmethod
     def unknown(cls, groups: int, columns: int) -> "Estimates":
-        coef, se = np.full((2, groups, columns), np.nan)
+        coef, se, t_df = np.full((3, groups, columns), np.nan)
         f_value, df, *sums = np.full((2 + len(SumsOfSquares._fields), groups), np.nan)
-        return cls(coef, se, f_value, df, SumsOfSquares(*sums))
+        return cls(coef, se, t_df, f_value, df, SumsOfSquares(*sums))
 
     def store(self, groups: int | Ints, found: "Estimates") -> None:
         for whole, part in zip(self._arrays, found._arrays, strict=True):
             np.asarray(whole)[groups] = part
 
     def take(self, groups: Ints) -> "Estimates":
-        coef, se, f_value, df, *sums = (np.asarray(array)[groups] for array in self._arrays)
-        return Estimates(coef, se, f_value, df, SumsOfSquares(*sums))
+        coef, se, t_df, f_value, df, *sums = (np.asarray(array)[groups] for array in self._arrays)
+        return Estimates(coef, se, t_df, f_value, df, SumsOfSquares(*sums))
 
     def aligned(self, own: Design, together: Design) -> "Estimates":
         """One group's, NaN for a coefficient that it lacks or that means something else in it."""
@@ -47,13 +49,12 @@ class Estimates(NamedTuple):
         is_comparable = ~changed_meaning(own, together)
         places = {own.coding.names[at]: at for at in np.flatnonzero(is_comparable).tolist()}
         at = [places.get(name, -1) for name in together.coding.names]
-        return self._replace(
-            coef=np.append(self.coef, np.nan)[at], se=np.append(self.se, np.nan)[at]
-        )
+        coef, se, t_df = (np.append(own, np.nan)[at] for own in (self.coef, self.se, self.t_df))
+        return self._replace(coef=coef, se=se, t_df=t_df)
 
     @property
     def _arrays(self) -> tuple[Numbers, ...]:
-        return self.coef, self.se, self.f_value, self.df, *self.sums
+        return self.coef, self.se, self.t_df, self.f_value, self.df, *self.sums
 
 
 def changed_meaning(own: Design, together: Design) -> Bools:

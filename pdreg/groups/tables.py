@@ -5,7 +5,7 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Bools, as_column
+from pdreg.arrays import Bools
 from pdreg.errors import PdregError, listing
 from pdreg.groups.fitting import Groups
 from pdreg.groups.grouping import Grouping
@@ -22,7 +22,7 @@ _COUNTS = ("nobs", "n_dropped", "df_model", "df_resid")
 
 def group_tidy(groups: Groups, level: float) -> pd.DataFrame:
     found = groups.estimates.take(groups.fitted)
-    table = t_table(found.coef, found.se, as_column(found.df), level)
+    table = t_table(found.coef, found.se, found.t_df, level)
     index = _with_terms(groups.grouping.keys[groups.fitted], groups.design.coding.index)
     return pd.DataFrame({name: values.ravel() for name, values in table.items()}, index, copy=False)
 

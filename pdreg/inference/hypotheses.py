@@ -12,7 +12,6 @@ from pdreg.covariance import Covariance
 from pdreg.errors import PdregError, listing, warn
 from pdreg.formula.constraints import Constraints, constraints
 from pdreg.inference.distributions import f_pvalue, t_table
-from pdreg.inference.estimates import wald_f
 from pdreg.model import Model
 from pdreg.sources.frame import labels
 
@@ -36,7 +35,7 @@ class FTest(NamedTuple):
 
 def wald_test(covariance: Covariance, directions: Floats, sizes: Floats) -> FTest:
     """The F test of departures of these sizes, shape (q,), along orthonormal columns."""
-    f_value, df = float(wald_f(covariance, directions, sizes)), float(covariance.df)
+    f_value, df = map(float, covariance.wald(directions, sizes))
     if np.isnan(f_value) and covariance.sigma > 0:
         warn(f"The test is NaN because {SINGULAR}")
     return FTest(f_value, float(f_pvalue(f_value, len(sizes), df)), len(sizes), df)
@@ -45,12 +44,13 @@ def wald_test(covariance: Covariance, directions: Floats, sizes: Floats) -> FTes
 def t_test(model: Model, hypothesis: Hypothesis, alternative: str, level: float) -> pd.DataFrame:
     """`t = (l'b - c) / sqrt(l'Vl)` for each constraint."""
     solution, covariance = model.solution, model.covariance
-    tested = _stacked([_testable(model, text) for text in _texts(hypothesis)])
+    tested = each_constraint(model, hypothesis)
     estimates = tested.matrix @ np.nan_to_num(solution.coef)
-    errors = covariance.standard_errors(solution.whiten(tested.matrix))
+    vectors = solution.whiten(tested.matrix)
+    errors, df = covariance.standard_errors(vectors), covariance.degrees_of_freedom(vectors)
     if np.isnan(errors).any() and covariance.sigma > 0:
         warn(f"The test is NaN because {SINGULAR}")
-    table = t_table(estimates, errors, covariance.df, level, tested.constants, alternative)
+    table = t_table(estimates, errors, df, level, tested.constants, alternative)
     index = pd.Index(tested.labels(model.design.coding.names), name="hypothesis")
     return pd.DataFrame(np.array(list(table.values())).T, index, labels(table), copy=False)
 
@@ -66,6 +66,10 @@ def f_test(model: Model, hypothesis: Hypothesis) -> FTest:
     directions, upper = np.linalg.qr((vectors / lengths[:, None]).T)
     sizes = linalg.solve_triangular(upper, departures, trans="T")
     return wald_test(model.covariance, directions, sizes)
+
+
+def each_constraint(model: Model, hypothesis: Hypothesis) -> Constraints:
+    return _stacked([_testable(model, text) for text in _texts(hypothesis)])
 
 
 def _texts(hypothesis: Hypothesis) -> Sequence[str]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
 
-from pdreg.arrays import Bools, Floats
+from pdreg.arrays import Bools, Floats, Numbers
 from pdreg.assume_complete import assuming_complete, every_term_has_columns
 from pdreg.covariance import Covariance
 from pdreg.covariance.tolerances import BLIND_SHARE_OF_PREDICTIONS
@@ -140,8 +140,13 @@ def intervals(wanted: Intervals, rows: Rows) -> Floats:
     if covariance.visible is not None:
         whole = whitening.squared_lengths(rows)
         visible = whitening.along(covariance.visible).squared_lengths(rows)
-    reach = t_quantile((1 + level) / 2, covariance.df) * covariance.sigma
     table = np.empty((len(INTERVAL_COLUMNS), len(rows)))
+
+    def reach(batch: Batch) -> Numbers:
+        df = covariance.df
+        if covariance.satterthwaite is not None and kind == "confidence":
+            df = covariance.degrees_of_freedom(whitening.of_batch(batch).T)
+        return t_quantile((1 + level) / 2, df) * covariance.sigma
 
     def fill(batch: Batch) -> None:
         fitted, error, low, high = table[:, batch.span]
@@ -156,7 +161,7 @@ def intervals(wanted: Intervals, rows: Rows) -> Floats:
         if kind == "prediction":
             weights = batch.rows.weights
             variance += 1.0 if weights is None else 1 / weights
-        margin = np.sqrt(variance, out=variance) * reach
+        margin = np.sqrt(variance, out=variance) * reach(batch)
         np.subtract(fitted, margin, out=low)
         np.add(fitted, margin, out=high)
 

@@ -8,7 +8,7 @@ import numpy as np
 from pdreg.arrays import Bools
 from pdreg.errors import counted, listing, warn
 from pdreg.formula.encoder import Factor
-from pdreg.inference.estimates import overall_f, standard_errors
+from pdreg.inference.estimates import overall_test, standard_errors
 from pdreg.model import Model, Options
 
 NO_PREDICTORS = "The model has no predictors, so there is no F test."
@@ -102,7 +102,7 @@ def _of_robust_errors(model: Model) -> list[str]:
     sentences = []
     is_blind = _is_blind(model)
     if is_blind.any():
-        unit = "cluster" if model.options.estimator.n_clusters else "row"
+        unit = model.options.estimator.unit
         sentences.append(
             f"The robust error of {listing(_names(model, is_blind), _MOST_NAMES, str)} is NaN: "
             f"one {unit} decides it alone, and leaves no residual."
@@ -110,14 +110,18 @@ def _of_robust_errors(model: Model) -> list[str]:
         sentences += _of_terms_that_factors_determine(model, is_blind)
     is_rounding = np.isnan(standard_errors(solution, covariance))
     if names := _names(model, is_rounding & ~is_blind & ~solution.is_aliased):
+        reason = "the residuals that measure it are 0 but for rounding"
+        if covariance.is_repaired:
+            reason = "its two-way variance is not positive"
         sentences.append(
-            f"The robust error of {listing(names, _MOST_NAMES, str)} is NaN: the residuals that "
-            "measure it are 0 but for rounding."
+            f"The robust error of {listing(names, _MOST_NAMES, str)} is NaN: {reason}."
         )
-    if np.isnan(overall_f(solution, covariance)):
+    if np.isnan(overall_test(solution, covariance).f_value):
         reason = "its covariance is singular"
         if solution.sums.df_model > covariance.most_constraints:
             reason = "it has more constraints than clusters"
+        elif covariance.satterthwaite is not None and not is_rounding.any():
+            reason = "the clusters leave it no degrees of freedom"
         sentences.append(f"The overall F test is NaN: {reason}.")
     return sentences
 

@@ -10,7 +10,7 @@ from pdreg.display.plots import estimates, residuals
 from pdreg.errors import PdregError, quiet, warn
 from pdreg.fitting import check_options_can_follow, refit
 from pdreg.formula.environment import Environment
-from pdreg.inference import holdout, hypotheses, prediction
+from pdreg.inference import holdout, hypotheses, prediction, wild
 from pdreg.inference.anova import anova
 from pdreg.inference.collinearity import vif
 from pdreg.inference.diagnostics import diagnostics
@@ -32,6 +32,7 @@ from pdreg.options import (
     check_choice,
     check_count,
     check_level,
+    seed_from,
 )
 from pdreg.results.resampling import Bootstrap, LearningCurve
 from pdreg.results.statistics import FitStatistics
@@ -103,6 +104,33 @@ class Fit(FitStatistics):
         """
         check_choice("alternative", alternative, ("two-sided", "less", "greater"))
         return hypotheses.t_test(self._model, hypothesis, alternative, check_level(level))
+
+    @quiet
+    def wild_test(
+        self,
+        hypothesis: str | Sequence[str],
+        *,
+        n: int = 9999,
+        level: float = 0.95,
+        random_state: RandomState = 0,
+    ) -> pd.DataFrame:
+        """`t_test` by the restricted wild cluster bootstrap, for few or unequal clusters.
+
+        The p-value is the bootstrap's, and the interval holds the values that it does not reject.
+
+        Parameters
+        ----------
+        hypothesis, level
+            As for `t_test`.
+        n
+            The number of draws.
+        random_state
+            A seed, or a numpy Generator.
+        """
+        draws, seed = check_count("n", n, 1), seed_from(random_state)
+        return wild.wild_test(
+            self._model, self._source(), hypothesis, draws, check_level(level), seed
+        )
 
     @quiet
     def f_test(self, hypothesis: "str | Sequence[str] | Fit") -> "pd.Series[float]":

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from pdreg.arrays import Floats, Numbers, positive
+from pdreg.covariance import Wald
 from pdreg.display.content import fit_report
 from pdreg.display.report import Report
 from pdreg.errors import PdregError, quiet
 from pdreg.inference.distributions import T_COLUMNS, f_pvalue, t_pvalue, t_table
-from pdreg.inference.estimates import glance_columns, overall_f, standard_errors
+from pdreg.inference.estimates import coefficient_df, glance_columns, overall_test, standard_errors
 from pdreg.inference.undefined import aliased_names
 from pdreg.model import Model
 from pdreg.options import check_level
@@ -52,6 +53,11 @@ class FitStatistics(Result):
     def n_dropped(self) -> int:
         """The number of rows left out for a missing value or a weight of 0."""
         return self._model.n_dropped
+
+    @property
+    def n_clusters(self) -> int:
+        """The number of clusters: the smaller of two ways, and 0 without `cluster=`."""
+        return self._model.options.estimator.fewest_clusters
 
     @property
     def df_model(self) -> int:
@@ -116,12 +122,12 @@ class FitStatistics(Result):
     @property
     def f_value(self) -> float:
         """The F statistic of the test that every slope is 0, with the fit's covariance."""
-        return self._f_value
+        return float(self._overall.f_value)
 
     @property
     def f_pvalue(self) -> float:
         """The p-value of the test that every slope is 0."""
-        return float(f_pvalue(self._f_value, self.df_model, self._model.covariance.df))
+        return float(f_pvalue(self._overall.f_value, self.df_model, self._overall.df))
 
     @property
     def coef(self) -> "pd.Series[float]":
@@ -141,7 +147,7 @@ class FitStatistics(Result):
     @property
     def p_values(self) -> "pd.Series[float]":
         """The two-sided p-value of the test that each coefficient is 0."""
-        return self._by_term(t_pvalue(self._t_values(), self._model.covariance.df), "p_value")
+        return self._by_term(t_pvalue(self._t_values(), self._df), "p_value")
 
     @property
     @quiet
@@ -215,8 +221,12 @@ class FitStatistics(Result):
         return self._sample.source()
 
     @cached_property
-    def _f_value(self) -> float:
-        return float(overall_f(self._model.solution, self._model.covariance))
+    def _overall(self) -> Wald:
+        return overall_test(self._model.solution, self._model.covariance)
+
+    @cached_property
+    def _df(self) -> Numbers:
+        return coefficient_df(self._model.solution, self._model.covariance)
 
     def _t_values(self) -> Floats:
         return self._model.solution.coef / positive(self._se)
@@ -230,11 +240,11 @@ class FitStatistics(Result):
 
     def _scalars(self) -> dict[str, Numbers]:
         model = self._model
-        return glance_columns(self._sums, model.n_dropped, self._f_value, model.covariance.df)
+        return glance_columns(self._sums, model.n_dropped, *self._overall)
 
     def _t_table(self, level: float) -> dict[str, Floats]:
         model = self._model
-        return t_table(model.solution.coef, self._se, model.covariance.df, check_level(level))
+        return t_table(model.solution.coef, self._se, self._df, check_level(level))
 
     def _table(self, level: float, names: tuple[str, ...] = T_COLUMNS) -> pd.DataFrame:
         table = self._t_table(level)
@@ -242,4 +252,4 @@ class FitStatistics(Result):
         return pd.DataFrame(values, self._model.design.coding.index, labels(names), copy=False)
 
     def _report(self) -> Report:
-        return fit_report(self._model, self._f_value, self._t_table(0.95))
+        return fit_report(self._model, self._overall, self._t_table(0.95))
