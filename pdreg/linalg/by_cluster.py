@@ -50,7 +50,8 @@ def products_by_cluster(
             _add_products(table, codes[stop - filled : stop], total)
         return total
 
-    cost = enough * height // tuning.READ_PER_SUMMARY_NUMBER  # so that a run fills its table
+    # Each run must have the rows to fill half a table.
+    cost = enough * height // (2 * tuning.READ_PER_SUMMARY_NUMBER)
     totals = summarise_runs(rows, whitening.shifted, summarise, None, height, cost)
     return sum(totals[1:], totals[0])
 

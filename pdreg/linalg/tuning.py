@@ -73,6 +73,6 @@ STACK_ROWS = 50_000  # the rows of one stack of groups, which stay in cache
 STACK_PADDING = 1.25  # a stack's longest group is at most about this many times its shortest
 
 # Each cluster's cross-products cost a call and an addition, which so many of its rows repay.
-ROWS_PER_CLUSTER = 48
+ROWS_PER_CLUSTER = 64
 # In numbers: the most that one thread sets aside while it waits for them.
 LARGEST_CLUSTER_TABLE = 1 << 23

@@ -125,3 +125,25 @@ def test_sizes_with_few_unequal_clusters():
     cr1, *others = np.mean(rejected, axis=0)
     assert cr1 > 0.15
     assert all(0.03 < size < 0.11 for size in others), (cr1, others)
+
+
+@pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
+def test_sizes_in_a_panel_with_common_shocks():
+    """Firms differ, and years have shocks that last two years. The first few firms are large."""
+    rng, rejected = np.random.default_rng(0), []
+    firm = np.repeat(np.arange(30), 60 * np.where(np.arange(30) < 5, 3, 1))
+    year = np.arange(len(firm)) % 60
+    for _ in range(300):
+        shocks, noise = rng.normal(size=(2, 61)), rng.normal(size=(2, len(firm)))
+        x, y = noise + shocks[:, year] + shocks[:, year + 1]
+        u, v = noise + shocks[:, year] + rng.normal(size=(2, 30))[:, firm]
+        frame = pd.DataFrame({"x": x, "y": y, "u": u, "v": v, "firm": firm, "year": year})
+        fits = [
+            frame.reg.fit("y ~ x", cov_type="HAC", time="year"),
+            frame.reg.fit("v ~ u", cluster=["firm", "year"]),
+            frame.reg.fit("y ~ x", cluster="firm"),
+        ]
+        rejected.append([fit.p_values.iloc[1] <= 0.05 for fit in fits])
+    *sizes, by_firm_alone = np.mean(rejected, axis=0)
+    assert by_firm_alone > 0.5
+    assert all(0.03 < size < 0.13 for size in sizes), sizes
