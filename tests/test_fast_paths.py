@@ -65,7 +65,7 @@ def answers(frame, formula, options):
             fit.predict_interval(frame, kind="confidence", unseen="nan"),
             fit.predict(frame, unseen="nan"),
             fit.cv(4).glance(),
-            fit.loo(groups=False).glance(),
+            fit.loo(groups=False, time=False).glance(),
             fit.bootstrap(3).coef,
             frame.reg.compare([formula, "y ~ z"], **options).table.drop(columns="p_value"),
             frame.reg.select(formula, **options).path.rss,
