@@ -111,7 +111,8 @@ def fit(
     data
         The frame. It is never changed, and later edits to it do not change the result.
     formula
-        Such as `"y ~ x1 + log(x2) + g"`. It is Python code: take it only from someone you trust.
+        Such as `"y ~ x1 + log(x2) + g"`, or `"y ~ x | firm + year"` to absorb those factors. It is
+        Python code: take it only from someone you trust.
     weights
         Precision weights: a column's name, a Series matched by index, or an array.
     cov_type
@@ -261,7 +262,7 @@ def select(
     keep
         Terms that every model has.
     max_df
-        The largest `df_model` to consider.
+        The largest `df_model` to consider, not counting absorbed effects.
     weights, cov_type, cluster, lags, frequency, unit, env
         As for `fit`.
     time

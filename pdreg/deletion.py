@@ -112,7 +112,7 @@ def _essential_rows(solution: Solution, source: Source, suspects: list[int]) -> 
     Without all the suspects, some are not estimable. If the rank has fallen by just as many, each
     of those adds a dimension of its own, so that no other rows can predict it.
     """
-    if solution.sums.nobs == solution.rank:
+    if solution.sums.nobs == solution.sums.rank:
         return set(suspects)
     if not 1 < len(suspects) < solution.sums.nobs:
         return set()
@@ -124,7 +124,7 @@ def _essential_rows(solution: Solution, source: Source, suspects: list[int]) -> 
         return positions
 
     found = source.reduce(inestimable)
-    return set(found) if len(found) == solution.rank - rest.rank else set()
+    return set(found) if len(found) == solution.sums.rank - rest.sums.rank else set()
 
 
 def _deleted(solution: Solution, source: Source, position: int) -> Deleted:

@@ -71,7 +71,9 @@ def prepare_data(
     source: Source, formulas: Sequence[BoundFormula], options: Options
 ) -> PreparedData:
     variables = {key: variable for bound in formulas for key, variable in bound.variables.items()}
-    prepared = prepare(source, variables, formulas[0].formula.response, options.requirements)
+    absorbed = list({term: None for bound in formulas for term in bound.formula.absorbed})
+    response = formulas[0].formula.response
+    prepared = prepare(source, variables, response, options.requirements, absorbed)
     designs = [Design.of(bound.formula, prepared.encoder, prepared.typical) for bound in formulas]
     source, estimator = options.estimator.prepare(prepared.source)
     if estimator is not options.estimator:

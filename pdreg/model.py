@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from pdreg.covariance import Covariance, CovarianceOptions, Estimator
+from pdreg.covariance import Classical, Covariance, CovarianceOptions, Estimator
 from pdreg.formula.design import Design
 from pdreg.formula.prepare import RowRequirements
 from pdreg.linalg import Solution
@@ -31,7 +31,7 @@ class Options:
 
     def for_predicting(self) -> "Options":
         """Without the robust errors, which change no prediction."""
-        return replace(self, estimator=Estimator("classical"))
+        return replace(self, estimator=Classical())
 
     @cached_property
     def requirements(self) -> RowRequirements:

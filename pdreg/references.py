@@ -25,7 +25,7 @@ def without_spare_references(design: Design, problem: Problem) -> tuple[Design, 
     for spare in design.coding.spares:
         if not solution.is_aliased.any():
             break
-        coding = code(design.formula, design.encoder.kinds, [*given_way, spare])
+        coding = code(design.formula, design.encoder, [*given_way, spare])
         narrower = replace(design, coding=coding)
         its_problem = problem.restricted_to(narrower.shifted_layout)
         its_solution = its_problem.solve()

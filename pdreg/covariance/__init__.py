@@ -5,14 +5,16 @@ scores. In whitened coordinates the bread is the identity, so an estimator has o
 meat. `estimator.py` says what else it declares, and `choice.py` lists them by name.
 """
 
+from pdreg.covariance.absorbed import widened
 from pdreg.covariance.choice import CovarianceOptions, CovType, choose_estimator
 from pdreg.covariance.clustered import Clustered
-from pdreg.covariance.estimator import Estimator
+from pdreg.covariance.estimator import Classical, Estimator
 from pdreg.covariance.matrix import Covariance, Wald
 from pdreg.covariance.two_way import TwoWay
 from pdreg.covariance.visible import visibility
 
 __all__ = [
+    "Classical",
     "Clustered",
     "CovType",
     "Covariance",
@@ -22,4 +24,5 @@ __all__ = [
     "Wald",
     "choose_estimator",
     "visibility",
+    "widened",
 ]

@@ -15,18 +15,17 @@ from functools import partial
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
-from pdreg.arrays import Floats, Ints, Numbers, positive
+from pdreg.arrays import Array, Floats, Ints, Numbers, positive
+from pdreg.covariance.blind import Clustering
 from pdreg.covariance.estimator import Estimator
 from pdreg.covariance.matrix import Covariance
-from pdreg.covariance.visible import Clustering, rules_out_blindness, visibility
+from pdreg.covariance.visible import rules_out_blindness, visibility
 from pdreg.errors import PdregError, counted
 from pdreg.linalg import MovingProducts, Solution, SumsOfSquares, WhitenedProducts, moving_products
 from pdreg.options import described
-from pdreg.rows import POSITION, Source, role, with_positions
-from pdreg.sources.columns import Index
-from pdreg.sources.labels import encode_labels
+from pdreg.rows import FREQUENCY, POSITION, Rows, Source, role, with_positions
+from pdreg.sources.timeline import Timeline, places_in_time, timeline_of
 
 # Each row's place among the times in use.
 TIME_CODE = role("time", 1)
@@ -63,10 +62,15 @@ class Autocorrelated(Estimator):
 
     def prepare(self, source: Source) -> tuple[Source, Self]:
         if self.time is None:
+            if source.first(lambda rows: FREQUENCY in rows.values):
+                raise PdregError(
+                    "cov_type='HAC' with frequency= needs time=: a row's copies have no order."
+                )
             count, steps = source.reduce(len), None
         else:
-            source, times = encode_labels(source, self.time, TIME_CODE)
-            count, steps = len(times), _steps_between(times)
+            timeline = timeline_of(source, self.time)
+            source = source.derive(partial(_with_time_codes, self.time, timeline.times))
+            count, steps = len(timeline.times), _steps_between(timeline)
         if count < 2:
             raise PdregError("cov_type='HAC' needs at least two times. Use cov_type='HC3'.")
         span = count if steps is None else int(steps.sum()) + 1
@@ -80,9 +84,9 @@ class Autocorrelated(Estimator):
     def degrees_of_freedom(self, sums: SumsOfSquares) -> Numbers:
         return float(self.count - 1) if self.count < sums.nobs else positive(sums.df_resid)
 
-    def _estimate(self, solution: Solution, source: Source) -> Covariance:
-        measure = self._in_order_of_rows if self.time is None else self._in_order_of_time
-        meat, visible = measure(solution, source)
+    def measure(self, solution: Solution, source: Source) -> Covariance:
+        in_order = self._in_order_of_rows if self.time is None else self._in_order_of_time
+        meat, visible = in_order(solution, source)
         sums = solution.sums
         meat = meat.times(float(sums.nobs / sums.df_resid))
         df = self.degrees_of_freedom(sums)
@@ -108,7 +112,7 @@ class Autocorrelated(Estimator):
         sigma = float(solution.sums.sigma)
         of_rows = partial(moving_products, solution.whitening, solution.residuals, sigma, self.lags)
         meat = _bartlett(source.reduce(of_rows, MovingProducts.followed_by))
-        if rules_out_blindness(meat, self.count):
+        if not solution.layout.absorbed and rules_out_blindness(meat, self.count):
             return meat, None
         numbered = source.numbered()[0].derive(with_positions)
         visible = visibility(solution, numbered, [Clustering(POSITION, self.count)]).visible
@@ -119,15 +123,13 @@ def _bartlett(products: MovingProducts) -> WhitenedProducts:
     return WhitenedProducts.of(products.matrix / (products.lags + 1))
 
 
-def _steps_between(times: Index) -> Ints | None:
-    """For sorted times: the distances, in the largest unit that measures them all."""
-    if isinstance(times, pd.PeriodIndex):
-        numbers = np.asarray(times.astype("int64"))
-    elif pd.api.types.is_numeric_dtype(times) and (times.to_numpy(float) % 1 == 0).all():
-        numbers = times.to_numpy(np.int64)
-    else:
-        return None
-    distances = np.diff(numbers)
-    if len(distances) == 0 or distances.min() == distances.max():
+def _with_time_codes(name: str, times: Array, rows: Rows) -> Rows:
+    return rows.adding({TIME_CODE: places_in_time(name, times, rows)})
+
+
+def _steps_between(timeline: Timeline) -> Ints | None:
+    """The distances of regular times, in the largest unit that measures them all."""
+    distances = np.diff(timeline.times)
+    if not timeline.is_regular or len(distances) == 0 or distances.min() == distances.max():
         return None
     return np.asarray(distances // np.gcd.reduce(distances))

@@ -20,8 +20,12 @@ import numpy as np
 
 from pdreg.arrays import EPS, Floats, norms, transposed
 from pdreg.covariance import tolerances, tuning
-from pdreg.covariance.cluster_leverage import cluster_products, is_dominant, meat_of
-from pdreg.covariance.clustered import Clustered
+from pdreg.covariance.cluster_leverage import (
+    AdjustedForLeverage,
+    cluster_products,
+    is_dominant,
+    meat_of,
+)
 from pdreg.covariance.matrix import Covariance
 from pdreg.covariance.satterthwaite import Satterthwaite
 from pdreg.covariance.visible import visibility
@@ -30,8 +34,8 @@ from pdreg.rows import WEIGHT, Rows, Source
 
 
 @dataclass(frozen=True)
-class BiasReduced(Clustered):
-    def _estimate(self, solution: Solution, source: Source) -> Covariance:
+class BiasReduced(AdjustedForLeverage):
+    def adjusted(self, solution: Solution, source: Source) -> Covariance:
         visible = visibility(solution, source, [self.clustering]).visible
         whitening, sums = solution.whitening.along(visible), solution.sums
         size = whitening.size
@@ -66,10 +70,11 @@ def _columns(
     mean_weight: float, sigma: float, rows: Rows, whitened: Floats, resid: Floats
 ) -> Floats:
     """U and then the residuals over sigma, for weights whose mean is 1: shape (m + 1, rows)."""
-    if rows.weights is None:
+    weights, copies = rows.copy_weights, rows.frequencies
+    if weights is None:
         return np.vstack([whitened, resid / sigma])
-    weighted = whitened * (rows.weights / mean_weight)
-    return np.asarray(np.vstack([whitened, weighted, resid / sigma]) * np.sqrt(mean_weight))
+    columns = np.vstack([whitened, whitened * (weights / mean_weight), resid / sigma])
+    return np.asarray(columns * np.sqrt(mean_weight if copies is None else mean_weight * copies))
 
 
 def _inverse_roots(products: Floats, core: Floats, precision: float) -> Floats:

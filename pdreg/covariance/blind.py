@@ -9,6 +9,8 @@ function returns orthonormal columns that span the rest, or None if it finds no 
 """
 
 from functools import partial
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +21,19 @@ from pdreg.linalg.layout import Cells, ColumnBlock, Layout
 from pdreg.rows import ColumnKey, Rows, Source
 
 _NO_CLUSTER, _SEVERAL_CLUSTERS = -1, -2
+
+
+class Clustering(NamedTuple):
+    key: ColumnKey  # of each row's code
+    clusters: int
+
+
+def are_nested(candidates: list[Cells], source: Source, key: ColumnKey) -> list[bool]:
+    """Whether each of their cells lies in one cluster."""
+    if not candidates:
+        return []
+    owners = source.reduce(partial(_cluster_of_each_cell, candidates, key), _merge_owners)
+    return [not (owner == _SEVERAL_CLUSTERS).any() for owner in owners]
 
 
 def beyond_nested_factors(
@@ -33,8 +48,7 @@ def beyond_nested_factors(
     if not candidates or not solution.sums.df_constant:
         return None
     cells = [block.cells for block in candidates if block.cells]
-    owners = source.reduce(partial(_cluster_of_each_cell, cells, key), _merge_owners)
-    nested = [own for own, owner in zip(cells, owners, strict=True) if _is_nested(owner)]
+    nested = list(compress(cells, are_nested(cells, source, key)))
     if not nested:
         return None
     rest = solution.added_by(_columns_outside(nested, layout))
@@ -94,7 +108,7 @@ def _cluster_of_each_cell(candidates: list[Cells], key: ColumnKey, rows: Rows) -
         codes, clusters = cells.codes(rows), rows[key]
         owner = np.full(cells.count, _NO_CLUSTER)
         owner[codes] = clusters
-        owner[codes[owner[codes] != clusters]] = _SEVERAL_CLUSTERS
+        owner[codes[owner.take(codes) != clusters]] = _SEVERAL_CLUSTERS
         owners.append(owner)
     return owners
 
@@ -107,10 +121,6 @@ def _merge_owners(first: list[Ints], second: list[Ints]) -> list[Ints]:
             np.where((theirs == _NO_CLUSTER) | (theirs == owner), owner, _SEVERAL_CLUSTERS)
         )
     return merged
-
-
-def _is_nested(owner: Ints) -> bool:
-    return not (owner == _SEVERAL_CLUSTERS).any()
 
 
 def _columns_outside(nested: list[Cells], layout: Layout) -> Ints:

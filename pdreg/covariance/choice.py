@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 from pdreg.covariance.autocorrelated import Autocorrelated
 from pdreg.covariance.bias_reduced import BiasReduced
 from pdreg.covariance.clustered import Clustered
-from pdreg.covariance.estimator import Estimator
+from pdreg.covariance.estimator import Classical, Estimator
 from pdreg.covariance.heteroskedastic import Heteroskedastic
 from pdreg.covariance.jackknife import Jackknife
 from pdreg.covariance.two_way import TwoWay
@@ -13,8 +13,8 @@ from pdreg.errors import PdregError
 from pdreg.options import check_choice, check_count
 
 CovType = Literal["classical", "HC0", "HC1", "HC2", "HC3", "CR2", "CR3", "HAC"]
-ESTIMATORS = {
-    "classical": Estimator("classical"),
+ESTIMATORS: dict[str, Estimator] = {
+    "classical": Classical(),
     "HC0": Heteroskedastic("HC0"),
     "HC1": Heteroskedastic("HC1"),
     "HC2": Heteroskedastic("HC2"),

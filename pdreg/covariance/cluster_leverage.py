@@ -4,16 +4,33 @@ A cluster's *leverage* is the matrix `H = sum(w z z')` over its rows. The levera
 identity, and along a visible direction each is under 1.
 """
 
+from abc import abstractmethod
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from pdreg.arrays import Bools, Floats
 from pdreg.covariance import tuning
-from pdreg.covariance.visible import Clustering
+from pdreg.covariance.absorbed import widened
+from pdreg.covariance.blind import Clustering
+from pdreg.covariance.clustered import Clustered
+from pdreg.covariance.matrix import Covariance
 from pdreg.errors import PdregError
 from pdreg.linalg import Columns, Solution, WhitenedProducts, Whitening, products_by_cluster
 from pdreg.rows import Source
+
+
+@dataclass(frozen=True)
+class AdjustedForLeverage(Clustered):
+    def measure(self, solution: Solution, source: Source) -> Covariance:
+        wider, embedding = widened(solution, source, self.clustering, f"cov_type={self.name!r}")
+        covariance = self.adjusted(wider, source)
+        return covariance if embedding is None else covariance.restricted_to(embedding)
+
+    @abstractmethod
+    def adjusted(self, solution: Solution, source: Source) -> Covariance:
+        """`measure`, for a fit whose absorbed factors are all nested in the clusters."""
 
 
 def cluster_products(

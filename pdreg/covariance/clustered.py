@@ -15,9 +15,10 @@ from typing import Self
 import numpy as np
 
 from pdreg.arrays import Floats, Ints, Numbers
+from pdreg.covariance.blind import Clustering
 from pdreg.covariance.estimator import Estimator
 from pdreg.covariance.matrix import Covariance
-from pdreg.covariance.visible import Clustering, visibility
+from pdreg.covariance.visible import visibility
 from pdreg.errors import PdregError
 from pdreg.linalg import Solution, SumsOfSquares, WhitenedProducts
 from pdreg.options import described
@@ -66,7 +67,7 @@ class Clustered(Estimator):
     def degrees_of_freedom(self, sums: SumsOfSquares) -> Numbers:
         return float(self.count - 1)
 
-    def _estimate(self, solution: Solution, source: Source) -> Covariance:
+    def measure(self, solution: Solution, source: Source) -> Covariance:
         visible, counted, (way,) = visibility(solution, source, [self.clustering])
         correction = cr1_correction(float(solution.sums.nobs), counted, self.count)
         covariance = self._of_meat(solution, way.meat(visible).times(correction), visible)

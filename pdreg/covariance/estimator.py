@@ -1,21 +1,21 @@
-"""What every covariance estimator declares. As it stands, this is the classical one.
+"""What every covariance estimator declares, and the classical one.
 
-A new estimator is a subclass in a file of its own, which overrides what differs.
+A new estimator is a subclass in a file of its own. It must define `measure`, which finds its meat
+and hands that to `Covariance.of_meat`. It overrides whatever else differs.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Self
 
 from pdreg.arrays import Flags, Numbers, positive
 from pdreg.covariance.matrix import Covariance
-from pdreg.linalg import Solution, SumsOfSquares
+from pdreg.linalg import AbsorbedSolution, Solution, SumsOfSquares
 from pdreg.rows import Rows, Source
 
 
 @dataclass(frozen=True)
-class Estimator:
-    """`sigma**2 inv(X'WX)`: for errors that are independent, with variances `sigma**2 / w`."""
-
+class Estimator(ABC):
     name: str  # as in cov_type=
 
     @property
@@ -45,7 +45,7 @@ class Estimator:
 
     @property
     def is_classical(self) -> bool:
-        return type(self) is Estimator
+        return False
 
     @property
     def serves_stacks(self) -> bool:
@@ -63,18 +63,48 @@ class Estimator:
     def degrees_of_freedom(self, sums: SumsOfSquares) -> Numbers:
         return positive(sums.df_resid)
 
+    @abstractmethod
+    def measure(self, solution: Solution, source: Source) -> Covariance:
+        """The covariance of a fit that has coefficients and residuals."""
+
     def estimate(self, solution: Solution, source: Source) -> Covariance:
-        if not self.is_classical and solution.sums.sigma > 0 and solution.rank:
-            return self._estimate(solution, source)
-        return self._classical(solution)  # there is nothing to measure: every error is 0 or NaN
+        if solution.sums.sigma > 0 and solution.rank:
+            estimator, solution, source = self.without_singletons(solution, source)
+            covariance = estimator.measure(solution, source)
+        else:  # there is nothing to measure: every error is 0 or NaN
+            estimator, covariance = self, self._classical(solution)
+        covariance.n_clusters = estimator.fewest_clusters
+        return covariance
 
     def estimate_stack(self, solution: Solution, rows: Rows) -> tuple[Covariance, Flags]:
         """For a stack of groups, and which of them it holds for. The rest are fitted one by one."""
-        return self._classical(solution), True
+        return self._classical(solution), self.is_classical
 
-    def _estimate(self, solution: Solution, source: Source) -> Covariance:
-        """The covariance of a fit that has residuals."""
-        return self._classical(solution)
+    def without_singletons(
+        self, solution: Solution, source: Source
+    ) -> tuple[Self, Solution, Source]:
+        """Rows that their own effects fit say nothing of the errors, and count in no correction."""
+        if not (isinstance(solution, AbsorbedSolution) and solution.singletons.nobs):
+            return self, solution, source
+        source, estimator = self.prepare(source.derive(solution.singletons.others))
+        return estimator, solution.without_singletons(), source
 
     def _classical(self, solution: Solution) -> Covariance:
         return Covariance(solution.sums.sigma, self.degrees_of_freedom(solution.sums))
+
+
+@dataclass(frozen=True)
+class Classical(Estimator):
+    """`sigma**2 inv(X'WX)`: for errors that are independent, with variances `sigma**2 / w`."""
+
+    name: str = "classical"
+
+    @property
+    def is_classical(self) -> bool:
+        return True
+
+    def measure(self, solution: Solution, source: Source) -> Covariance:
+        return self._classical(solution)
+
+    def estimate(self, solution: Solution, source: Source) -> Covariance:
+        return self._classical(solution)

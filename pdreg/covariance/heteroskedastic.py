@@ -17,11 +17,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pdreg.arrays import Bools, Flags, Floats, Numbers, as_column, orthogonal_complement
+from pdreg.covariance.absorbed import visible_beside_effects
+from pdreg.covariance.blind import Clustering
 from pdreg.covariance.estimator import Estimator
 from pdreg.covariance.matrix import Covariance
-from pdreg.deletion import exact_deletions, has_full_leverage, rows_at
-from pdreg.linalg import FittedBatch, Solution, SumsOfSquares, WhitenedProducts
-from pdreg.rows import Rows, Source
+from pdreg.deletion import Deletions, exact_deletions, has_full_leverage, rows_at
+from pdreg.linalg import AbsorbedSolution, FittedBatch, Solution, SumsOfSquares, WhitenedProducts
+from pdreg.rows import POSITION, Rows, Source, with_positions
 
 _POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
 
@@ -47,29 +49,36 @@ class Heteroskedastic(Estimator):
         meat, df = self._meat(solution, rows), self.degrees_of_freedom(solution.sums)
         return Covariance.of_meat(solution.sums.sigma, df, meat.products), meat.is_complete
 
-    def _estimate(self, solution: Solution, source: Source) -> Covariance:
+    def measure(self, solution: Solution, source: Source) -> Covariance:
         sigma, df = solution.sums.sigma, self.degrees_of_freedom(solution.sums)
         meat, is_complete = source.reduce(partial(self._meat, solution), _Meat.merged)
-        if is_complete:
-            return Covariance.of_meat(sigma, df, meat)
+        large, blind = None, list[int]()
+        if not is_complete:
+            deletions = exact_deletions(solution, source, has_full_leverage)
+            large, blind = self._large_scores(solution, deletions)
+        # HC0 and HC1 never see the leverage of absorbed effects, and so cannot rule blindness out.
+        if isinstance(solution, AbsorbedSolution) and (blind or not _POWERS[self.name]):
+            numbered, count = source.numbered()
+            rows = Clustering(POSITION, count)
+            visible = visible_beside_effects(solution, numbered.derive(with_positions), rows, None)
+        else:
+            visible = _beside_rows(solution, deletions.source, blind) if blind else None
+        if visible is not None:
+            meat = meat.along(visible)
+            large = None if large is None else large @ visible
+        return Covariance.of_meat(sigma, df, meat, visible, large)
 
-        deletions = exact_deletions(solution, source, has_full_leverage)
+    def _large_scores(
+        self, solution: Solution, deletions: Deletions
+    ) -> tuple[Floats | None, list[int]]:
+        """Those of the refitted rows, and the positions of the rows that no refit can predict."""
         scores, blind = [], []
         for position, row in deletions.by_position.items():
             if row.displacement is None:
                 blind.append(position)
             else:  # it is w e z / (1 - h)
                 scores.append(row.displacement * row.complement ** (1 - _POWERS[self.name] / 2))
-        large = np.array(scores) * self._scale(solution.sums) if scores else None
-        if not blind:
-            return Covariance.of_meat(sigma, df, meat, large_scores=large)
-        blind_directions = deletions.source.reduce(
-            lambda rows: solution.whitening.of_rows(rows_at(blind, rows)),
-            lambda first, second: np.hstack([first, second]),
-        )
-        visible = orthogonal_complement(blind_directions)
-        large = None if large is None else large @ visible
-        return Covariance.of_meat(sigma, df, meat.along(visible), visible, large)
+        return np.array(scores) * self._scale(solution.sums) if scores else None, blind
 
     def _meat(self, solution: Solution, rows: Rows) -> _Meat:
         scale, power = as_column(self._scale(solution.sums)), _POWERS[self.name]
@@ -85,10 +94,19 @@ class Heteroskedastic(Estimator):
                 left_out.append(np.asarray(is_full.any(axis=-1)))
             return weights
 
-        products = solution.row_products(rows, weigh)
+        products = solution.row_products(rows, weigh, needs_leverage=power > 0)
         return _Meat(products, ~np.any(left_out, axis=0) if left_out else True)
 
     def _scale(self, sums: SumsOfSquares) -> Numbers:
         """What multiplies each score: HC1's correction, over sigma."""
         correction: Numbers = (sums.nobs / sums.df_resid) ** 0.5 if self.name == "HC1" else 1.0
         return correction / sums.sigma
+
+
+def _beside_rows(solution: Solution, source: Source, positions: list[int]) -> Floats:
+    """The directions that are orthogonal to these rows."""
+    directions = source.reduce(
+        lambda rows: solution.whitening.of_rows(rows_at(positions, rows)),
+        lambda first, second: np.hstack([first, second]),
+    )
+    return orthogonal_complement(directions)

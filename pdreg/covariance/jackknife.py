@@ -11,8 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from pdreg.arrays import Floats
-from pdreg.covariance.cluster_leverage import cluster_products, is_dominant, meat_of
-from pdreg.covariance.clustered import Clustered
+from pdreg.covariance.cluster_leverage import (
+    AdjustedForLeverage,
+    cluster_products,
+    is_dominant,
+    meat_of,
+)
 from pdreg.covariance.matrix import Covariance
 from pdreg.covariance.visible import visibility
 from pdreg.linalg import Solution
@@ -20,8 +24,8 @@ from pdreg.rows import Rows, Source
 
 
 @dataclass(frozen=True)
-class Jackknife(Clustered):
-    def _estimate(self, solution: Solution, source: Source) -> Covariance:
+class Jackknife(AdjustedForLeverage):
+    def adjusted(self, solution: Solution, source: Source) -> Covariance:
         visible, _, (way,) = visibility(solution, source, [self.clustering])
         whitening = solution.whitening.along(visible)
         size = whitening.size

@@ -8,7 +8,7 @@ Shapes that start with `...` have a leading axis over groups, for a stack.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +38,7 @@ class Covariance:
     satterthwaite: Satterthwaite | None = None  # if each combination has its own degrees of freedom
     is_repaired: bool = False  # negative eigenvalues were set to 0
     notes: tuple[str, ...] = ()  # for the summary
+    n_clusters: int = 0  # that have scores: the smaller count, if there are two ways
 
     @classmethod
     def of_meat(
@@ -65,6 +66,26 @@ class Covariance:
         is_regular = is_regular and visible is None and large_scores is None
         is_regular = is_regular and root.shape[-1] <= most_constraints
         return cls(sigma, df, root, noise, visible, most_constraints, is_regular)
+
+    def restricted_to(self, embedding: Floats) -> "Covariance":
+        """A robust one of fewer coordinates, which are orthonormal columns: shape (rank, fewer)."""
+        assert self.root is not None
+        assert self.noise is not None
+        visible, within = None, embedding
+        if self.visible is not None:
+            within = self.visible.T @ embedding
+            shares, axes = np.linalg.eigh(within.T @ within)
+            if not (is_visible := shares > 1 - tolerances.BLIND_SHARE).all():
+                visible = axes[:, is_visible]
+                within = within @ visible
+        return replace(
+            self,
+            root=self.root @ within,
+            noise=norms(within.T * self.noise),
+            visible=visible,
+            is_regular=False,
+            satterthwaite=self.satterthwaite and self.satterthwaite.along(within),
+        )
 
     @property
     def is_classical(self) -> bool:

@@ -28,6 +28,11 @@ class Satterthwaite(NamedTuple):
     core: Floats  # C: (m, m)
     is_dominant: Bools  # (clusters,): their loadings may be huge
 
+    def along(self, directions: Floats) -> "Satterthwaite":
+        """For some combinations of them, which are columns of shape (k, fewer)."""
+        variances = directions.T @ self.variances @ directions
+        return self._replace(variances=variances, loadings=self.loadings @ directions)
+
     def of_each(self, vectors: Floats) -> Floats:
         """For each row on its own: shape (any, k) gives (any,)."""
         step = tuning.NUMBERS_AT_ONCE // max(self.loadings[..., :1].size, 1) + 1

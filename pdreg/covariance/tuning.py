@@ -8,10 +8,14 @@ SCORES_RULE_OUT_BLINDNESS = FastPath("scores rule out blindness")
 SERIES_FOR_ROOTS = FastPath("CR2's roots by a series", most=0.05)
 # By clusters. With few, visiting each pair costs less than the moments that sum over all pairs.
 PAIRS_ONE_BY_ONE = FastPath("CR2's pairs of clusters one by one", most=8)
-# By possible pairs of labels for each row. A table of them all needs no sorting.
-TABLE_OF_PAIRS = FastPath("two-way clusters by a table of pairs", most=8)
+# By clusters. A few that can estimate every slope on their own spare a refit of half the rows.
+SMALL_WITNESSES = FastPath("small witnesses against blindness")
+WITNESS_ROWS = 2_000  # at first
+WITNESS_GROWTH = 8
 
 # Draws and combinations are taken in parts of about so many numbers, to stay in cache.
 NUMBERS_AT_ONCE = 1 << 18
 # CR2 and CR3 hold a few arrays of a matrix for each cluster. Each is then 1.6 GB.
 MOST_CLUSTER_PRODUCTS = 200_000_000
+# They and the wild bootstrap write out the absorbed factors that cross the clusters.
+MOST_CROSSING_LEVELS = 3_000

@@ -15,14 +15,16 @@ from typing import Self
 
 import numpy as np
 
-from pdreg.arrays import Ints, Numbers
-from pdreg.covariance import tolerances, tuning
+from pdreg.arrays import Numbers
+from pdreg.covariance import tolerances
+from pdreg.covariance.blind import Clustering
 from pdreg.covariance.clustered import Clustered, cr1_correction, has_few_clusters
 from pdreg.covariance.matrix import Covariance
-from pdreg.covariance.visible import Clustering, visibility
+from pdreg.covariance.visible import visibility
 from pdreg.linalg import Solution, SumsOfSquares, WhitenedProducts
 from pdreg.options import described
-from pdreg.rows import CLUSTER, Rows, Source, role
+from pdreg.rows import CLUSTER, Source, role
+from pdreg.sources.pairs import Pairing, encode_pairs
 
 SECOND = role("cluster", 1)
 BOTH = role("cluster", 2)
@@ -61,14 +63,13 @@ class TwoWay(Clustered):
     def prepare(self, source: Source) -> tuple[Source, Self]:
         source, count = self._encoded(source, self.column, CLUSTER)
         source, second_count = self._encoded(source, self.second_column, SECOND)
-        pairs = source.reduce(partial(_pairs_in, count, second_count), np.union1d)
-        source = source.derive(partial(_with_pair_codes, pairs, count, second_count))
+        source, pairs = encode_pairs(source, Pairing(CLUSTER, count, SECOND, second_count), BOTH)
         return source, replace(self, count=count, second_count=second_count, pair_count=len(pairs))
 
     def degrees_of_freedom(self, sums: SumsOfSquares) -> Numbers:
         return float(self.fewest_clusters - 1)
 
-    def _estimate(self, solution: Solution, source: Source) -> Covariance:
+    def measure(self, solution: Solution, source: Source) -> Covariance:
         clusterings = [self.clustering, Clustering(SECOND, self.second_count)]
         visible, counted, ways = visibility(solution, source, clusterings)
         correction = partial(cr1_correction, float(solution.sums.nobs), counted)
@@ -91,27 +92,3 @@ class TwoWay(Clustered):
             notes.append(_REPAIRED)
         covariance = self._of_meat(solution, meat, visible)
         return replace(covariance, notes=tuple(notes), is_repaired=is_repaired)
-
-
-def _pair_numbers(second_count: int, rows: Rows) -> Ints:
-    numbers: Ints = rows[CLUSTER].astype(np.int64, copy=False) * second_count + rows[SECOND]
-    return numbers
-
-
-def _pairs_in(count: int, second_count: int, rows: Rows) -> Ints:
-    """The numbers of the pairs that occur, in order."""
-    numbers = _pair_numbers(second_count, rows)
-    if not tuning.TABLE_OF_PAIRS.pays_at(count * second_count / (len(rows) + 1)):
-        return np.unique(numbers)
-    occurs = np.zeros(count * second_count, bool)
-    occurs[numbers] = True
-    return np.flatnonzero(occurs)
-
-
-def _with_pair_codes(pairs: Ints, count: int, second_count: int, rows: Rows) -> Rows:
-    numbers = _pair_numbers(second_count, rows)
-    if not tuning.TABLE_OF_PAIRS.pays_at(count * second_count / (len(rows) + 1)):
-        return rows.adding({BOTH: pairs.searchsorted(numbers)})
-    codes = np.empty(count * second_count, np.intp)
-    codes[pairs] = np.arange(len(pairs))
-    return rows.adding({BOTH: codes.take(numbers)})

@@ -8,14 +8,16 @@ import numpy as np
 
 from pdreg.arrays import Floats, Ints
 from pdreg.covariance import tolerances, tuning
-from pdreg.covariance.blind import across_clusters, beyond_nested_factors, is_clearly_visible
-from pdreg.linalg import ClusterScores, Solution, WhitenedProducts, Whitening
-from pdreg.rows import ColumnKey, Rows, Source
-
-
-class Clustering(NamedTuple):
-    key: ColumnKey  # of each row's code
-    clusters: int
+from pdreg.covariance.absorbed import crossing_factors, visible_beside_effects
+from pdreg.covariance.blind import (
+    Clustering,
+    across_clusters,
+    beyond_nested_factors,
+    is_clearly_visible,
+)
+from pdreg.linalg import AbsorbedSolution, ClusterScores, Solution, WhitenedProducts, Whitening
+from pdreg.linalg.layout import AbsorbedFactor
+from pdreg.rows import Rows, Source
 
 
 class Scored(NamedTuple):
@@ -27,6 +29,7 @@ class Scored(NamedTuple):
     whitening: Whitening  # along `beyond_nested`
     beyond_nested: Floats | None  # what the design adds to the factors nested in the clusters
     visible: Floats | None  # those of them that lie within no single cluster
+    crossing: list[AbsorbedFactor]  # the absorbed factors that are not nested in them
 
     def meat(self, visible: Floats | None) -> WhitenedProducts:
         """`sum(s s')` along some of its visible directions."""
@@ -54,7 +57,11 @@ def visibility(solution: Solution, source: Source, clusterings: Sequence[Cluster
     """The directions that are visible under all these clusterings, and what counts in K."""
     ways = [_scored(solution, source, clustering) for clustering in clusterings]
     beyond_nested = reduce(_common, [way.beyond_nested for way in ways])
-    counted = int(solution.sums.rank) if beyond_nested is None else beyond_nested.shape[1] + 1
+    nested_rank = 0 if beyond_nested is None else solution.rank - beyond_nested.shape[1]
+    if isinstance(solution, AbsorbedSolution):
+        nested = [own for own in solution.factors if any(own not in way.crossing for way in ways)]
+        nested_rank += solution.rank_of(nested, source) if nested else 1
+    counted = int(solution.sums.rank) - max(nested_rank - 1, 0)
     return Visibility(reduce(_common, [way.visible for way in ways]), counted, ways)
 
 
@@ -67,11 +74,14 @@ def _scored(solution: Solution, source: Source, clustering: Clustering) -> Score
         lambda first, second: (first[0] + second[0], first[1] + second[1]),
     )
     products = sums.cross_products(whitening)
-    if not rules_out_blindness(products, count):
+    crossing = crossing_factors(solution, source, clustering)
+    if crossing and isinstance(solution, AbsorbedSolution):
+        visible = visible_beside_effects(solution, source, clustering, visible)
+    elif not rules_out_blindness(products, count):
         rest = across_clusters(whitening, source, key, count, solution.precision)
         if rest is not None:
             visible = rest if beyond_nested is None else beyond_nested @ rest
-    return Scored(sizes, sums, products, whitening, beyond_nested, visible)
+    return Scored(sizes, sums, products, whitening, beyond_nested, visible, crossing)
 
 
 def rules_out_blindness(meat: WhitenedProducts, clusters: int) -> bool:
@@ -82,7 +92,7 @@ def _sizes_and_scores(
     solution: Solution, whitening: Whitening, clustering: Clustering, rows: Rows
 ) -> tuple[Ints, ClusterScores]:
     key, count = clustering
-    sizes = np.bincount(rows[key], minlength=count)
+    sizes = rows.count_by(rows[key], count)
     return sizes, solution.cluster_scores(whitening, key, count, rows)
 
 

@@ -16,7 +16,7 @@ from pdreg.formula.design import Design
 from pdreg.groups.fitting import Groups
 from pdreg.inference.distributions import f_pvalue
 from pdreg.inference.undefined import dropped_rows, fit_warnings
-from pdreg.linalg import SumsOfSquares
+from pdreg.linalg import AbsorbedSolution, SumsOfSquares
 from pdreg.model import Model, Options
 from pdreg.model_selection.comparison import Compared, best_row
 from pdreg.model_selection.selection import Selected
@@ -50,10 +50,17 @@ def fit_report(model: Model, overall: Wald, tidy: Mapping[str, Floats]) -> Repor
     sigma, rmse = (number(float(value)) for value in (sums.sigma, sums.rmse))
     aic, bic, loglik = (fixed(1)(float(value)) for value in (sums.aic, sums.bic, sums.loglik))
     details = [f"{counted(int(sums.nobs), 'row')}; sigma {sigma}, RMSE {rmse}"]
+    if formula.absorbed:
+        details.append(_absorbed_factors(model))
     if not math.isnan(overall.f_value):
-        details.append(_overall_test(float(overall.f_value), int(sums.df_model), float(overall.df)))
+        details.append(
+            _overall_test(float(overall.f_value), int(sums.df_slopes), float(overall.df))
+        )
     details.append(f"AIC {aic}, BIC {bic}, log-likelihood {loglik}")
     coefficients = known_columns("term", model.design.coding.names, tidy)
+    tables = [_sums_table(sums)]
+    if model.design.coding.names:
+        tables.insert(0, TextTable.of("Coefficients", coefficients, "tidy()", optional=2))
     return Report(
         f"Linear regression: {_one_line(formula.text)}",
         answer,
@@ -61,11 +68,40 @@ def fit_report(model: Model, overall: Wald, tidy: Mapping[str, Floats]) -> Repor
         [
             *_data_notes(model),
             *_covariance_notes(model.options),
+            *_absorbed_notes(model),
             *model.covariance.notes,
             *fit_warnings(model),
         ],
-        [TextTable.of("Coefficients", coefficients, "tidy()", optional=2), _sums_table(sums)],
+        tables,
     )
+
+
+def _absorbed_factors(model: Model) -> str:
+    factors = model.design.encoder.absorbed.values()
+    sizes = [f"{factor.name} ({counted(factor.factor.size, 'level')})" for factor in factors]
+    return (
+        f"Absorbed: {', '.join(sizes)}; within R² {fraction(float(model.solution.sums.within_r2))}"
+    )
+
+
+def _absorbed_notes(model: Model) -> list[str]:
+    solution, notes = model.solution, []
+    if not isinstance(solution, AbsorbedSolution):
+        return []
+    if singletons := solution.singletons.nobs:
+        note = (
+            f"{counted(singletons, 'singleton')}: a row that its own effect fits changes no slope"
+        )
+        clusters = model.covariance.n_clusters
+        if clusters < model.options.estimator.fewest_clusters:
+            note += f", and only {clusters:,} clusters have other rows"
+        notes.append(f"{note}.")
+    if solution.predictor.level_relation is not None:
+        notes.append(
+            "Some absorbed levels are not connected, or repeat others, so not all their effects "
+            "can be compared."
+        )
+    return notes
 
 
 def _overall_test(f_value: float, df_num: int, df_den: float) -> str:

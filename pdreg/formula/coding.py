@@ -29,12 +29,12 @@ from pdreg.formula.contrasts import (
     subterms_of,
     without_reference,
 )
-from pdreg.formula.encoder import Factor, Kind
+from pdreg.formula.encoder import Encoder, Factor, Kind
 from pdreg.formula.parse import Formula
 from pdreg.formula.terms import Term
 from pdreg.formula.tuning import CACHED_CODINGS, SHARE_LAYOUT
 from pdreg.formula.width import check_design_width
-from pdreg.linalg.layout import Cells, ColumnBlock, Layout
+from pdreg.linalg.layout import AbsorbedFactor, Cells, ColumnBlock, Layout
 from pdreg.rows import ColumnKey
 from pdreg.sources.columns import Index, Numeric
 from pdreg.sources.text import check_not_number_and_text, check_text
@@ -66,10 +66,11 @@ class Coding:
     references: dict[str, list[int]]  # for each factor in treatment coding, its one uncoded level
     _index: Index
     spares: tuple[Spare, ...] = ()  # whose references may yet give way
+    absorbed: tuple[AbsorbedFactor, ...] = ()
 
     @functools.cached_property
     def layout(self) -> Layout:
-        return Layout(list(self.blocks), self.response)
+        return Layout(list(self.blocks), self.response, self.absorbed)
 
     @property
     def index(self) -> Index:
@@ -96,8 +97,16 @@ class Coding:
         return replace(self, blocks=tuple(blocks))
 
 
-def code(formula: Formula, kinds: Mapping[str, Kind], given_way: Collection[Spare] = ()) -> Coding:
+def code(formula: Formula, encoder: Encoder, given_way: Collection[Spare] = ()) -> Coding:
     """`given_way` lists the stated references that are to have no columns."""
+    coding = _of_terms(formula, encoder.kinds, given_way)
+    if not formula.absorbed:
+        return coding
+    absorbed = tuple(encoder.absorbed[term].factor for term in formula.absorbed)
+    return replace(coding, absorbed=absorbed)
+
+
+def _of_terms(formula: Formula, kinds: Mapping[str, Kind], given_way: Collection[Spare]) -> Coding:
     in_order = tuple([kinds[key] for key in formula.expressions])
     factors = [kind for kind in in_order if isinstance(kind, Factor)]
     if any(factor.contrast is not None for factor in factors):
@@ -149,7 +158,7 @@ class _Coder:
     def coding(self) -> Coding:
         formula = self._formula
         self._check_kinds()
-        terms = [(), *formula.terms] if formula.intercept else list(formula.terms)
+        terms = [(), *formula.terms] if formula.has_intercept_column else list(formula.terms)
         term_columns = self._add_terms(terms)
         if len(set(self._names)) < len(self._names):
             repeated, _ = Counter(self._names).most_common(1)[0]
@@ -167,10 +176,10 @@ class _Coder:
             tuple(self._name_parts),
             tuple(self._blocks),
             response_block,
-            tuple(term_columns[1:] if formula.intercept else term_columns),
+            tuple(term_columns[1:] if formula.has_intercept_column else term_columns),
             tuple(self._subterms),
             self._references,
-            pd.Index(self._names, name="term"),
+            pd.Index(self._names, name="term", dtype=None if self._names else str),
             tuple(self._spares),
         )
 
@@ -189,8 +198,11 @@ class _Coder:
         """Add every term, and return the positions of each one's columns."""
         numbers = {key: number for number, key in enumerate(self._kinds)}
         factors = {key: kind for key, kind in self._kinds.items() if isinstance(kind, Factor)}
-        numbered = tuple(tuple(numbers[key] for key in term) for term in terms)
-        structure = subterms_of(numbered, frozenset(numbers[key] for key in factors))
+        spanned = self._spanned_by_effects(factors)
+        numbered = tuple(tuple(numbers[key] for key in term) for term in (*spanned, *terms))
+        structure = subterms_of(numbered, frozenset(numbers[key] for key in factors))[
+            len(spanned) :
+        ]
         term_columns: list[Ints] = []
         for term, subterms in zip(terms, structure, strict=True):
             start = len(self._names)
@@ -204,6 +216,19 @@ class _Coder:
                 self._add_subterm(keys, contrasts)
             term_columns.append(np.arange(start, len(self._names)))
         return term_columns
+
+    def _spanned_by_effects(self, factors: Collection[str]) -> list[Term]:
+        """The terms that absorbed factors stand for. Others are coded as if beside those."""
+        formula = self._formula
+        if not formula.absorbed:
+            return []
+        written = {frozenset(term) for term in formula.terms}
+        spanned: dict[frozenset[str], Term] = {frozenset(): ()}
+        for columns in formula.absorbed:
+            term = tuple(key for key in factors if formula.expressions[key].as_levels in columns)
+            if not any(own <= set(term) for own in written):  # that one is to show as aliased
+                spanned.setdefault(frozenset(term), term)
+        return list(spanned.values())
 
     def _contrast(self, key: str, factor: Factor, is_full: bool) -> Contrast:
         """A factor's columns in the subterm that is to be added next."""

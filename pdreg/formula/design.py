@@ -29,12 +29,13 @@ class Design:
     @classmethod
     def of(cls, formula: Formula, encoder: Encoder, typical: dict[ColumnKey, float]) -> "Design":
         """The encoder and the typical values may be those of several formulas together."""
-        if len(encoder.variables) > len(formula.expressions):
-            encoder = encoder.only(formula.expressions)
+        has_other_factors = tuple(encoder.absorbed) != formula.absorbed
+        if len(encoder.variables) > len(formula.expressions) or has_other_factors:
+            encoder = encoder.only(formula.expressions, formula.absorbed)
             typical = {
                 key: value for key, value in typical.items() if key.name in encoder.variables
             }
-        return cls(formula, encoder, typical, code(formula, encoder.kinds))
+        return cls(formula, encoder, typical, code(formula, encoder))
 
     @property
     def level_counts(self) -> dict[ColumnKey, Ints]:
@@ -103,7 +104,7 @@ class Design:
     def _spans(self, margin: set[str]) -> bool:
         """Whether the design spans the product of these variables."""
         if not margin:
-            return self.coding.layout.spans_constant
+            return self.coding.layout.spans_constant or bool(self.formula.absorbed)
         return any(
             margin <= set(term) and all(map(self.is_categorical, set(term) - margin))
             for term in self.formula.terms

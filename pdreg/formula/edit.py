@@ -1,11 +1,14 @@
 """Editing a formula, as `update` does. A dot stands for that side of the old formula:
 
 y ~ 0 + x    edited by    log(.) ~ . + z    is read as    log(y) ~ 0 + (x) + z
+
+Such an edit keeps the absorbed factors, unless it has a `|` of its own. After that, a dot stands
+for the old factors, and `| 0` removes them.
 """
 
 from collections.abc import Sequence
 
-from pdreg.formula.parse import Formula, parse, split_sides
+from pdreg.formula.parse import Formula, parse, split_at_bar, split_sides
 from pdreg.formula.tokens import Token
 
 
@@ -16,10 +19,15 @@ def edited(
     if text.strip().startswith("~"):
         text = f". {text.strip()}"
     left, right = split_sides(text)
+    right, after = split_at_bar(right)
     left_dots = _dots(left)
     right_dots = _dots(right)
     inherited = set()
     # The right side is edited first, so that the places of the tokens on the left stay true.
+    if right_dots and not after:
+        text += old.absorbed_text
+    if old.absorbed:
+        text = _replaced(text, _dots(after), old.absorbed_text.removeprefix(" | "))
     if right_dots:
         inherited |= {key for term in old.terms for key in term}
         text = _replaced(text, right_dots, f"({' + '.join(old.term_names) or '1'})")

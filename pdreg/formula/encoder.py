@@ -13,8 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pdreg.arrays import Bools, Ints
-from pdreg.errors import PdregError, listing, suggestion
+from pdreg.errors import PdregError, suggestion
+from pdreg.formula.absorbed import Absorbed, unseen_levels, with_absorbed_codes
 from pdreg.formula.evaluation import Evaluation, invalid_rows, read_bare
+from pdreg.formula.parse import AbsorbedTerm
 from pdreg.formula.rowwise import refusal
 from pdreg.formula.transforms import StatefulTransform
 from pdreg.formula.variable import Variable
@@ -58,24 +60,31 @@ class Encoder:
     response: str
     level_counts: dict[ColumnKey, Ints] = field(default_factory=dict)  # of the surveyed rows
     column_types: Mapping[str, ColumnType] = field(default_factory=dict)  # by the column's name
+    absorbed: Absorbed = field(default_factory=dict)
 
     def __reduce__(self) -> tuple[object, ...]:
         state = self.variables, self.kinds, self.response, self.level_counts, self.column_types
-        return _unpickled, (portable(state),)
+        return _unpickled, (portable((*state, self.absorbed)),)
 
-    def only(self, keys: Collection[str]) -> "Encoder":
+    def only(self, keys: Collection[str], terms: Collection[AbsorbedTerm] = ()) -> "Encoder":
+        """For some of the variables, and some of the absorbed terms."""
         variables = {key: self.variables[key] for key in keys}
         kinds = {key: self.kinds[key] for key in keys if key in self.kinds}
         counts = {key: sizes for key, sizes in self.level_counts.items() if key.name in variables}
         names = {name for variable in variables.values() for _, name in variable.expression.columns}
+        names.update(*terms)
         types = {name: fitted for name, fitted in self.column_types.items() if name in names}
-        return Encoder(variables, kinds, self.response, counts, types)
+        absorbed = {term: self.absorbed[term] for term in terms}
+        return Encoder(variables, kinds, self.response, counts, types, absorbed)
 
     @property
     def columns(self) -> list[str]:
-        """The frame's columns that the variables read."""
-        expressions = [variable.expression for variable in self.variables.values()]
-        return [name for expression in expressions for _, name in expression.columns]
+        """The frame's columns that the variables and the absorbed terms read."""
+        return self._columns_of(self.variables)
+
+    def _columns_of(self, keys: Collection[str]) -> list[str]:
+        names = [name for key in keys for _, name in self.variables[key].expression.columns]
+        return [*names, *(name for term in self.absorbed for name in term)]
 
     @property
     def stateful_keys(self) -> list[str]:
@@ -181,11 +190,7 @@ class Encoder:
 
     def _unseen(self, key: str, factor: Factor, levels: list[object]) -> PdregError:
         hint = suggestion(str(levels[0]), map(str, factor.levels), "levels")
-        return PdregError(
-            f"{self.variables[key].expression.name} has {listing(levels)}, which the fitted rows "
-            f"did not. {hint} Leave those rows out, or pass unseen='nan' to get NaN for them or "
-            "unseen='mean' to average over the fitted levels."
-        )
+        return unseen_levels(self.variables[key].expression.name, levels, f" {hint}")
 
     def read_new(self, keys: Collection[str], unseen: str, weights: str | None, rows: Rows) -> Rows:
         """New rows as the fit saw its own. Without the response among `keys`, it reads as 0."""
@@ -203,20 +208,20 @@ class Encoder:
                 raise PdregError(f"{name} was {was} in the fit, but is {now} here. Convert it.")
         if self.response not in found:
             found[self.response] = Column(np.zeros(rows.size), columns.FLOATS)
-        return self.coded(self.with_columns(found, rows, weights), unseen)
+        rows = self.coded(self.with_columns(found, rows, weights), unseen)
+        return with_absorbed_codes(self.absorbed, unseen, rows) if self.absorbed else rows
 
     def _in_fitted_types(self, keys: Collection[str], rows: Rows) -> Rows:
         table = rows.table
         table.read_ahead(len(keys))
         changed = {}
-        for key in keys:
-            for _, name in self.variables[key].expression.columns:
-                fitted = self.column_types[name]
-                if name in changed or _is_read_as(fitted, table.numeric(name)):
-                    continue
-                series = converted(table[name], fitted, name)
-                if series is not table[name]:
-                    changed[name] = series
+        for name in self._columns_of(keys):
+            fitted = self.column_types[name]
+            if name in changed or _is_read_as(fitted, table.numeric(name)):
+                continue
+            series = converted(table[name], fitted, name)
+            if series is not table[name]:
+                changed[name] = series
         return replace(rows, table=table.with_columns(changed)) if changed else rows
 
     @staticmethod

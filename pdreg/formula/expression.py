@@ -35,6 +35,14 @@ class Expression:
         return list(dict.fromkeys(column for _, column in self.columns))
 
     @property
+    def as_levels(self) -> str | None:
+        """The column, if it is just one, or one inside `C(column, ...)`."""
+        identifier, column = self.columns[0]
+        declared = (f"C ( {identifier} ,", f"C ( {identifier} )")
+        is_declared = self.is_call and (self.code or "").startswith(declared)
+        return column if self.code is None or is_declared else None
+
+    @property
     def tree(self) -> Node:
         assert self.code is not None
         return tree_of(self.code, self.columns)
@@ -115,8 +123,8 @@ def _refuse_formula_syntax(parsed: ast.expr) -> None:
     """Refuse what Python could run, but was meant as another library's formula."""
     if isinstance(parsed, ast.BinOp) and isinstance(parsed.op, ast.BitOr):
         raise PdregError(
-            "'|' has no meaning in a formula. Add a factor with '+ g', fit each group with "
-            "by='g', or write I(a | b) for a logical or."
+            "'|' has no meaning inside brackets, and there are no random effects. Absorb a factor "
+            "with 'y ~ x | g', fit each group with by='g', or write I(a | b) for a logical or."
         )
     if isinstance(parsed, ast.Tuple):
         raise PdregError("Terms are joined by '+', not by commas.")

@@ -3,14 +3,14 @@
 1. Evaluate the variables, and drop the rows that lack anything.
 2. Let the stateful transforms learn from the rows that are left, and finish their variables.
 3. Survey those rows for each variable's kind and levels.
-4. Give each factor the codes of those levels.
+4. Give each factor the codes of those levels, and each absorbed factor its own.
 
 The order matters: `center(x)` is the distance from the mean of the rows that the fit uses, and a
 level that occurs only in dropped rows gets no column.
 """
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
@@ -19,12 +19,15 @@ import numpy as np
 
 from pdreg.arrays import Bools, Floats
 from pdreg.errors import PdregError, RowsError
+from pdreg.formula.absorbed import encode_absorbed
 from pdreg.formula.encoder import Encoder, Evaluations
+from pdreg.formula.parse import AbsorbedTerm
 from pdreg.formula.rowwise import refusal
 from pdreg.formula.survey import mixed_types, surveyed
 from pdreg.formula.variable import Variable, in_panel
 from pdreg.formula.weights import with_frequencies
 from pdreg.rows import FREQUENCY, ColumnKey, Rows, Source
+from pdreg.sources.column_types import type_of
 from pdreg.sources.columns import Column, Numeric, either, if_any, without
 
 _FAULTS_SHOWN = 8
@@ -58,15 +61,20 @@ class Prepared(NamedTuple):
 
 
 def prepare(
-    source: Source, variables: Mapping[str, Variable], response: str, requirements: RowRequirements
+    source: Source,
+    variables: Mapping[str, Variable],
+    response: str,
+    requirements: RowRequirements,
+    absorbed: Sequence[AbsorbedTerm] = (),
 ) -> Prepared:
     if any(variable.lags for variable in variables.values()):
         variables = in_panel(variables, source, requirements.time, requirements.unit)
     if any(variable.learned for variable in variables.values()):  # from an earlier fit's rows
         variables = {key: variable._replace(learned={}) for key, variable in variables.items()}
     encoder = Encoder(variables, {}, response)
-    raw = source.reading(encoder.columns)
-    reader = _Reader(requirements, source.partitioned)
+    absorbed_columns = [name for term in absorbed for name in term]
+    raw = source.reading([*encoder.columns, *absorbed_columns])
+    reader = _Reader(requirements, source.partitioned, absorbed_columns)
     stateful = encoder.stateful_keys
     source = raw.derive(partial(reader.read, encoder, stateful))
     if stateful:
@@ -82,6 +90,12 @@ def prepare(
         source = source.derive(partial(_coded_partition, encoder))
     elif survey.levels:
         source = source.derive(encoder.coded)
+    if absorbed:
+        types = source.first(
+            lambda rows: {n: type_of(rows.table[n], False) for n in absorbed_columns}
+        )
+        source, levels = encode_absorbed(source, absorbed)
+        encoder = replace(encoder, column_types=types | survey.column_types, absorbed=levels)
     return Prepared(source, encoder, survey.typical, reader.gap_counts(encoder))
 
 
@@ -94,8 +108,10 @@ class _Reader:
 
     requirements: RowRequirements
     partitioned: bool
+    absorbed_columns: list[str]
     evaluations: Evaluations = field(default_factory=Evaluations)
     found: dict[str, Column] = field(default_factory=dict)
+    absorbed_gaps: dict[str, Bools | None] = field(default_factory=dict)
     frequencies: Floats | None = None
 
     def read(self, encoder: Encoder, stateful: Collection[str], rows: Rows) -> Rows:
@@ -106,7 +122,8 @@ class _Reader:
         if self.requirements.frequency is not None:
             rows = with_frequencies(self.requirements.frequency, rows)
             self.frequencies = rows.values[FREQUENCY]
-        gaps = None
+        self.absorbed_gaps = {n: rows.table.labels(n, n).missing for n in self.absorbed_columns}
+        gaps = either(*self.absorbed_gaps.values())
         if stateful or self.requirements.labels or self.requirements.missing == "raise":
             named_gaps = self._named_gaps(encoder, rows)
             self._check_allowed(named_gaps, rows)
@@ -133,17 +150,18 @@ class _Reader:
 
     def _named_gaps(self, encoder: Encoder, rows: Rows) -> dict[str, Bools]:
         """Where each variable and each per-row option is missing, by its name."""
-        masks = {}
+        masks: dict[str, Bools | None] = {}
         for key, variable in encoder.variables.items():
             if key in self.found:
                 mask = self.found[key].missing
             else:
                 mask = self.evaluations.of(key, variable, rows.table).gaps()
             masks[variable.expression.name] = mask
+        masks |= self.absorbed_gaps
         for option, name in self.requirements.weightings:
             masks[f"{option}="] = if_any(rows.table[name].isna().to_numpy())
         for option, name in self.requirements.labels:
-            masks[f"{option}="] = rows.table.labels(name, option).missing
+            masks[f"{option}="] = rows.table.labels(name, f"{option}=").missing
         return {name: mask for name, mask in masks.items() if mask is not None}
 
     def _check_allowed(self, named_gaps: Mapping[str, Bools], rows: Rows) -> None:
@@ -168,7 +186,7 @@ class _Reader:
                 (name,) = encoder.variables[key].expression.column_names
                 masks[name] = column.missing
         counts = {}
-        for name, mask in masks.items():
+        for name, mask in (masks | self.absorbed_gaps).items():
             if mask is None:
                 continue
             if self.frequencies is None:

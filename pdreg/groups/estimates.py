@@ -20,27 +20,30 @@ class Estimates(NamedTuple):
     t_df: Floats  # the degrees of freedom of each one's t test
     f_value: Numbers
     df: Numbers  # of the overall F test
+    n_clusters: Numbers
     sums: SumsOfSquares
 
     @classmethod
     def of(cls, solution: Solution, covariance: Covariance) -> "Estimates":
         errors = standard_errors(solution, covariance)
         t_df = np.broadcast_to(coefficient_df(solution, covariance), errors.shape)
-        return cls(solution.coef, errors, t_df, *overall_test(solution, covariance), solution.sums)
+        f_value, df = overall_test(solution, covariance)
+        return cls(solution.coef, errors, t_df, f_value, df, covariance.n_clusters, solution.sums)
 
     @classmethod
     def unknown(cls, groups: int, columns: int) -> "Estimates":
         coef, se, t_df = np.full((3, groups, columns), np.nan)
-        f_value, df, *sums = np.full((2 + len(SumsOfSquares._fields), groups), np.nan)
-        return cls(coef, se, t_df, f_value, df, SumsOfSquares(*sums))
+        f_value, df, clusters, *sums = np.full((3 + len(SumsOfSquares._fields), groups), np.nan)
+        return cls(coef, se, t_df, f_value, df, clusters, SumsOfSquares(*sums))
 
     def store(self, groups: int | Ints, found: "Estimates") -> None:
         for whole, part in zip(self._arrays, found._arrays, strict=True):
             np.asarray(whole)[groups] = part
 
     def take(self, groups: Ints) -> "Estimates":
-        coef, se, t_df, f_value, df, *sums = (np.asarray(array)[groups] for array in self._arrays)
-        return Estimates(coef, se, t_df, f_value, df, SumsOfSquares(*sums))
+        arrays = (np.asarray(array)[groups] for array in self._arrays)
+        coef, se, t_df, f_value, df, clusters, *sums = arrays
+        return Estimates(coef, se, t_df, f_value, df, clusters, SumsOfSquares(*sums))
 
     def aligned(self, own: Design, together: Design) -> "Estimates":
         """One group's, NaN for a coefficient that it lacks or that means something else in it."""
@@ -54,7 +57,7 @@ class Estimates(NamedTuple):
 
     @property
     def _arrays(self) -> tuple[Numbers, ...]:
-        return self.coef, self.se, self.t_df, self.f_value, self.df, *self.sums
+        return self.coef, self.se, self.t_df, self.f_value, self.df, self.n_clusters, *self.sums
 
 
 def changed_meaning(own: Design, together: Design) -> Bools:

@@ -131,6 +131,7 @@ def _can_be_stacked(groups: Groups) -> Bools:
     counts = np.bincount(groups.grouping.codes[rows.at], minlength=len(groups.grouping))
     if (
         design.learns
+        or design.formula.absorbed
         or any(variable.lags for variable in design.encoder.variables.values())
         or not groups.options.estimator.serves_stacks
         or not tuning.STACKED_COLUMNS.pays_at(design.coding.layout.width)

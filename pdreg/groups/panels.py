@@ -36,7 +36,7 @@ def as_one_panel(raw: Source, options: Options, grouping: Grouping) -> tuple[Sou
 
     units = np.where(grouping.codes < 0, np.nan, grouping.codes)
     if options.unit is not None:
-        codes = table.labels(options.unit, "unit").data
+        codes = table.labels(options.unit, "unit=").data
         units += np.where(codes < 0, np.nan, codes) * len(grouping)
     raw, time = raw.with_row_option(steps, "time")
     raw, unit = raw.with_row_option(units, "unit")

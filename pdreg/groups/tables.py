@@ -17,7 +17,7 @@ from pdreg.linalg import Solution, Stack
 from pdreg.options import Unseen, check_choice
 from pdreg.rows import FREQUENCY, Source, in_memory
 
-_COUNTS = ("nobs", "n_dropped", "df_model", "df_resid")
+_COUNTS = ("nobs", "n_dropped", "df_model", "df_resid", "n_clusters")
 
 
 def group_tidy(groups: Groups, level: float) -> pd.DataFrame:
@@ -44,7 +44,7 @@ def group_glance(groups: Groups) -> pd.DataFrame:
     frequencies = groups.rows.values.get(FREQUENCY)
     sizes = np.bincount(codes + 1, frequencies)[1:]  # the code -1 is of no group
     n_dropped = sizes[groups.fitted] - found.sums.nobs
-    columns = glance_columns(found.sums, n_dropped, found.f_value, found.df)
+    columns = glance_columns(found.sums, n_dropped, found.f_value, found.df, found.n_clusters)
     counts = {name: np.asarray(columns[name]).astype(int) for name in _COUNTS}
     return pd.DataFrame({**columns, **counts}, index=groups.grouping.keys[groups.fitted])
 

@@ -48,9 +48,13 @@ def diagnostics(model: Model, source: Source) -> pd.DataFrame:
 def _with_fitted_and_resid(solution: Solution, rows: Rows) -> Rows:
     """The fitted values and the weighted residuals, each with a mean square of 1."""
     sums = solution.sums
-    along_fit = solution.effects() / (sums.explained_norm or np.inf) * math.sqrt(sums.weight)
-    (fitted,) = solution.whitening.along(along_fit[:, None]).of_rows(rows)
-    resid = rows.copy_root_weighted(solution.residuals(rows))
+    resid = solution.residuals(rows)
+    if solution.layout.absorbed:
+        fitted = solution.deviations(rows) - resid
+    else:  # which loses no digit where the fit explains next to nothing
+        (fitted,) = solution.whitening.along(solution.effects()[:, None]).of_rows(rows)
+    fitted *= math.sqrt(sums.weight) / (sums.explained_norm or np.inf)
+    resid = rows.copy_root_weighted(resid)
     resid /= sums.resid_norm / math.sqrt(sums.nobs)
     return rows.adding({_FITTED: fitted, _RESID: resid})
 

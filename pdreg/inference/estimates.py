@@ -46,19 +46,26 @@ def overall_test(solution: Solution, covariance: Covariance) -> Wald:
 @quiet
 def _robust_overall_test(solution: Solution, covariance: Covariance) -> Wald:
     sums = solution.sums
-    if not covariance.can_test(int(sums.df_model)):
+    if not covariance.can_test(int(sums.df_slopes)):
         return Wald(np.nan * sums.nobs, covariance.df)
-    slopes = orthogonal_complement(solution.constant[..., None][..., : int(sums.df_constant)])
+    constants = solution.rank - int(sums.df_slopes)  # none, if absorbed effects have taken it
+    slopes = orthogonal_complement(solution.constant[..., None][..., :constants])
     return covariance.wald(slopes, (solution.effects()[..., None, :] @ slopes)[..., 0, :])
 
 
 def glance_columns(
-    sums: SumsOfSquares, n_dropped: Numbers, f_value: Numbers, df_tests: Numbers
+    sums: SumsOfSquares,
+    n_dropped: Numbers,
+    f_value: Numbers,
+    df_tests: Numbers,
+    n_clusters: Numbers,
 ) -> dict[str, Numbers]:
     return {
         "nobs": sums.nobs,
         "n_dropped": n_dropped,
         **{name: getattr(sums, name) for name in _FROM_SUMS},
         "f_value": f_value,
-        "f_pvalue": f_pvalue(f_value, sums.df_model, df_tests),
+        "f_pvalue": f_pvalue(f_value, sums.df_slopes, df_tests),
+        "within_r2": sums.within_r2,
+        "n_clusters": n_clusters,
     }

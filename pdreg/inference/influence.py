@@ -42,7 +42,7 @@ def closed_form_influence(solution: Solution, rows: Rows) -> tuple[Floats, Bools
         np.divide(scaled, np.sqrt(complement) * sigma, out=standardised)
         squares = np.square(standardised)
         np.multiply(standardised, np.sqrt(positive(df - 1) / (df - squares)), out=studentised)
-        cooks[:] = _cooks_distance(squares, batch.leverage, complement, solution.rank)
+        cooks[:] = _cooks_distance(squares, batch.leverage, complement, int(sums.rank))
         return np.asarray(needs_refit(solution, batch).any(axis=-1))
 
     return table, ~np.any(solution.map_fitted(rows, fill), axis=0)

@@ -14,7 +14,14 @@ from pdreg.covariance.tolerances import BLIND_SHARE_OF_PREDICTIONS
 from pdreg.errors import PdregError, counted, warn
 from pdreg.formula.variable import check_can_lag
 from pdreg.inference.distributions import t_quantile
-from pdreg.linalg import Batch, LevelCounts, LinearPredictor, Whitening
+from pdreg.linalg import (
+    AbsorbedSolution,
+    Batch,
+    EffectLeverage,
+    LevelCounts,
+    LinearPredictor,
+    Whitening,
+)
 from pdreg.model import Model
 from pdreg.options import PerRow, Unseen, check_choice
 from pdreg.rows import Rows, Source, in_memory
@@ -34,7 +41,7 @@ def new_rows(
     keys = [key for key in encoder.variables if response or key != encoder.response]
     if new.partitioned:
         check_can_lag(encoder.only(keys).variables.values(), new)
-        new = new.reading(encoder.only(keys).columns)
+        new = new.reading(encoder.only(keys, encoder.absorbed).columns)
     return new.derive(partial(encoder.read_new, keys, unseen, weights))
 
 
@@ -95,8 +102,10 @@ def predict_interval(
     source = new_rows(model, new, unseen)
     if column is not None:
         source = source.derive(partial(model.design.encoder.with_weights, column))
-    compute = partial(_warned_intervals, Intervals.of(model, unseen, kind, level))
-    table: pd.DataFrame = source.per_row(compute, INTERVAL_COLUMNS)
+    wanted = Intervals.of(model, unseen, kind, level)
+    if wanted.effect_leverage is not None and model.covariance.is_classical:
+        wanted.effect_leverage.require()
+    table: pd.DataFrame = source.per_row(partial(_warned_intervals, wanted), INTERVAL_COLUMNS)
     return table
 
 
@@ -124,12 +133,23 @@ class Intervals(NamedTuple):
     covariance: Covariance
     kind: str
     level: float
+    effect_leverage: EffectLeverage | None  # if factors are absorbed
 
     @classmethod
     def of(cls, model: Model, unseen: str, kind: str, level: float) -> "Intervals":
         predictor = predictor_for(model, unseen)
         whitening = model.solution.whitening.for_rows_of(predictor)
-        return cls(predictor, whitening, model.covariance, kind, level)
+        solution = model.solution
+        leverage = solution.effect_leverage if isinstance(solution, AbsorbedSolution) else None
+        return cls(predictor, whitening, model.covariance, kind, level, leverage)
+
+    def variance_of_effects(self, rows: Rows) -> Floats | None:
+        """Over sigma². A robust covariance is of the slopes alone, and leaves it unknown."""
+        if self.effect_leverage is None:
+            return None
+        if self.covariance.is_classical and self.effect_leverage.is_available:
+            return self.effect_leverage.of_rows(rows)
+        return np.full(len(rows), np.nan)
 
 
 def intervals(wanted: Intervals, rows: Rows) -> Floats:
@@ -137,7 +157,8 @@ def intervals(wanted: Intervals, rows: Rows) -> Floats:
 
     The mean has the variance `x'Vx`, and a new row of weight w has `x'Vx + sigma² / w`.
     """
-    predictor, whitening, covariance, kind, level = wanted
+    predictor, whitening, covariance, kind, level, _ = wanted
+    of_effects = wanted.variance_of_effects(rows)
     variances = whitening.along(covariance.spread()).squared_lengths(rows)  # over sigma²
     if covariance.visible is not None:
         whole = whitening.squared_lengths(rows)
@@ -154,6 +175,8 @@ def intervals(wanted: Intervals, rows: Rows) -> Floats:
         fitted, error, low, high = table[:, batch.span]
         predictor.predict_into(batch, fitted)
         variance = variances.of_batch(batch)
+        if of_effects is not None:
+            variance += of_effects[batch.span]
         if predictor.has_aliasing:
             variance[np.isnan(fitted)] = np.nan
         if covariance.visible is not None:
@@ -191,7 +214,12 @@ def _warned_intervals(wanted: Intervals, rows: Rows) -> Floats:
     table = intervals(wanted, rows)
     fitted, error, _, _ = table
     _warn_of_gaps(wanted.predictor, fitted)
-    if (
+    if wanted.effect_leverage is not None and not wanted.covariance.is_classical:
+        warn(
+            "No intervals: robust errors do not cover absorbed effects. For classical intervals, "
+            "call update(cov_type='classical') first."
+        )
+    elif (
         wanted.covariance.visible is not None
         and (blind := np.isnan(error) & ~np.isnan(fitted)).any()
     ):

@@ -1,6 +1,6 @@
 """The fit along one predictor, with the others held at typical values: what `plot("fit")` draws."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from pdreg.arrays import Array, Floats
 from pdreg.errors import PdregError, suggestion
 from pdreg.formula.design import Design
 from pdreg.inference.prediction import INTERVAL_COLUMNS, Intervals, intervals, new_rows
+from pdreg.linalg.layout import AbsorbedFactor
 from pdreg.model import Model
 from pdreg.rows import Rows
 from pdreg.sources import columns
@@ -52,9 +53,14 @@ def profile(model: Model, rows: Rows, x: Hashable) -> Profile:
     held = {other: _typical(table[other], other, is_factor[other]) for other in is_factor}
 
     grid = {other: value.repeat(len(axis.grid)).array for other, value in held.items()}
-    new = new_rows(model, source_of(pd.DataFrame({name: axis.grid_values, **grid})), "nan")
+    for column in model.design.formula.absorbed_columns:
+        grid.setdefault(column, table[column].iloc[:1].repeat(len(axis.grid)).array)
+    frame = pd.DataFrame({**grid, name: axis.grid_values})
+    absorbed = model.solution.layout.absorbed
+    unseen = "mean" if absorbed else "nan"
+    new = new_rows(model, source_of(frame), unseen).derive(partial(_at_mean_effects, absorbed))
     # Where the curve or its band cannot be estimated, the plot has a gap, and needs no warning.
-    band = partial(intervals, Intervals.of(model, "nan", "confidence", 0.95))
+    band = partial(intervals, Intervals.of(model, unseen, "confidence", 0.95))
     return Profile(
         name,
         axis,
@@ -63,6 +69,11 @@ def profile(model: Model, rows: Rows, x: Hashable) -> Profile:
         model.solution.response_mean,
         {other: value.tolist()[0] for other, value in held.items()},
     )
+
+
+def _at_mean_effects(absorbed: Sequence[AbsorbedFactor], rows: Rows) -> Rows:
+    """The code of an unseen level stands for the mean of the others."""
+    return rows.adding({key: np.full(len(rows), size) for key, size in absorbed})
 
 
 def _predictors(design: Design) -> dict[str, bool]:

@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from itertools import compress
 
 import numpy as np
 
 from pdreg.arrays import Bools
 from pdreg.errors import counted, listing, warn
 from pdreg.formula.encoder import Factor
+from pdreg.formula.parse import absorbed_name
 from pdreg.inference.estimates import overall_test, standard_errors
+from pdreg.linalg import AbsorbedSolution
 from pdreg.model import Model, Options
 
 NO_PREDICTORS = "The model has no predictors, so there is no F test."
@@ -53,7 +56,7 @@ def fit_warnings(model: Model) -> list[str]:
         sentences.append(
             "The fit is perfect but for rounding, so the tests and the likelihood are NaN."
         )
-    elif not sums.df_model:
+    elif not sums.df_slopes:
         sentences = sentences or [NO_PREDICTORS]
     elif not model.covariance.is_regular:
         sentences += _of_robust_errors(model)
@@ -72,7 +75,7 @@ def _is_blind(model: Model) -> Bools:
 
 
 def _of_aliasing(model: Model) -> list[str]:
-    if not model.solution.predictor.has_aliasing:
+    if model.solution.rank == len(model.solution.coef):
         return []
     design, names = model.design, aliased_names(model)
     sentences = [
@@ -95,10 +98,16 @@ def _of_relations(model: Model) -> list[str]:
     for place, at in enumerate(design.coding.term_columns):
         term_of[at] = place
     by_cause: dict[str, list[str]] = {}
-    for name, relation in zip(aliased_names(model), solution.relations(), strict=True):
+    relations = solution.relations()
+    absorbed: list[list[str]] = [[] for _ in relations]
+    if isinstance(solution, AbsorbedSolution):
+        factors = [f"the effects of {absorbed_name(term)}" for term in design.formula.absorbed]
+        absorbed = [list(compress(factors, own)) for own in solution.factors_in_relations()]
+    for name, relation, effects in zip(aliased_names(model), relations, absorbed, strict=True):
         makers = np.unique(term_of[(relation != 0) & ~solution.is_aliased])
         terms = [design.formula.term_names[place] for place in makers if place >= 0]
-        cause = "constant" if len(makers) else "0 in every row"
+        terms += effects
+        cause = "constant" if len(makers) or design.formula.absorbed else "0 in every row"
         if terms:
             cause = f"determined by {listing(terms, _MOST_NAMES, str)}"
         by_cause.setdefault(cause, []).append(name)
@@ -139,7 +148,7 @@ def _of_robust_errors(model: Model) -> list[str]:
         )
     if np.isnan(overall_test(solution, covariance).f_value):
         reason = "its covariance is singular"
-        if solution.sums.df_model > covariance.most_constraints:
+        if solution.sums.df_slopes > covariance.most_constraints:
             reason = "it has more constraints than clusters"
         elif covariance.satterthwaite is not None and not is_rounding.any():
             reason = "the clusters leave it no degrees of freedom"

@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 
 from pdreg.arrays import Floats, inner, norm
-from pdreg.covariance import Clustered, Estimator, TwoWay, tolerances, tuning, visibility
+from pdreg.covariance import Clustered, Estimator, TwoWay, tolerances, tuning, visibility, widened
 from pdreg.errors import PdregError
 from pdreg.inference.hypotheses import Hypothesis, each_constraint, t_test
 from pdreg.linalg import Solution, leverage_by_cluster
@@ -59,13 +59,18 @@ def wild_test(
     model: Model, source: Source, hypothesis: Hypothesis, draws: int, level: float, seed: int
 ) -> pd.DataFrame:
     """`t_test`'s table, with the bootstrap's p-value and interval. Each row has the same draws."""
-    solution, estimator = model.solution, one_way(model.options.estimator)
+    estimator, solution, source = one_way(model.options.estimator).without_singletons(
+        model.solution, source
+    )
     table = t_test(model, hypothesis, "two-sided", level)
     tested = each_constraint(model, hypothesis)
     estimates = table["estimate"].to_numpy()
     departures = estimates - tested.constants
     found = np.full((len(table), len(WildTest._fields)), np.nan)
     vectors = solution.whiten(tested.matrix)
+    solution, embedding = widened(solution, source, estimator.clustering, "wild_test")
+    if embedding is not None:
+        vectors = vectors @ embedding.T
     for row in np.flatnonzero(table["std_error"] > 0):
         found[row] = bootstrap_t(
             solution, source, estimator, vectors[row], departures[row], draws, level, seed

@@ -1,9 +1,11 @@
 """The solver: least squares on arrays, without ever holding the design matrix whole.
 
-Start with `problem.py`, which solves, and `solution.py`, which is all that the rest of the
+Start with `problem.py`, which solves, and `solution.py`, which is what the rest of the
 package may ask of the result. Other packages import only the names below.
 """
 
+from pdreg.linalg.absorbed.leverage import EffectLeverage
+from pdreg.linalg.absorbed.solution import AbsorbedSolution
 from pdreg.linalg.batches import Batch, row_products
 from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cluster
 from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_in
@@ -22,9 +24,11 @@ from pdreg.linalg.walk import map_runs
 from pdreg.linalg.whitening import WhitenedProducts, Whitening
 
 __all__ = [
+    "AbsorbedSolution",
     "Batch",
     "ClusterScores",
     "Columns",
+    "EffectLeverage",
     "FittedBatch",
     "GroupPredictors",
     "LevelCounts",

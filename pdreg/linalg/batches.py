@@ -134,6 +134,8 @@ def build(rows: Rows, shifted: ShiftedLayout, plan: Plan, dense: Floats | None =
             _shifted_product(rows, block, shifts[number], dense[first])
         else:
             dense[first] = 1.0
+    if shifted.effects is not None:  # but not from the last column, the constant
+        shifted.effects.subtract(rows, plan.dense_at[:-1], dense)
     coded = [_coded(rows, block, shifts[number]) for number, block in plan.coded]
     if is_stack:
         dense = dense.swapaxes(0, 1)

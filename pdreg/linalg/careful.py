@@ -59,13 +59,13 @@ def careful_root(source: Source, shifted: ShiftedLayout, stats: SufficientStats)
     if has_many_rows:
         plan = shifted.layout.plan(tuning.CODED_IN_QR.least, factors_only=True)
     if not np.isfinite(products).all() or not (plan.coded or has_many_rows):
-        return source.reduce(partial(SufficientStats.by_qr, shifted))
+        return source.reduce(partial(SufficientStats.as_root, shifted))
 
     dummies, others = _root_of_dummies(products, plan), plan.dense_at
     along = dummies.coordinates(products[others])
     along, remainder = _by_second_cholesky(
         source, shifted, plan, dummies, along, products
-    ) or _by_qr(source, shifted, plan, dummies, along)
+    ) or _after_clearing(source, shifted, plan, dummies, along)
     root = np.zeros((len(along) + len(remainder), width))
     root[: len(along), dummies.at] = dummies.root
     root[:, others] = np.vstack([along, remainder])
@@ -112,7 +112,7 @@ def _by_second_cholesky(
     return along + undone[: len(along)], undone[len(along) :]
 
 
-def _by_qr(
+def _after_clearing(
     source: Source, shifted: ShiftedLayout, plan: Plan, dummies: _Dummies, along: Floats
 ) -> tuple[Floats, Floats]:
     others, width = plan.dense_at, shifted.layout.width

@@ -95,9 +95,12 @@ def nonzero_lengths(lengths: Floats) -> Floats:
 def data_noise(
     shifted: ShiftedLayout, lengths: Floats, weight: Numbers, at: Ints | slice = slice(None)
 ) -> Floats:
-    """The length of one rounding of each column, at its size before the shift."""
+    """The length of one rounding of each column, at its size before the shift and any effects."""
     real_lengths: Floats = lengths + np.abs(shifted.column_shifts[..., at]) * as_column(weight**0.5)
     rounding: Floats = shifted.layout.rounding[at]
+    if shifted.effects is not None:
+        of_effects = (rounding + tolerances.EFFECTS_NOISE) * shifted.effects.lengths[at]
+        return rounding * real_lengths + of_effects
     return rounding * real_lengths
 
 

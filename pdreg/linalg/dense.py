@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from scipy import linalg
@@ -35,6 +35,9 @@ from pdreg.linalg.walk import map_batches
 from pdreg.linalg.whitening import WhitenedProducts, Whitening
 from pdreg.rows import ColumnKey, Rows, Source
 
+if TYPE_CHECKING:
+    from pdreg.linalg.problem import Problem
+
 T = TypeVar("T")
 
 
@@ -47,10 +50,11 @@ class DenseSolution:
         stats: SufficientStats,
         found: Decomposition,
         precise: Pair | None,
-        solve: Callable[[Source, ShiftedLayout], Solution],
+        problem_of: Callable[[Source, ShiftedLayout], "Problem"],
     ) -> None:
         layout = shifted.layout
-        self._shifted, self._found, self._precise, self._solve = shifted, found, precise, solve
+        self._shifted, self._found, self._precise = shifted, found, precise
+        self._problem_of = problem_of
         self.layout = layout
         self.rank = found.rank
         self.is_aliased = ~found.is_kept[: layout.response]
@@ -107,6 +111,7 @@ class DenseSolution:
             spread_norm=spread_norm,
             weight=stats.weight,
             log_weight=stats.log_weight,
+            slopes_norm=explained_norm,
         )
 
     def _is_response_constant(self, stats: SufficientStats, spread_norm: float) -> bool:
@@ -224,12 +229,18 @@ class DenseSolution:
         slack = tolerances.RSS_PRECISION * found.resid_norm + rounding
         return bool(np.abs(resid_norm - found.resid_norm) <= slack)
 
+    def _measuring(self, rows: Rows) -> tuple[Callable[[Batch], FittedBatch], int]:
+        return self._residuals.with_leverage(rows)
+
     def map_fitted(self, rows: Rows, compute: Callable[[FittedBatch], T]) -> list[T]:
-        measure, spare = self._residuals.with_leverage(rows)
+        measure, spare = self._measuring(rows)
         return map_batches(rows, self._shifted, lambda batch: compute(measure(batch)), spare=spare)
 
-    def row_products(self, rows: Rows, weigh: Callable[[FittedBatch], Floats]) -> WhitenedProducts:
-        measure, spare = self._residuals.with_leverage(rows)
+    def row_products(
+        self, rows: Rows, weigh: Callable[[FittedBatch], Floats], needs_leverage: bool
+    ) -> WhitenedProducts:
+        measuring = self._measuring if needs_leverage else self._residuals.with_leverage
+        measure, spare = measuring(rows)
         return self.whitening.cross_products(rows, lambda batch: weigh(measure(batch)), spare)
 
     def cluster_scores(
@@ -252,6 +263,7 @@ class DenseSolution:
         extra: Sequence[tuple[ColumnKey, ...]] = (),
         response: ColumnKey | None = None,
     ) -> Solution:
+        shifted = self._shifted
         if extra or response is not None:
-            return self._solve(source, self._shifted.extended(extra, response))
-        return self._solve(source, self._shifted)
+            shifted = shifted.extended(extra, response)
+        return self._problem_of(source, shifted).solve()

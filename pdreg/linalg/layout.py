@@ -92,6 +92,13 @@ class ColumnBlock:
         return self.cells is not None and not self.numbers
 
 
+class AbsorbedFactor(NamedTuple):
+    """A factor whose levels have effects, and no columns."""
+
+    key: ColumnKey
+    size: int
+
+
 class Plan(NamedTuple):
     """Which blocks a batch writes out as numbers, and which it keeps as one code per row."""
 
@@ -104,16 +111,23 @@ class Plan(NamedTuple):
 class Layout:
     """The design's columns, then the response, then a constant if the design shows none.
 
-    That last column is never fitted. It is there so that the response's mean is known.
+    That last column is never fitted. It is there so that the response's mean is known. With
+    absorbed factors, all the others are taken within those factors: see `absorbed/`.
     """
 
-    def __init__(self, design: Sequence[ColumnBlock], response: ColumnBlock) -> None:
+    def __init__(
+        self,
+        design: Sequence[ColumnBlock],
+        response: ColumnBlock,
+        absorbed: tuple[AbsorbedFactor, ...] = (),
+    ) -> None:
+        self.absorbed = absorbed
         self.design_blocks = list(design)
         self.response = sum(len(block.at) for block in design)  # its position
         self.response_block = replace(response, at=np.array([self.response]))
         self.blocks = [*design, self.response_block]
         # The combination of columns that is 1 in every row.
-        self.constant = _constant_in(design, self.response + 1)
+        self.constant = _constant_in(() if absorbed else design, self.response + 1)
         self.spans_constant = bool(self.constant.any())
         if not self.spans_constant:
             self.blocks.append(ColumnBlock((), None, np.array([self.response + 1])))
@@ -128,7 +142,8 @@ class Layout:
         self.has_cells = np.array([block.cells is not None for block in self.blocks])[self.block_of]
         self.has_factors = bool(self.has_cells.any())
         is_count = np.array([not block.numbers for block in self.blocks])[self.block_of]
-        self.inflation_weights = np.where(is_count & self.has_factors, 1 / LENIENCY_OF_COUNTS, 1.0)
+        is_count &= self.has_factors and not absorbed
+        self.inflation_weights = np.where(is_count, 1 / LENIENCY_OF_COUNTS, 1.0)
 
         self._plans: dict[tuple[float, bool], Plan] = {}
 
@@ -144,6 +159,8 @@ class Layout:
     @cached_property
     def disjoint(self) -> Ints:
         """The widest block of dummies. No row has two of them."""
+        if self.absorbed:  # less their effects, they are dummies no more
+            return np.empty(0, np.intp)
         dummies = [
             block.at
             for block in self.design_blocks
@@ -163,6 +180,8 @@ class Layout:
 
     def plan(self, fewest_coded: float, factors_only: bool = False) -> Plan:
         """Keep as codes the blocks of so many columns or more (and with no numbers, if asked)."""
+        if self.absorbed:
+            fewest_coded = math.inf
         if (fewest_coded, factors_only) not in self._plans:
             dense, coded, dense_at = [], [], list[int]()
             for number, block in enumerate(self.blocks):
@@ -220,6 +239,8 @@ def _anchor_of(block: ColumnBlock, layout: Layout) -> tuple[Ints, Floats] | None
     """The columns, and the amounts of them, that add up to the block without its numbers."""
     ones = np.flatnonzero(layout.constant)
     cells = block.cells
+    if cells is None and layout.absorbed:  # the effects take up its shift
+        return ones[:0], np.empty((0, 1))
     if cells is None:
         return (ones, np.ones((len(ones), 1))) if layout.spans_constant else None
     for margin in layout.design_blocks:

@@ -59,7 +59,7 @@ def averaging_unseen(shifted: ShiftedLayout, counts: LevelCounts) -> ShiftedLayo
                 )
                 block = replace(block, cells=cells)
         blocks.append(block)
-    return ShiftedLayout(shifted.layout.with_blocks(blocks), shifted.shifts)
+    return ShiftedLayout(shifted.layout.with_blocks(blocks), shifted.shifts, shifted.effects)
 
 
 def columns_of_new_references(layout: Layout, counts: LevelCounts) -> Bools | None:

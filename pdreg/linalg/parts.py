@@ -24,8 +24,8 @@ def stats_by_label(
 ) -> ByLabel:
     """Those of each of `count` labels that the rows have."""
     # QR would write out every dummy. Such designs get their root part by part, in `careful.py`.
-    by_qr = not is_well_conditioned and not refinement_plan(shifted).coded
-    return source.reduce(partial(_by_label, shifted, label, count, by_qr), _merge)
+    as_root = not is_well_conditioned and not refinement_plan(shifted).coded
+    return source.reduce(partial(_by_label, shifted, label, count, as_root), _merge)
 
 
 def window_rows(shifted: ShiftedLayout, labels: int, rows: int) -> int:
@@ -36,15 +36,15 @@ def window_rows(shifted: ShiftedLayout, labels: int, rows: int) -> int:
 
 
 def _by_label(
-    shifted: ShiftedLayout, label: ColumnKey, count: int, by_qr: bool, rows: Rows
+    shifted: ShiftedLayout, label: ColumnKey, count: int, as_root: bool, rows: Rows
 ) -> ByLabel:
     plan = usual_plan(shifted, len(rows))
     width = shifted.layout.width
     size = count * width * width
-    if not by_qr and not plan.coded and tuning.SORTED_BATCHES.pays_at(count):
+    if not as_root and not plan.coded and tuning.SORTED_BATCHES.pays_at(count):
         summarise = partial(_of_sorted_batches, plan, label, count)
         return reduce(_merge, summarise_runs(rows, shifted, summarise, plan, summary_size=size))
-    stats_of = SufficientStats.by_qr if by_qr else SufficientStats.by_products
+    stats_of = SufficientStats.as_root if as_root else SufficientStats.by_products
 
     def of_run(span: slice, run: Rows) -> ByLabel:
         found: ByLabel = {}
@@ -98,10 +98,12 @@ def resampled_stats(
 ) -> list[SufficientStats] | list[None]:
     """Those of each draw, in which each row is repeated: `counts` has shape (draws, rows).
 
-    Each is None where walking the draw's own rows will be quicker.
+    Each is None where the draw's own rows must be walked, or where that will be quicker.
     """
     width, plan = shifted.layout.width, dense_plan(shifted.layout)
-    if not (is_well_conditioned and tuning.SHARED_PRODUCTS.pays_at(width)):
+    if shifted.layout.absorbed or not (
+        is_well_conditioned and tuning.SHARED_PRODUCTS.pays_at(width)
+    ):
         return [None] * len(counts)
     down, across = np.triu_indices(width)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from pdreg.arrays import Bools, Floats, as_column
 from pdreg.linalg import tolerances, tuning
+from pdreg.linalg.absorbed.effects import LevelRelation
 from pdreg.linalg.batches import Batch, usual_plan
 from pdreg.linalg.layout import Layout
 from pdreg.linalg.levels import LevelCounts, averaging_unseen
@@ -31,6 +32,7 @@ class LinearPredictor(NamedTuple):
     # Whether the real columns that are aliased have coefficients of 0. Where a shift was taken
     # along one, it has not, and `ignoring_relations` does not give the fit without them.
     omits_aliased: bool = True
+    level_relation: LevelRelation | None = None  # likewise, among the levels of absorbed factors
 
     @classmethod
     def unknown(cls, shifted: ShiftedLayout, models: int) -> "LinearPredictor":
@@ -44,7 +46,8 @@ class LinearPredictor(NamedTuple):
 
     @property
     def has_aliasing(self) -> bool:
-        return bool(len(self.relations))
+        """Whether some rows may not be estimable."""
+        return bool(len(self.relations)) or self.level_relation is not None
 
     @property
     def reads_every_column(self) -> bool:
@@ -57,7 +60,7 @@ class LinearPredictor(NamedTuple):
 
     def ignoring_relations(self) -> "LinearPredictor":
         """The fit without the aliased columns, which predicts every row."""
-        return self._replace(relations=self.relations[:0])
+        return self._replace(relations=self.relations[:0], level_relation=None)
 
     def is_estimable(self, rows: Rows) -> Bools:
         found = self.map_batches(rows, self._is_estimable) if self.has_aliasing else []
@@ -82,6 +85,8 @@ class LinearPredictor(NamedTuple):
 
     def predict_into(self, batch: Batch, out: Floats) -> None:
         shifted_predictions = self._if_estimable(batch, batch.dot(self.coef))
+        if self.shifted.effects is not None:
+            shifted_predictions += self.shifted.effects.of_column(self.layout.response, batch.rows)
         np.add(shifted_predictions, as_column(self.shifted.response_shift), out=out)
 
     def map_batches(self, rows: Rows, compute: Callable[[Batch], T], spare: int = 0) -> list[T]:
@@ -115,7 +120,7 @@ class LinearPredictor(NamedTuple):
         One is estimable if a row that has only its column, at a typical size, would be.
         """
         coef = self.shifted.real_coef(self.coef)
-        if self.has_aliasing:
+        if len(self.relations):
             relations = self.shifted.unshift(self.relations.T)[: len(typical_sizes)].T
             coef[..., (np.abs(relations) * typical_sizes > 1).any(axis=0)] = np.nan
         return coef
@@ -126,7 +131,10 @@ class LinearPredictor(NamedTuple):
         return values
 
     def _is_estimable(self, batch: Batch) -> Bools:
-        return np.asarray((np.abs(batch.dot(self.relations)) <= 1).all(axis=0))
+        is_estimable = np.asarray((np.abs(batch.dot(self.relations)) <= 1).all(axis=0))
+        if self.level_relation is not None:
+            is_estimable &= self.level_relation.holds(batch.rows)
+        return is_estimable
 
 
 def errors_by_label(predictors: Sequence[LinearPredictor], rows: Rows, label: ColumnKey) -> Floats:
@@ -135,6 +143,7 @@ def errors_by_label(predictors: Sequence[LinearPredictor], rows: Rows, label: Co
     if (
         not tuning.ALL_LABELS_AT_ONCE.pays_at(models * len(predictors))
         or usual_plan(shifted, len(rows)).coded
+        or shifted.layout.absorbed
         or any(predictor.has_aliasing for predictor in predictors)
         or rows[label].min(initial=0) < 0
     ):

@@ -5,7 +5,7 @@
    the aliased columns in it (`by_qr.py`).
 3. If an estimate of the coefficients' error still calls for it, refine them (`refine.py`).
 
-Most fits end after the first step.
+Most fits end after the first step. Absorbed factors are taken out before it (`absorbed/`).
 """
 
 import math
@@ -18,13 +18,16 @@ import numpy as np
 from pdreg.arrays import Bools, Floats, Ints
 from pdreg.errors import PdregError
 from pdreg.linalg import tolerances
+from pdreg.linalg.absorbed.regression import Within, within_factors
+from pdreg.linalg.absorbed.singletons import find_singletons
+from pdreg.linalg.absorbed.solution import AbsorbedSolution
 from pdreg.linalg.by_cholesky import by_cholesky
 from pdreg.linalg.by_qr import by_qr
 from pdreg.linalg.careful import careful_root
 from pdreg.linalg.decomposition import Decomposition
 from pdreg.linalg.dense import DenseSolution
 from pdreg.linalg.predictor import LinearPredictor
-from pdreg.linalg.refine import care_needed, polish, refine
+from pdreg.linalg.refine import Care, care_needed, polish, refine
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import Solution
 from pdreg.linalg.sufficient import SufficientStats
@@ -44,6 +47,7 @@ class UnitScaled(NamedTuple):
     response_scale: float  # by which the response was divided
     column_sizes: Floats  # the typical variation that each column had
     is_kept: Bools
+    absorbed_rank: int
 
 
 class Problem:
@@ -55,7 +59,8 @@ class Problem:
         shifted: ShiftedLayout,
         stats: SufficientStats | None = None,
     ) -> None:
-        self.shifted = shifted
+        self.shifted = shifted  # it gains the effects of any absorbed factors with the statistics
+        self._within: Within | None = None
         self._rows = rows
         self._source: Source | None = None
         self._stats = stats
@@ -73,6 +78,9 @@ class Problem:
 
     @property
     def stats(self) -> SufficientStats:
+        if self._stats is None and self.shifted.layout.absorbed:
+            self._within = within_factors(self.source, self.shifted)
+            self.shifted, self._stats, _ = self._within
         if self._stats is None:
             self._stats = self.source.reduce(partial(SufficientStats.by_products, self.shifted))
         return self._stats
@@ -89,22 +97,33 @@ class Problem:
     def restricted_to(self, shifted: ShiftedLayout) -> "Problem":
         """The same rows with other columns, which takes no pass if these include them."""
         at = self.shifted.locate(shifted)
-        return Problem(self._rows, shifted, self.stats.take(at) if (at >= 0).all() else None)
+        if (at < 0).any():
+            return Problem(self._rows, shifted)
+        restricted = Problem(self._rows, shifted, self.stats.take(at))
+        if self._within is not None and self.shifted.effects is not None:
+            restricted.shifted = shifted.with_effects(self.shifted.effects.take(at))
+            restricted._within = Within(restricted.shifted, restricted.stats, self._within.span)
+        return restricted
 
     def solve(self) -> Solution:
         """The regression on all the columns, with every coefficient accurate."""
-        shifted = self.shifted
         found, stats = self._decomposition()
+        shifted, within = self.shifted, self._within
         if len(found.relations) and (stranded := _stranded_blocks(shifted, found)):
-            return least_squares(self.source, shifted.without_shifts(stranded))
-        precise = None
-        needs_correcting, can_polish = care_needed(stats, found)
-        if needs_correcting and found.lengths[shifted.layout.response]:
-            if can_polish:
-                found = polish(self.source, shifted, found)
-            else:
-                found, precise = refine(self.source, shifted, found, stats)
-        return DenseSolution(shifted, stats, found, precise, least_squares)
+            return Problem.of(self.source, shifted.without_shifts(stranded)).solve()
+        care, precise = care_needed(stats, shifted, found), None
+        if care == Care.POLISH:
+            found = polish(self.source, shifted, found)
+        elif care == Care.REFINE:
+            found, precise = refine(self.source, shifted, found, stats)
+        if within is None:
+            return DenseSolution(shifted, stats, found, precise, Problem.of)
+        singletons = find_singletons(self.source, shifted.layout.absorbed, within.span.counts)
+        return AbsorbedSolution(within, stats, found, singletons, Problem.of)
+
+    def relations(self, is_wanted: Bools) -> Floats:
+        """The combinations of some columns that are 0 in every row: shape (aliased, width)."""
+        return self._decomposition(np.flatnonzero(is_wanted))[0].relations
 
     def predictor(self, models: Sequence[Ints]) -> LinearPredictor:
         """The regression on each set of columns, with accurate predictions.
@@ -124,17 +143,20 @@ class Problem:
             if not is_accurate or len(own.relations):
                 return None
             found.append(own)
-        return self._predictor(found)
+        predictor = self._predictor(found)
+        return None if predictor.has_aliasing else predictor
 
     @property
     def response_mean(self) -> float:
         layout = self.shifted.layout
         total = self.stats.product(layout.constant, layout.less_fit(np.zeros(layout.width)))
+        if self.shifted.effects is not None:
+            total = self.shifted.effects.means[layout.response] * self.stats.weight
         return float(total / self.stats.weight + self.shifted.response_shift)
 
     def _for_predicting(self, columns: Ints) -> Decomposition:
         found, stats = self._decomposition(self._unless_all(columns))
-        if found.design_inflation > tolerances.ROUGH_INFLATION:
+        if found.design_inflation > tolerances.ROUGH_INFLATION and self._within is None:
             found, _ = refine(self.source, self.shifted, found, stats)
         return found
 
@@ -142,7 +164,8 @@ class Problem:
         coef = np.array([found.coef_without_empty(self.shifted) for found in models])
         relations = np.concatenate([found.relations for found in models])
         is_stranded = len(relations) and any(_stranded_blocks(self.shifted, own) for own in models)
-        return LinearPredictor(self.shifted, coef, relations, omits_aliased=not is_stranded)
+        level_relation = None if self._within is None else self._within.span.relation
+        return LinearPredictor(self.shifted, coef, relations, not is_stranded, level_relation)
 
     def _unless_all(self, columns: Ints) -> Ints | None:
         is_all = len(columns) + 1 == self.shifted.width and (columns[1:] > columns[:-1]).all()
@@ -156,7 +179,8 @@ class Problem:
         relations = found.exact_relations(weight)[:, :response]
         columns = np.where(is_kept, found.root[:, :response] / scales, 0.0)
         columns[:, ~is_kept] = -columns @ relations.T
-        is_saturated = found.rank >= stats.nobs
+        absorbed_rank = 0 if self._within is None else self._within.span.rank
+        is_saturated = found.rank + absorbed_rank >= stats.nobs
         perfect_norm = 0.0 if is_saturated else found.perfect_fit_norm(self.shifted, weight)
         return UnitScaled(
             columns=columns,
@@ -169,6 +193,7 @@ class Problem:
             response_scale=response_scale,
             column_sizes=found.lengths[:response] / math.sqrt(weight),
             is_kept=is_kept,
+            absorbed_rank=absorbed_rank,
         )
 
     def cosines(self, first: Solution, second: Solution) -> Floats | None:
@@ -196,10 +221,6 @@ class Problem:
                     "The model's columns overflow float64. Rescale the largest of them."
                 )
         return by_qr(self._root, self.shifted, columns), self._root
-
-
-def least_squares(source: Source, shifted: ShiftedLayout) -> Solution:
-    return Problem.of(source, shifted).solve()
 
 
 def _stranded_blocks(shifted: ShiftedLayout, found: Decomposition) -> set[int]:

@@ -8,12 +8,13 @@ in float64 *polishes*; steps in extended precision *refine*.
 
 import math
 from dataclasses import replace
+from enum import IntEnum
 from fractions import Fraction
 from functools import partial
 
 import numpy as np
 
-from pdreg.arrays import EPS, Flags, Floats, as_column, norm, norms, power_of_two_near
+from pdreg.arrays import EPS, Flags, Floats, Ints, as_column, norm, norms, power_of_two_near
 from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.batches import Batch
 from pdreg.linalg.decomposition import Decomposition
@@ -25,37 +26,65 @@ from pdreg.linalg.walk import map_batches
 from pdreg.rows import Rows, Source
 
 
-def care_needed(stats: SufficientStats, found: Decomposition) -> tuple[Flags, Flags]:
-    """Whether the coefficients need correcting; and if so, whether polishing will be enough.
+class Care(IntEnum):
+    NONE = 0
+    POLISH = 1
+    REFINE = 2
 
-    Errors are estimated in units of each coefficient's standard error at sigma 1. With `size` the
-    length of the terms of `X b`, a root leaves `EPS (size + condition |r| / sqrt(n))`, and
-    cross-products `EPS condition (size + |r|)`. A polished fit's roundings average out.
-    """
+
+def care_needed(
+    stats: SufficientStats, shifted: ShiftedLayout, found: Decomposition
+) -> Care | Ints:
+    """What the coefficients need to be as accurate as promised; for a stack, each group's."""
     harmless = tuning.DIGITS_OF_THE_ERROR.choose(
         stats.nobs, tolerances.HARMLESS_INFLATION_ON_MANY_ROWS, tolerances.HARMLESS_INFLATION
     )
     is_suspect = found.inflation > harmless
     if not np.count_nonzero(is_suspect):
-        return False, False
-    size = norm(found.lengths * found.coef)
-    condition = found.condition
-    leak = condition * found.resid_norm
-    averaging = np.sqrt(stats.nobs)
-    error_now = size + leak / averaging if stats.is_root else size * condition + leak
-    error_polished = (size + leak) / averaging
+        return Care.NONE
+    is_accurate, would_be_accurate = _accuracy_before_and_after_polish(stats, found)
+    is_zero_response = found.lengths[..., shifted.layout.response] == 0
+    beyond_polish = Care.REFINE
+    if shifted.layout.absorbed:  # its columns are rounded, so more precision would gain nothing
+        beyond_polish = Care.NONE if stats.is_root else Care.POLISH
+    care = np.where(would_be_accurate, Care.POLISH, beyond_polish)
+    return np.where(~np.asarray(is_suspect) | is_accurate | is_zero_response, Care.NONE, care)
 
+
+def _accuracy_before_and_after_polish(
+    stats: SufficientStats, found: Decomposition
+) -> tuple[Flags, Flags]:
+    """Errors are estimated in units of EPS times each coefficient's standard error at sigma 1.
+
+    Two things are rounded: the terms of `X b`, and the residual `r`, whose rounding reaches the
+    coefficients multiplied by the condition number.
+
+        from cross-products    condition |terms| + condition |r|
+        from a root            |terms| + condition |r| / sqrt(n)
+        after polishing        (|terms| + condition |r|) / sqrt(n), as its roundings average out
+    """
+    from_terms = norm(found.lengths * found.coef)
+    from_resid = found.condition * found.resid_norm
+    root_nobs = np.sqrt(stats.nobs)
+    if stats.is_root:
+        error_now = from_terms + from_resid / root_nobs
+    else:
+        error_now = found.condition * from_terms + from_resid
+    error_polished = (from_terms + from_resid) / root_nobs
+
+    # The smallest coefficient, in those units, sets the error that is allowed.
     share = tuning.DIGITS_OF_THE_ERROR.choose(stats.nobs, tolerances.NEGLIGIBLE_SHARE_OF_ERROR, 0.0)
-    negligible = share * found.resid_norm / averaging
-    coef = np.maximum(np.abs(found.coef) / norms(found.whitener), as_column(negligible))
-    smallest = coef.min(axis=-1, initial=np.inf, where=found.is_kept)
+    negligible = share * found.resid_norm / root_nobs
+    sizes = np.maximum(np.abs(found.coef) / norms(found.whitener), as_column(negligible))
+    smallest = sizes.min(axis=-1, initial=np.inf, where=found.is_kept)
     allowed = tolerances.COEFFICIENT_ERROR * smallest / EPS
-    # Polishing leaves the residual sum of squares as it was. That is promised one digit fewer.
-    is_rss_good = EPS * size < 10 * tolerances.COEFFICIENT_ERROR * found.resid_norm
-    can_polish = (error_polished < allowed) & is_rss_good
+
+    # Polishing leaves the residual sum of squares as it was.
+    is_rss_accurate = EPS * from_terms < tolerances.RSS_ERROR * found.resid_norm
+    is_polish_enough = (error_polished < allowed) & is_rss_accurate
     if stats.is_root and not tuning.PROMISED_DIGITS.pays_at(float(stats.nobs)):
-        can_polish = np.False_  # on few rows, go on to the last digit
-    return is_suspect & ~(can_polish & (error_now < allowed)), can_polish
+        is_polish_enough = np.False_  # on few rows, go on to the last digit
+    return is_polish_enough & (error_now < allowed), is_polish_enough
 
 
 def polish(source: Source, shifted: ShiftedLayout, start: Decomposition) -> Decomposition:
@@ -88,7 +117,8 @@ def refine(
     unit = power_of_two_near(start.lengths[response])  # keeps squares in range
     unit_errors = norms(shifted.unshift(start.whitener))
     amplification = start.condition if stats.is_root else start.condition**2
-    contraction = min(0.5, tolerances.SOLVE_ROUNDINGS * EPS * float(amplification))
+    contraction = tolerances.SOLVE_ROUNDINGS * EPS * float(amplification)
+    contraction = min(contraction, tolerances.SLOWEST_CONTRACTION)
     target = tuning.PROMISED_DIGITS.choose(
         stats.nobs, tolerances.REFINED_ERROR, tolerances.LAST_DIGIT
     )

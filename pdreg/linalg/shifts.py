@@ -6,7 +6,7 @@ the same, and only the coefficients of those *anchors* change:
 
     a + b x = (a + b s) + b (x - s)
 
-Shifts are private to the solver. What it hands out is in terms of the real columns.
+Other parts pass a `ShiftedLayout` along, but what the solver hands out is in the real columns.
 """
 
 import math
@@ -17,15 +17,20 @@ from functools import cached_property
 import numpy as np
 
 from pdreg.arrays import Floats, Ints, Numbers
-from pdreg.linalg.layout import ColumnBlock, Layout
+from pdreg.linalg.absorbed.effects import Effects
+from pdreg.linalg.layout import AbsorbedFactor, Cells, ColumnBlock, Layout
 from pdreg.rows import ColumnKey
 
 
 class ShiftedLayout:
-    """A layout with the amount that is subtracted from each block's numbers."""
+    """A layout with the amount that is subtracted from each block's numbers.
 
-    def __init__(self, layout: Layout, shifts: Floats) -> None:
+    If it has absorbed factors, their effects are subtracted too, once some rows have given them.
+    """
+
+    def __init__(self, layout: Layout, shifts: Floats, effects: Effects | None = None) -> None:
         self.layout = layout
+        self.effects = effects
         self.shifts = shifts  # (..., blocks)
         self.column_shifts = shifts.take(layout.block_of, axis=-1)  # (..., width)
 
@@ -40,17 +45,23 @@ class ShiftedLayout:
 
     @classmethod
     def of_blocks(
-        cls, design: Sequence[tuple[ColumnBlock, float]], response: tuple[ColumnBlock, float]
+        cls,
+        design: Sequence[tuple[ColumnBlock, float]],
+        response: tuple[ColumnBlock, float],
+        absorbed: tuple[AbsorbedFactor, ...],
     ) -> "ShiftedLayout":
         """From each block with its shift."""
-        layout = Layout([block for block, _ in design], response[0])
+        layout = Layout([block for block, _ in design], response[0], absorbed)
         shifts = np.zeros(len(layout.blocks))
         shifts[: len(design) + 1] = [shift for _, shift in (*design, response)]
         return cls(layout, shifts)
 
     @classmethod
     def union(cls, members: Sequence["ShiftedLayout"]) -> "ShiftedLayout":
-        """Every column of these, once. Their common response is shifted only if all agree."""
+        """Every column of these, once, within the first one's absorbed factors.
+
+        Their common response is shifted only if all agree.
+        """
         distinct: dict[Hashable, tuple[ColumnBlock, float]] = {}
         width = 0
         for member in members:
@@ -61,7 +72,8 @@ class ShiftedLayout:
                     width += len(at)
         response, shift = members[0]._response
         is_common = all(member._response[1] == shift for member in members)
-        return cls.of_blocks(list(distinct.values()), (response, shift if is_common else 0.0))
+        common = response, shift if is_common else 0.0
+        return cls.of_blocks(list(distinct.values()), common, members[0].layout.absorbed)
 
     @classmethod
     def side_by_side(cls, parts: Sequence[tuple["ShiftedLayout", Ints]]) -> "ShiftedLayout":
@@ -75,7 +87,8 @@ class ShiftedLayout:
                         (replace(block, at=width + columns.searchsorted(block.at)), shift)
                     )
             width += len(columns)
-        return cls.of_blocks(design, parts[-1][0]._response)
+        last, _ = parts[-1]
+        return cls.of_blocks(design, last._response, last.layout.absorbed)
 
     def extended(
         self, extra: Sequence[tuple[ColumnKey, ...]], response: ColumnKey | None
@@ -85,10 +98,27 @@ class ShiftedLayout:
             (ColumnBlock(numbers, None, np.array([place])), 0.0)
             for place, numbers in enumerate(extra, self.layout.response)
         ]
-        if response is None:
-            return self.of_blocks([*self._design, *added], self._response)
-        target = ColumnBlock((response,), None, np.empty(0, np.intp))
-        return self.of_blocks([*self._design, *added], (target, 0.0))
+        target = self._response
+        if response is not None:
+            target = ColumnBlock((response,), None, np.empty(0, np.intp)), 0.0
+        return self.of_blocks([*self._design, *added], target, self.layout.absorbed)
+
+    def with_effects(self, effects: Effects | None) -> "ShiftedLayout":
+        return ShiftedLayout(self.layout, self.shifts, effects)
+
+    def with_dummies(self, factors: Sequence[AbsorbedFactor]) -> "ShiftedLayout":
+        """With columns for some absorbed factors: a constant if none is left, and contrasts."""
+        absorbed = tuple(factor for factor in self.layout.absorbed if factor not in factors)
+        design, width = self._design, self.layout.response
+        if not absorbed:
+            design.append((ColumnBlock((), None, np.array([width])), 0.0))
+            width += 1
+        for key, size in factors:
+            if size > 1:
+                cells = Cells((key,), (size,), np.arange(1, size), None)
+                design.append((ColumnBlock((), cells, np.arange(width, width + size - 1)), 0.0))
+                width += size - 1
+        return self.of_blocks(design, self._response, absorbed)
 
     def without_shifts(self, blocks: Collection[int] | None = None) -> "ShiftedLayout":
         """With these blocks, or all, as they really are."""
@@ -99,6 +129,8 @@ class ShiftedLayout:
     def locate(self, other: "ShiftedLayout") -> Ints:
         """Where each of the other's columns is among these; -1 if absent or shifted otherwise."""
         places = np.full(other.layout.width, -1)
+        if other.layout.absorbed != self.layout.absorbed:
+            return places
         for key, (block, _) in other._columns.items():
             if key in self._columns:
                 places[block.at] = self._columns[key][0].at

@@ -1,4 +1,4 @@
-"""All that the rest of the package may ask of a solved problem. It holds no rows.
+"""What the rest of the package may ask of any solved problem. It holds no rows.
 
 Most answers are in *whitened coordinates*: an orthonormal basis of the design's span, with one
 coordinate for each of its `rank` dimensions. A combination of coefficients `l'b` is a vector `u`
@@ -35,7 +35,7 @@ class Solution(Protocol):
     # What was found.
 
     layout: Layout
-    rank: int
+    rank: int  # of the columns; `sums.rank` counts absorbed effects too
     sums: SumsOfSquares
     coef: Floats  # (..., columns); NaN where aliased
     is_aliased: Bools  # (columns,)
@@ -99,8 +99,13 @@ class Solution(Protocol):
     def map_fitted(self, rows: Rows, compute: Callable[[FittedBatch], T]) -> list[T]:
         """`compute` of each batch. It may fill `batch.span` of an array that it shares."""
 
-    def row_products(self, rows: Rows, weigh: Callable[[FittedBatch], Floats]) -> WhitenedProducts:
-        """`sum(v z z')` over the whitened rows `z`, with the weights `v` that `weigh` gives."""
+    def row_products(
+        self, rows: Rows, weigh: Callable[[FittedBatch], Floats], needs_leverage: bool
+    ) -> WhitenedProducts:
+        """`sum(v z z')` over the whitened rows `z`, with the weights `v` that `weigh` gives.
+
+        Unless it is needed, the leverage lacks the share of any absorbed effects.
+        """
 
     def cluster_scores(
         self, whitening: Whitening, cluster: ColumnKey, clusters: int, rows: Rows

@@ -20,8 +20,8 @@ from pdreg.linalg.cross_products import weighted_products
 from pdreg.linalg.dense import DenseSolution
 from pdreg.linalg.layout import Layout
 from pdreg.linalg.predictor import LinearPredictor
-from pdreg.linalg.problem import least_squares
-from pdreg.linalg.refine import care_needed
+from pdreg.linalg.problem import Problem
+from pdreg.linalg.refine import Care, care_needed
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import Solution
 from pdreg.linalg.sufficient import SufficientStats
@@ -135,12 +135,12 @@ def solve_stack(stack: Stack, layout: Layout, for_coef: bool = True) -> tuple[So
     weight = stack.rows[WEIGHT].sum(axis=1)
     stats = SufficientStats(products, False, nobs, weight, stack.log_weight)
     found, is_accurate = by_cholesky(stats, shifted)
-    solution = DenseSolution(shifted, stats, found, None, least_squares)
+    solution = DenseSolution(shifted, stats, found, None, Problem.of)
     spread = np.asarray(solution.sums.spread_norm)
     # Scoring squares the errors twice, without the unit that a single fit divides them by.
     is_in_range = (spread**2 > tolerances.SMALLEST_SCALE) & (spread**2 < tolerances.LARGEST_SCALE)
     if for_coef:
-        is_accurate = is_accurate & np.logical_not(care_needed(stats, found)[0])
+        is_accurate = is_accurate & (care_needed(stats, shifted, found) == Care.NONE)
     return solution, is_in_range & is_accurate
 
 

@@ -36,7 +36,7 @@ class SufficientStats:
         return cls._of(rows, products, is_root=False)
 
     @classmethod
-    def by_qr(cls, shifted: ShiftedLayout, rows: Rows) -> "SufficientStats":
+    def as_root(cls, shifted: ShiftedLayout, rows: Rows) -> "SufficientStats":
         plan = dense_plan(shifted.layout)
         root = root_by_qr(shifted, plan, None, rows)
         return cls._of(rows, root[:, plan.dense_at.argsort()], is_root=True)

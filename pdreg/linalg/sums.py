@@ -28,10 +28,17 @@ class SumsOfSquares(NamedTuple):
     spread_norm: Numbers = math.nan  # of the response about its mean; exactly 0 if it is constant
     weight: Numbers = math.nan  # the sum of the weights
     log_weight: Numbers = 0.0  # the sum of their logarithms
+    df_absorbed: Numbers = 0  # the rank of the absorbed factors, besides the constant
+    slopes_norm: Numbers = math.nan  # of what the slopes add to the constant and those factors
+    within_norm: Numbers = math.nan  # of the response within those factors, if there are any
 
     @property
     def df_model(self) -> Numbers:
         return self.rank - self.df_constant
+
+    @property
+    def df_slopes(self) -> Numbers:
+        return self.df_model - self.df_absorbed
 
     @property
     def df_resid(self) -> Numbers:
@@ -64,6 +71,11 @@ class SumsOfSquares(NamedTuple):
         return _squared(self.explained_norm / positive(self.total_norm))
 
     @property
+    def within_r2(self) -> Numbers:
+        """The share that the slopes explain of what the absorbed factors leave."""
+        return _squared(self.slopes_norm / positive(self.within_norm))
+
+    @property
     def adj_r2(self) -> Numbers:
         return 1 - self.unexplained * self.df_total / positive(self.df_resid)
 
@@ -93,5 +105,5 @@ class SumsOfSquares(NamedTuple):
 
     @property
     def f_value(self) -> Numbers:
-        """The classical test that every slope is 0: `(ESS / df_model) / sigma**2`."""
-        return _squared(self.explained_norm / positive(self.sigma)) / positive(self.df_model)
+        """The classical test that every slope is 0: their mean square over `sigma**2`."""
+        return _squared(self.slopes_norm / positive(self.sigma)) / positive(self.df_slopes)

@@ -9,6 +9,8 @@ from pdreg.arrays import EPS
 
 # Coefficients are promised to 1e-10. The estimate of their error is rough, so aim lower.
 COEFFICIENT_ERROR = 2e-11
+# Likewise for the residual sum of squares, which is promised to RSS_PRECISION.
+RSS_ERROR = 2e-10
 # Cross-products lose about EPS times the inflation: up to here, under 1e-11.
 SAFE_INFLATION = 2e4
 # Up to here they lose under 1e-13, which is asked where more care is cheap.
@@ -33,6 +35,7 @@ CANCELLING_SPREAD = 1e-4
 # Refinement.
 
 REFINEMENT_STEPS = 8  # each gains at least 4 digits on a design that is not aliased
+SLOWEST_CONTRACTION = 0.5  # the share of the error that a step is taken to leave, at worst
 REFINED_ERROR = 1e-12
 LAST_DIGIT = EPS / 4
 # The residual is computed to about 106 bits, so nothing is left to gain under these.
@@ -73,3 +76,25 @@ REORTHOGONALISE = 1e-3
 LEVERAGE_PRECISION = 1e-8
 # The residual sum of squares is promised to this.
 RSS_PRECISION = 1e-9
+
+# Absorbed factors. Errors are shares of the length of what the effects explain.
+
+# Gradients stop here. The slopes' error is about the square of the effects'.
+EFFECTS_ERROR = 1e-11
+MOST_GRADIENT_STEPS = 20_000
+# Where a column keeps less than 1 / this of that length, its effects are corrected once.
+SAFE_CANCELLATION = 1e4
+# What they may leave, after that, of a column that the factors determine.
+EFFECTS_NOISE = 1e-13
+# A preconditioner adds these shares, of a level's weight and of its diagonal, to stay finite.
+LEAST_DIAGONAL = 1e-5
+RIDGE_OF_FACTORS = 1e-8
+# The lengths that mark a null vector: left of a random vector, and then left of itself.
+SUSPECT_NULL_VECTOR = 1e-7
+SURVIVING_NULL_VECTOR = 0.5
+# Redundant levels are sought with vectors of so many numbers together. Any beyond stay counted.
+MOST_PROBE_NUMBERS = 9_000_000
+# Random amounts of about 1 that add up to less than this keep their relation.
+LEVEL_RELATION = 1e-7
+# Leverages invert a matrix with a row for each level outside the largest factor: 200 MB.
+MOST_LEVELS_FOR_LEVERAGE = 5_000

@@ -27,6 +27,12 @@ def _single_cholesky(matrix: Floats) -> tuple[Floats, Floats]:
     return root, upper_inverse(root)
 
 
+def symmetric_inverse(matrix: Floats) -> Floats:
+    """Of a positive definite matrix."""
+    _, inverse = cholesky(matrix)
+    return inverse @ inverse.T
+
+
 def square_root(matrix: Floats) -> Floats:
     """A root of a covariance matrix of shape (..., n, n). In a stack, NaN where one is singular."""
     if matrix.ndim > 2:

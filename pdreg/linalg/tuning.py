@@ -1,4 +1,4 @@
-"""Sizes that decide how fast the solver is, each with its reason. None changes an answer."""
+"""Sizes that decide how fast the solver is, each with its reason. None changes a promised digit."""
 
 from pdreg.fast_paths import FastPath
 
@@ -76,3 +76,21 @@ STACK_PADDING = 1.25  # a stack's longest group is at most about this many times
 ROWS_PER_CLUSTER = 64
 # In numbers: the most that one thread sets aside while it waits for them.
 LARGEST_CLUSTER_TABLE = 1 << 23
+
+# Absorbed factors.
+
+# By pairs of levels for each row. Filling a whole table takes no sorting, and BLAS multiplies it.
+DENSE_PAIRS = FastPath("dense table of pairs of levels", most=2)
+FREE_CELLS = 5_000  # so many cost less than the calls that make a sparse table
+# At any size. Well mixed levels all meet within a few steps, and then no graph need be built.
+SPREAD_FIRST = FastPath("spread from one level")
+SPREADING_STEPS = 2
+# At any size. Forming the reduced matrix can cost fifty steps, and well mixed levels need a dozen.
+GRADIENTS_ON_TABLES = FastPath("gradients on the tables")
+QUICK_GAIN = 0.2  # the share of the error that each of those steps may leave
+STEPS_OF_GRACE = 2
+# By the steps that cost as much as a factorisation. Fewer would seldom converge.
+GRADIENTS_BEFORE_FACTORING = FastPath("gradients before factoring", least=30)
+FACTORING_PER_STEP = 4  # its multiplications that take as long as one entry does in a step
+HUB_NEIGHBOURS = 10  # times the root of the number of levels
+MOST_REDUCED_ENTRIES = 100_000_000  # of that matrix or of its factor: about 1 GB

@@ -51,7 +51,7 @@ def make_pool(design: Design, kept: Terms) -> Pool:
     else:
         layout, names = design.shifted_layout, design.coding.names
         columns = list(design.coding.term_columns)
-    intercept = np.arange(1 if formula.intercept else 0)
+    intercept = np.arange(1 if formula.has_intercept_column else 0)
     relearns = design.span_depends_on_rows or any(
         design.encoder.variables[key].learns for key in unmatched
     )
@@ -77,7 +77,7 @@ def _coded_alone(
         own = wanted = alone.coding.term_columns[-1]
         if not formula.intercept:
             layout = layout.without_shifts()  # the term that would take them up may be dropped
-        elif term == 0:
+        elif term == 0 and formula.has_intercept_column:
             wanted = np.append(0, own)
         parts.append((layout, wanted))
         names += [alone.coding.names[at] for at in wanted]

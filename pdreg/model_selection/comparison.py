@@ -12,7 +12,13 @@ import pandas as pd
 from pdreg.errors import PdregError, counted, listing
 from pdreg.fitting import BoundFormula, PreparedData, fit_together, prepare_data
 from pdreg.formula.design import Design
-from pdreg.inference.nesting import cosines, nested_test
+from pdreg.inference.nesting import (
+    by_rank,
+    cosines,
+    have_same_effects,
+    nested_by_squares,
+    nested_test,
+)
 from pdreg.inference.undefined import NO_PREDICTORS, fit_warnings
 from pdreg.linalg import Problem, ShiftedLayout, SumsOfSquares
 from pdreg.model import Model, Options
@@ -142,16 +148,22 @@ def _procedure(
         encoder = replace(encoders[0], variables=variables, kinds=kinds)
     is_well_conditioned = all(model.solution.whitening.is_well_conditioned for model in models)
     refit = partial(fit_together, list(map(BoundFormula.of, data.designs)), data.options)
-    return Procedure(union, choose, len(models), is_well_conditioned, encoder, refit)
+    shares_columns = all(layout.layout.absorbed == union.layout.absorbed for layout in layouts)
+    return Procedure(
+        union, choose, len(models), is_well_conditioned, encoder, refit, shares_columns
+    )
 
 
 def _test_if_nested(together: Problem, pair: tuple[Sample, Sample]) -> tuple[float, float]:
     """F and its p-value; NaN unless one model spans the other."""
-    small, large = sorted(pair, key=lambda sample: sample.model.solution.rank)
-    if small.model.solution.rank == large.model.solution.rank:
+    small, large = by_rank(*pair)
+    if small.model.solution.sums.rank == large.model.solution.sums.rank:
         return np.nan, np.nan
-    between = together.cosines(large.model.solution, small.model.solution)
-    test = nested_test(large.model, cosines(large, small) if between is None else between)
+    if have_same_effects(large, small):
+        between = together.cosines(large.model.solution, small.model.solution)
+        test = nested_test(large.model, cosines(large, small) if between is None else between)
+    else:
+        test = nested_by_squares(large, small) if large.model.covariance.is_classical else None
     return (np.nan, np.nan) if test is None else (test.f_value, test.p_value)
 
 

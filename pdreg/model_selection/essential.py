@@ -18,7 +18,7 @@ import numpy as np
 from pdreg.arrays import Bools, Floats, norms
 from pdreg.deletion import rows_at
 from pdreg.inference.prediction import with_unseen_level
-from pdreg.linalg import columns_of_new_references
+from pdreg.linalg import AbsorbedSolution, columns_of_new_references
 from pdreg.model import Model
 from pdreg.model_selection import tolerances
 from pdreg.rows import POSITION, ColumnKey, Rows
@@ -33,6 +33,8 @@ def essential_errors(model: Model, positions: list[int], rows: Rows) -> dict[int
     counts = model.design.level_counts
     is_alone = np.array([counts[key][rows[key]] == 1 for key in counts], bool)
     is_alone = is_alone.reshape(len(counts), len(rows))
+    if isinstance(model.solution, AbsorbedSolution):
+        return _of_singletons(model.solution, rows.take(~np.asarray(is_alone.any(axis=0))))
     patterns, pattern_of_row = np.unique(is_alone.T, axis=0, return_inverse=True)
     found: dict[int, float] = {}
     for number, _, alike in rows.split(pattern_of_row.ravel()):
@@ -41,6 +43,29 @@ def essential_errors(model: Model, positions: list[int], rows: Rows) -> dict[int
             errors, holds = _errors(model, factors, alike.compact())
             found |= zip(alike[POSITION][holds].tolist(), errors[holds].tolist(), strict=True)
     return found
+
+
+def _of_singletons(solution: AbsorbedSolution, rows: Rows) -> dict[int, float]:
+    """Without its row, a level's effect `a` gives way to the mean of the other rows' effects.
+
+    So the error is `(a - mean) n / (n - 1)`, summed over the factors in which the row is alone.
+    """
+    nobs = float(solution.sums.nobs)
+    errors = np.zeros(len(rows))
+    is_alone, moves_a_reference = np.zeros((2, len(solution.factors), len(rows)), bool)
+    for place, effects in enumerate(solution.fixed_effects()):
+        codes, counts = rows[solution.factors[place].key], solution.level_counts[place]
+        is_alone[place] = counts[codes] == 1
+        errors += np.where(is_alone[place], effects[codes] - effects @ counts / nobs, 0.0)
+        moves_a_reference[place] = is_alone[place] & solution.is_reference[place][codes]
+        if place and len(solution.factors) == 2:  # a component of one row takes its reference along
+            moves_a_reference[place] &= (codes == 0) | ~is_alone[0]
+    holds = np.asarray(is_alone.any(axis=0))
+    # Among unconnected levels, the mean of the effects depends on which of them are references.
+    if solution.predictor.level_relation is not None:
+        holds &= ~moves_a_reference.any(axis=0) & (len(solution.factors) == 2)
+    errors *= nobs / (nobs - 1)
+    return dict(zip(rows[POSITION][holds].tolist(), errors[holds].tolist(), strict=True))
 
 
 def _errors(model: Model, factors: Sequence[ColumnKey], rows: Rows) -> tuple[Floats, Bools]:

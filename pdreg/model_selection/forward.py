@@ -11,43 +11,28 @@ the one before and one more stage, and one pass over the rows summarises them al
 """
 
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from pdreg.arrays import Array, Ints
 from pdreg.errors import PdregError, counted
 from pdreg.rows import Rows, Source, role
-from pdreg.sources.timeline import count_before, read_times, smallest_spacing
+from pdreg.sources.timeline import (
+    count_before,
+    places_in_time,
+    read_times,
+    smallest_spacing,
+    timeline_of,
+)
 
 FOLD = role("fold")
 STAGE = role("stage")
 
 
-class _Tally(NamedTuple):
-    """The distinct times of some rows, in order."""
-
-    times: Array
-    nobs: Array  # at each
-    is_regular: bool
-
-    @classmethod
-    def of(cls, times: Array, nobs: Array | None, is_regular: bool) -> "_Tally":
-        places, distinct = pd.factorize(times, sort=True)
-        return cls(distinct, np.bincount(places, nobs), is_regular)
-
-    def merged(self, other: "_Tally") -> "_Tally":
-        if not (len(self.times) and len(other.times)):
-            return self if len(self.times) else other
-        times, nobs = np.append(self.times, other.times), np.append(self.nobs, other.nobs)
-        return _Tally.of(times, nobs, self.is_regular and other.is_regular)
-
-
 def forward_folds(source: Source, time: str, k: int, gap: int) -> tuple[Source, Ints]:
     """The rows that have a time, with `FOLD` and `STAGE`; and how many each fold trains on."""
     source = source.derive(partial(_with_a_time, time))
-    times, nobs, is_regular = source.reduce(partial(_tally, time), _Tally.merged)
+    times, nobs, is_regular = timeline_of(source, time)
     if len(times) <= k:
         fewer = f"Use k={len(times) - 1} or fewer, or shuffle" if len(times) > 2 else "Shuffle"
         raise PdregError(
@@ -77,11 +62,6 @@ def _with_a_time(time: str, rows: Rows) -> Rows:
     return rows if missing is None else rows.take(~missing[rows.at])
 
 
-def _tally(time: str, rows: Rows) -> _Tally:
-    times = read_times(rows.table, time)
-    return _Tally.of(times.values[rows.at], rows.frequencies, times.is_regular)
-
-
 def _labelled(time: str, times: Array, folds: Ints, stages: Ints, rows: Rows) -> Rows:
-    places = times.searchsorted(read_times(rows.table, time).values[rows.at])
+    places = places_in_time(time, times, rows)
     return rows.adding({FOLD: folds[places], STAGE: stages[places]})

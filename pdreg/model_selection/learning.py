@@ -47,8 +47,8 @@ def learning_curve(target: ValidationTarget, sizes: object, options: FoldOptions
         source, labels = encode_labels(source, options.groups, GROUP)
         if len(labels) < 2:
             raise PdregError("A learning curve needs at least two groups. Use groups=False.")
-    nobs = int(solution.sums.nobs)
-    counts = _default_sizes(nobs, solution.rank) if sizes is None else _checked_sizes(sizes, nobs)
+    nobs, rank = int(solution.sums.nobs), int(solution.sums.rank)
+    counts = _default_sizes(nobs, rank) if sizes is None else _checked_sizes(sizes, nobs)
 
     rng = np.random.default_rng(options.random_state)
     r2 = {name: np.empty((options.repeats, len(counts))) for name in ("train_r2", "test_r2")}

@@ -63,6 +63,9 @@ class Procedure(NamedTuple):
     relearn: Encoder | None  # if transforms must be learned from the training rows
     # The whole of it, from raw rows. That is what it means; the rest is a quicker way there.
     refit: Callable[[Source], list[Model]]
+    shares_columns: bool = (
+        True  # if not, its models absorb different factors, and only that will do
+    )
     unseen: str = "nan"
 
     @classmethod
@@ -82,6 +85,8 @@ class Procedure(NamedTuple):
         return not isinstance(self.choose, FixedColumns)
 
     def fit(self, training: Problem) -> Trained:
+        if not self.shares_columns:
+            return self._refitted(training)
         encoder, given = None, training
         if self.relearn is not None:
             try:
@@ -104,8 +109,11 @@ class Procedure(NamedTuple):
                 models = [columns[~is_gone[columns]] for columns in models]
             if (predictor := training.predictor(models)).omits_aliased:
                 return SharedColumns(predictor, mean, encoder, counts)
+        return self._refitted(given)
+
+    def _refitted(self, training: Problem) -> Trained:
         try:
-            return OwnColumns(self.refit(given.source.derive(as_raw)), self.unseen)
+            return OwnColumns(self.refit(training.source.derive(as_raw)), self.unseen)
         except PdregError:  # a contrast that does not fit these rows' levels
             return self._unknown()
 
@@ -118,7 +126,7 @@ class Procedure(NamedTuple):
 
     def stats_by(self, source: Source, label: ColumnKey, count: int) -> list[MaybeStats]:
         """Those of each label's rows; of none, if each training set makes its own columns."""
-        if self.relearn is not None:
+        if self.relearn is not None or self.columns.layout.absorbed or not self.shares_columns:
             return [None] * count
         found = stats_by_label(source, self.columns, label, count, self.is_well_conditioned)
         return [found.get(number) for number in range(count)]

@@ -33,6 +33,7 @@ from pdreg.rows import ColumnKey, Source
 class Path(NamedTuple):
     subsets: list[Subset]  # by rising rank
     resid_norms: Floats  # 0 for a perfect fit
+    absorbed_rank: int  # which every model has besides
 
     @property
     def ranks(self) -> Ints:
@@ -68,7 +69,8 @@ class Search:
     def path(self, training: Problem) -> Path:
         scaled, nobs = training.unit_scaled(), int(training.stats.nobs)
         space = SearchSpace(scaled, nobs)
-        most = min(self.most_rank, nobs - 1)
+        most = min(self.most_rank, nobs - scaled.absorbed_rank - 1)
+        least = 0 if scaled.absorbed_rank else 1
         if self.method == "best":
             found = best_subsets(space, self.pool.candidates, most)
         elif self.method == "forward":
@@ -76,7 +78,7 @@ class Search:
         else:
             found = backward(space, self.pool.candidates)[::-1]
         first_of_rank = {subset.rank: subset for subset in reversed(found)}
-        subsets = [first_of_rank[rank] for rank in sorted(first_of_rank) if 0 < rank <= most]
+        subsets = [first_of_rank[rank] for rank in sorted(first_of_rank) if least <= rank <= most]
         if not subsets:
             raise PdregError(
                 f"No model fits within max_df and the {counted(nobs, 'row')} at hand, "
@@ -84,7 +86,7 @@ class Search:
             )
         rss = np.array([subset.rss for subset in subsets])
         rss[rss <= space.perfect_rss] = 0.0
-        return Path(subsets, np.sqrt(rss) * scaled.response_scale)
+        return Path(subsets, np.sqrt(rss) * scaled.response_scale, scaled.absorbed_rank)
 
     def choice(self, training: Problem, path: Path) -> Choice:
         """The smallest size that is best, but for rounding."""
@@ -93,7 +95,8 @@ class Search:
             slack = tolerances.TIED * float(np.nanmin(losses)) + tolerances.TIED_AT_ZERO
             cv_mse = losses * self.unit * self.unit
         else:
-            sums = SumsOfSquares(training.stats.nobs, path.ranks.astype(float), path.resid_norms)
+            ranks = path.ranks.astype(float) + path.absorbed_rank
+            sums = SumsOfSquares(training.stats.nobs, ranks, path.resid_norms)
             if self.criterion == "adj_r2":
                 losses = np.log(np.asarray(sums.sigma))  # which orders the models the same way
             else:

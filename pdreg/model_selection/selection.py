@@ -61,7 +61,7 @@ def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOpt
     full, stats = everything.unit_scaled(), everything.stats
     method = wanted.method
     if method == "auto":
-        is_saturated = np.count_nonzero(full.is_kept) >= stats.nobs
+        is_saturated = np.count_nonzero(full.is_kept) + full.absorbed_rank >= stats.nobs
         limit = _EXACT_IF_SATURATED if is_saturated else _EXACT_UP_TO
         method = "best" if free_terms <= limit else "forward"
     most_rank = len(pool.names)
@@ -102,8 +102,9 @@ def _path_table(design: Design, solution: Solution, path: Path, choice: Choice) 
     ]
     about_zero = math.hypot(chosen.spread_norm, solution.response_mean * math.sqrt(chosen.weight))
     df_constant = np.array(spans_constant, int)
+    ranks = path.ranks + path.absorbed_rank
     sums = chosen._replace(
-        rank=path.ranks.astype(float),
+        rank=ranks.astype(float),
         df_constant=df_constant,
         resid_norm=path.resid_norms,
         total_norm=np.where(spans_constant, chosen.spread_norm, about_zero),
@@ -117,7 +118,7 @@ def _path_table(design: Design, solution: Solution, path: Path, choice: Choice) 
         "bic": sums.bic,
         "cv_mse": choice.cv_mse,
     }
-    table = pd.DataFrame(columns, index=pd.Index(path.ranks - df_constant, name="df_model"))
+    table = pd.DataFrame(columns, index=pd.Index(ranks - df_constant, name="df_model"))
     # Without an intercept, two ranks can share a size: one spans a constant and one does not.
     is_shown = ~table.index.duplicated("last") & (table.index != table.index[choice.place])
     is_shown[choice.place] = True

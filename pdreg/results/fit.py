@@ -424,8 +424,8 @@ class Fit(FitStatistics):
             return estimates.fitted_curve(profile(self._for_new_rows(), rows, x), response, ax)
         measures = influence(model.solution, source)
         if kind == "diagnostics":
-            return residuals.all_panels(measures, response, model.solution.rank, ax)
-        return residuals.panel(kind, measures, response, model.solution.rank, ax)
+            return residuals.all_panels(measures, response, int(self._sums.rank), ax)
+        return residuals.panel(kind, measures, response, int(self._sums.rank), ax)
 
     def _target(self) -> ValidationTarget:
         return ValidationTarget.of(self._sample)

@@ -14,6 +14,7 @@ from pdreg.errors import PdregError, quiet
 from pdreg.inference.distributions import T_COLUMNS, f_pvalue, t_pvalue, t_table
 from pdreg.inference.estimates import coefficient_df, glance_columns, overall_test, standard_errors
 from pdreg.inference.undefined import aliased_names
+from pdreg.linalg import AbsorbedSolution
 from pdreg.model import Model
 from pdreg.options import check_level
 from pdreg.results.base import Result, Summary
@@ -57,11 +58,11 @@ class FitStatistics(Result):
     @property
     def n_clusters(self) -> int:
         """The number of clusters: the smaller of two ways, and 0 without `cluster=`."""
-        return self._model.options.estimator.fewest_clusters
+        return self._model.covariance.n_clusters
 
     @property
     def df_model(self) -> int:
-        """The rank of the design, less 1 if it spans a constant."""
+        """The rank of the design, absorbed effects included, less 1 if it spans a constant."""
         return int(self._sums.df_model)
 
     @property
@@ -88,6 +89,11 @@ class FitStatistics(Result):
     def r2(self) -> float:
         """The share of the variance that the model explains in this sample, `1 - rss / tss`."""
         return float(self._sums.r2)
+
+    @property
+    def within_r2(self) -> float:
+        """The share that the slopes explain of what absorbed effects leave; NaN without any."""
+        return float(self._sums.within_r2)
 
     @property
     def adj_r2(self) -> float:
@@ -127,12 +133,27 @@ class FitStatistics(Result):
     @property
     def f_pvalue(self) -> float:
         """The p-value of the test that every slope is 0."""
-        return float(f_pvalue(self._overall.f_value, self.df_model, self._overall.df))
+        return float(f_pvalue(self._overall.f_value, self._sums.df_slopes, self._overall.df))
 
     @property
     def coef(self) -> "pd.Series[float]":
         """The coefficients, by name; NaN where aliased."""
         return self._by_term(self._model.solution.coef.copy(), "estimate")
+
+    @property
+    def fixed_effects(self) -> "dict[str, pd.Series[float]]":
+        """Each absorbed factor's effects, by level. They and `X @ coef` add up to `fitted`.
+
+        The first factor's hold the constant, and any other's first level has 0.
+        """
+        solution = self._model.solution
+        if not isinstance(solution, AbsorbedSolution):
+            return {}
+        factors = self._model.design.encoder.absorbed.values()
+        return {
+            ":".join(factor.columns): pd.Series(effects, factor.levels(), name="effect", copy=False)
+            for factor, effects in zip(factors, solution.fixed_effects(), strict=True)
+        }
 
     @property
     def se(self) -> "pd.Series[float]":
@@ -240,7 +261,7 @@ class FitStatistics(Result):
 
     def _scalars(self) -> dict[str, Numbers]:
         model = self._model
-        return glance_columns(self._sums, model.n_dropped, *self._overall)
+        return glance_columns(self._sums, model.n_dropped, *self._overall, self.n_clusters)
 
     def _t_table(self, level: float) -> dict[str, Floats]:
         model = self._model

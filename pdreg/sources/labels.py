@@ -15,7 +15,7 @@ from pdreg.arrays import Array, Ints
 from pdreg.errors import RowsError
 from pdreg.rows import ColumnKey, Rows, Source, in_memory
 from pdreg.sources.columns import Categorical, Column, Index, Numeric, Series, narrow_float_type
-from pdreg.sources.levels import as_list, sorted_levels
+from pdreg.sources.levels import as_list, matching, sorted_levels
 from pdreg.sources.reader import read_labels
 from pdreg.sources.text import check_keys
 
@@ -46,13 +46,18 @@ def key_codes(series: Series, name: str) -> tuple[Array, Index]:
 def encode_labels(source: Source, argument: object, key: ColumnKey) -> tuple[Source, Index]:
     """The source with each row's code under `key`, and the sorted labels that they stand for."""
     source, name = source.with_row_option(argument, key.name)
+    return encode_column(source, name, key, f"{key.name}=")
+
+
+def encode_column(source: Source, name: str, key: ColumnKey, called: str) -> tuple[Source, Index]:
+    """The same for a column that is within reach. Messages refer to it as it is `called`."""
     if source.partitioned:
-        return _encode_partitions(source, name, key)
+        return _encode_partitions(source, name, key, called)
     rows = in_memory(source)
-    column = _complete_labels(name, key, rows)
+    column = _complete_labels(name, called, rows)
     at = slice(None) if rows.is_whole_table else rows.at
     codes, labels = _recoded(column, _in_order(column, _used(column, at)))
-    _check(_Found(labels, _kind_of(column).ordered), f"{key.name}=")
+    _check(_Found(labels, _kind_of(column).ordered), called)
     return source.derive(partial(_holding, key, codes)), labels
 
 
@@ -63,11 +68,21 @@ def places_among(labels: Index, wanted: Index) -> Ints:
     return labels.get_indexer(wanted)
 
 
-def _complete_labels(name: str, key: ColumnKey, rows: Rows) -> Column:
-    column = rows.table.labels(name, key.name)
+def fitted_places(labels: Index, column: Column, name: str) -> Ints:
+    """A table from a new column's codes to places among fitted labels, or -1. It ends with -1."""
+    found = _as_index(column.kind)
+    lookup = np.append(places_among(labels, found), -1)
+    strays = np.flatnonzero(lookup[:-1] < 0)
+    if len(strays) and (found.dtype != labels.dtype or labels.dtype == object):
+        lookup[strays] = matching(as_list(found.take(strays)), as_list(labels), name)[:-1]
+    return lookup
+
+
+def _complete_labels(name: str, called: str, rows: Rows) -> Column:
+    column = rows.table.labels(name, called)
     if column.missing is not None and column.missing[rows.at].any():
         raise RowsError(
-            f"{key.name}= is missing",
+            f"{called} is missing",
             rows.table.marked(rows.among(column.missing)),
             "The model uses those rows: give them labels, or drop them before fitting.",
         )
@@ -138,21 +153,23 @@ def _check(found: _Found, name: str) -> None:
         check_keys(np.asarray(found.labels, object).tolist(), name)
 
 
-def _encode_partitions(source: Source, name: str, key: ColumnKey) -> tuple[Source, Index]:
-    found = source.reduce(partial(_labels_in, name, key), _union)
-    _check(found, f"{key.name}=")
+def _encode_partitions(
+    source: Source, name: str, key: ColumnKey, called: str
+) -> tuple[Source, Index]:
+    found = source.reduce(partial(_labels_in, name, called), _union)
+    _check(found, called)
     labels = found.labels.take(_sorting(found.labels))
-    return source.derive(partial(_with_common_codes, labels, name, key)), labels
+    return source.derive(partial(_with_common_codes, labels, name, key, called)), labels
 
 
-def _labels_in(name: str, key: ColumnKey, rows: Rows) -> _Found:
-    column = _complete_labels(name, key, rows)
+def _labels_in(name: str, called: str, rows: Rows) -> _Found:
+    column = _complete_labels(name, called, rows)
     labels = _as_index(column.kind).take(_used(column, rows.at))
     return _Found(labels, _kind_of(column).ordered)
 
 
-def _with_common_codes(labels: Index, name: str, key: ColumnKey, rows: Rows) -> Rows:
-    column = rows.table.labels(name, key.name)
+def _with_common_codes(labels: Index, name: str, key: ColumnKey, called: str, rows: Rows) -> Rows:
+    column = rows.table.labels(name, called)
     lookup = np.append(places_among(labels, _as_index(column.kind)), -1)
     return _holding(key, lookup.take(column.data), rows)
 

@@ -44,7 +44,7 @@ class Panel(NamedTuple):
         units: Array = np.zeros(len(table), np.intp)
         missing = times.missing
         if self.unit is not None:
-            labels = table.labels(self.unit, "unit")
+            labels = table.labels(self.unit, "unit=")
             units, missing = (
                 labels.data.astype(np.intp, copy=False),
                 either(missing, labels.missing),

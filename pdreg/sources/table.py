@@ -109,10 +109,10 @@ class Table:
             self._series[name] = series if self.chosen is None else series.iloc[self.chosen]
         return self._series[name]
 
-    def labels(self, name: str, option: str) -> Column:
-        """The column that a per-row option such as cluster= names, as categories."""
+    def labels(self, name: str, called: str) -> Column:
+        """A column as categories. Messages refer to it as it is `called`, such as "cluster="."""
         if name not in self._labels:
-            self._labels[name] = read_labels(self[name], f"{option}=")
+            self._labels[name] = read_labels(self[name], called)
         return self._labels[name]
 
     def with_columns(self, added: Mapping[str, Series]) -> "Table":

@@ -5,6 +5,7 @@ Whole numbers and periods are *regular*: they step by their smallest spacing, so
 differ in length. They step to the previous distinct one, and so do numbers with fractions.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 
 from pdreg.arrays import Array, Bools, Ints
 from pdreg.errors import PdregError, RowsError
+from pdreg.rows import Rows, Source
 from pdreg.sources import columns
 from pdreg.sources.columns import Numeric, Series, if_any
 from pdreg.sources.table import Table
@@ -30,6 +32,41 @@ class Times(NamedTuple):
     def distinct(self) -> Array:
         known = self.values if self.missing is None else self.values[~self.missing]
         return np.sort(pd.unique(known))
+
+
+class Timeline(NamedTuple):
+    """The distinct times of some rows, in order."""
+
+    times: Array
+    nobs: Array  # at each
+    is_regular: bool
+
+    @classmethod
+    def of(cls, times: Array, nobs: Array | None, is_regular: bool) -> "Timeline":
+        places, distinct = pd.factorize(times, sort=True)
+        return cls(distinct, np.bincount(places, nobs), is_regular)
+
+    def merged(self, other: "Timeline") -> "Timeline":
+        if not (len(self.times) and len(other.times)):
+            return self if len(self.times) else other
+        times, nobs = np.append(self.times, other.times), np.append(self.nobs, other.nobs)
+        return Timeline.of(times, nobs, self.is_regular and other.is_regular)
+
+
+def timeline_of(source: Source, name: str) -> Timeline:
+    """Of rows that all have a time."""
+    return source.reduce(partial(_timeline_in, name), Timeline.merged)
+
+
+def places_in_time(name: str, distinct: Array, rows: Rows) -> Ints:
+    """Where each row's time is among the sorted ones."""
+    places: Ints = distinct.searchsorted(read_times(rows.table, name).values[rows.at])
+    return places
+
+
+def _timeline_in(name: str, rows: Rows) -> Timeline:
+    times = read_times(rows.table, name)
+    return Timeline.of(times.values[rows.at], rows.frequencies, times.is_regular)
 
 
 def read_times(table: Table, name: str) -> Times:

@@ -46,3 +46,6 @@ CACHED_INDEXES = 64
 
 # By cells of the grid of units by times, for each row. A mostly empty grid is hashed instead.
 PANEL_GRID = FastPath("find lags in a grid of units by times", most=8)
+
+# By possible pairs of labels for each row. A table of them all needs no sorting.
+TABLE_OF_PAIRS = FastPath("table of pairs of labels", most=8)

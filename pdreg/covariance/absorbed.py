@@ -1,0 +1,130 @@
+"""Robust errors beside absorbed factors.
+
+A factor that is *nested* in the clusters changes nothing outside each one, and its columns can be
+forgotten. One that *crosses* them carries a part of every cluster's rows into the others: the dummy
+of one treated state, less the years' effects, is not 0 in any state. One cluster decides its
+coefficient all the same, but no product of the absorbed columns can show that.
+"""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from pdreg.arrays import Floats
+from pdreg.covariance import tolerances, tuning
+from pdreg.covariance.blind import Clustering, are_nested
+from pdreg.errors import PdregError
+from pdreg.linalg import AbsorbedSolution, Solution
+from pdreg.linalg.layout import AbsorbedFactor, Cells
+from pdreg.progress import Progress
+from pdreg.rows import Rows, Source
+
+_GOLDEN_SECTION = (math.sqrt(5) - 1) / 2  # its multiples spread the most evenly round a circle
+
+
+def crossing_factors(
+    solution: Solution, source: Source, clustering: Clustering
+) -> list[AbsorbedFactor]:
+    """The absorbed factors that have a level in more than one cluster."""
+    factors = solution.layout.absorbed
+    large = [factor for factor in factors if factor.size >= clustering.clusters]
+    cells = [Cells((factor.key,), (factor.size,), None, None) for factor in large]
+    is_nested = dict(zip(large, are_nested(cells, source, clustering.key), strict=True))
+    return [factor for factor in factors if not is_nested.get(factor)]
+
+
+def visible_beside_effects(
+    solution: AbsorbedSolution, source: Source, clustering: Clustering, visible: Floats | None
+) -> Floats | None:
+    """These directions, less any that cannot be estimated without some one cluster.
+
+    If nothing is lost without a set of clusters, nothing is without any one of them. So sets are
+    halved only while they matter. Two sets that each estimate everything alone *witness* for all
+    the clusters, and a few thousand rows are usually enough for that.
+    """
+    count = clustering.clusters
+
+    def kept_on(places: range, is_inside: bool) -> Floats | None:
+        """`visible` itself if nothing more is lost on these clusters' rows, or on all others."""
+        rows = source.derive(partial(_rows_of, clustering, places, is_inside))
+        return _without(solution.lost_directions(rows), visible)
+
+    size = math.ceil(count * tuning.WITNESS_ROWS / solution.sums.nobs) + 1
+    while tuning.SMALL_WITNESSES.pays_at(count) and size < count / tuning.WITNESS_GROWTH:
+        if all(kept_on(range(start, start + size), True) is visible for start in (0, size)):
+            return visible
+        size *= tuning.WITNESS_GROWTH
+
+    waiting = _halves(range(count))
+    with Progress("Looking for clusters that decide a slope", count) as progress:
+        settled = 0
+        while waiting and (visible is None or visible.shape[1]):
+            places = waiting.pop()
+            kept = kept_on(places, False)
+            if kept is not visible and len(places) > 1:
+                waiting += _halves(places)
+                continue
+            visible = kept
+            settled += len(places)
+            progress.reach(settled)
+    return visible
+
+
+def _halves(places: range) -> list[range]:
+    return [places[: len(places) // 2], places[len(places) // 2 :]]
+
+
+def _rows_of(clustering: Clustering, places: range, is_inside: bool, rows: Rows) -> Rows:
+    """Places count through the clusters in long strides, since neighbours are often alike."""
+    key, count = clustering
+    stride = round(count * _GOLDEN_SECTION)
+    while math.gcd(stride, count) > 1:
+        stride += 1
+    is_marked = np.zeros(count, bool)
+    is_marked[np.arange(places.start, places.stop) * stride % count] = True
+    marks = is_marked.take(rows[key])
+    return rows.take(marks if is_inside else ~marks)
+
+
+def _without(lost: Floats, visible: Floats | None) -> Floats | None:
+    """The visible directions that are orthogonal to the lost ones; the same object if all are."""
+    cosines = lost if visible is None else visible.T @ lost
+    if not cosines.size:
+        return visible
+    axes, sizes, _ = np.linalg.svd(cosines)
+    count = np.count_nonzero(sizes > tolerances.NOTHING_LEFT)
+    if not count:
+        return visible
+    return np.asarray(axes[:, count:] if visible is None else visible @ axes[:, count:])
+
+
+class Widened(NamedTuple):
+    """A fit whose absorbed factors are all nested in the clusters."""
+
+    solution: Solution
+    # The original's whitened coordinates among its own: (its rank, the original's). None if equal.
+    embedding: Floats | None = None
+
+
+def widened(solution: Solution, source: Source, clustering: Clustering, task: str) -> Widened:
+    """The fit with its crossing factors as dummies, for work on a whole cluster's leverage."""
+    crossing = crossing_factors(solution, source, clustering)
+    if not (crossing and isinstance(solution, AbsorbedSolution)):
+        return Widened(solution)
+    levels = sum(factor.size for factor in crossing)
+    most = min(
+        tuning.MOST_CROSSING_LEVELS, math.isqrt(tuning.MOST_CLUSTER_PRODUCTS // clustering.clusters)
+    )
+    if levels > most:
+        raise PdregError(
+            f"{task} is not available when the absorbed factors that cross {clustering.clusters:,} "
+            f"clusters have over {most:,} levels, and these have {levels:,}. Use cluster= alone."
+        )
+    wider = solution.with_dummies(crossing, source)
+    return Widened(wider, source.reduce(partial(_cosines, wider, solution)))
+
+
+def _cosines(wider: Solution, solution: Solution, rows: Rows) -> Floats:
+    return wider.whitening.cosines(solution.whitening, rows, rows)

@@ -1,0 +1,114 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support import close, forcing, refuses, warns_once
+from tests.test_absorbed import FACTORS, SLOPES, both, panel, with_singletons
+
+pytestmark = pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
+
+ERRORS = [
+    {"cov_type": "HC0"},
+    {"cov_type": "HC1"},
+    {"cov_type": "HC2"},
+    {"cov_type": "HC3"},
+    {"cluster": "worker"},
+    {"cluster": "firm"},
+    {"cluster": "cohort"},
+    {"cluster": ["worker", "year"]},
+    {"cluster": "worker", "cov_type": "CR2"},
+    {"cluster": "firm", "cov_type": "CR2"},
+    {"cluster": "worker", "cov_type": "CR3"},
+    {"cluster": "firm", "cov_type": "CR3"},
+    {"cov_type": "HAC", "lags": 2},
+    {"cov_type": "HAC", "time": "year", "lags": 1},
+]
+
+
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("errors", ERRORS, ids=str)
+@pytest.mark.parametrize("name", ["one", "two", "three", "nested"])
+def test_robust_errors_are_those_of_dummies(name, errors, weights):
+    fit, dummies = both(panel(), name, weights=weights, **errors)
+    assert fit.se.notna().all()
+    close(fit.tidy(), dummies.tidy().loc[SLOPES], 1e-7)
+    close([fit.f_value, fit.f_pvalue], dummies.f_test(SLOPES).iloc[:2], 1e-7)
+
+
+@pytest.mark.parametrize("errors", ERRORS, ids=str)
+def test_singletons_change_no_standard_error(errors):
+    frame = panel()
+    fit = frame.reg.fit("y ~ x + z | worker + firm", **errors)
+    more = fit.update(data=with_singletons(frame))
+    assert (more.nobs, more.n_clusters) == (fit.nobs + 4, fit.n_clusters)
+    close(more.tidy(), fit.tidy(), 1e-8)
+
+
+@pytest.mark.parametrize("errors", [own for own in ERRORS if own != ERRORS[-2]], ids=str)
+@pytest.mark.parametrize("absorbed", ["", " | worker + year"])
+def test_frequencies_give_the_errors_of_repeated_rows(errors, absorbed):
+    frame, formula = panel(), f"y ~ x + z{absorbed}"
+    repeated = frame.loc[frame.index.repeat(frame.copies)].reg.fit(formula, weights="w", **errors)
+    fit = frame.reg.fit(formula, weights="w", frequency="copies", **errors)
+    close(fit.tidy(), repeated.tidy(), 1e-8)
+
+
+def test_copies_have_no_order_in_time():
+    with refuses("HAC.*frequency= needs time="):
+        panel().reg.fit("y ~ x", cov_type="HAC", frequency="copies")
+
+
+@pytest.mark.parametrize("name", FACTORS)
+def test_the_wild_bootstrap_is_that_of_dummies(name):
+    frame = panel()
+    fit, dummies = both(frame, name, cluster="cohort")
+    expected = dummies.wild_test("z = -0.4", n=499)
+    close(fit.wild_test("z = -0.4", n=499), expected, 1e-7)
+
+
+def states(count, treated, rows=20):
+    """Noise, and a policy in the first few states from the middle year on."""
+    state, year = np.divmod(np.arange(count * rows), rows)
+    y, x = np.random.default_rng(count).normal(size=(2, len(state)))
+    policy = 1.0 * ((state < treated) & (year >= rows // 2))
+    return pd.DataFrame({"y": y, "x": x, "state": state, "year": year, "policy": policy})
+
+
+@pytest.mark.parametrize("cov_type", [None, "CR2", "CR3"])
+@pytest.mark.parametrize("absorbed", ["state", "state + year", "year"])
+@pytest.mark.parametrize("count", [3, 51, 2_000])
+def test_one_treated_state_has_no_clustered_error(count, absorbed, cov_type):
+    formula, options = f"y ~ x + policy | {absorbed}", {"cluster": "state", "cov_type": cov_type}
+    with warns_once("policy is NaN: one cluster decides it"):
+        fit = states(count, 1).reg.fit(formula, **options)
+    assert np.isnan(fit.se["policy"])
+    assert states(count, 2).reg.fit(formula, **options).se.notna().all()
+
+
+@pytest.mark.parametrize("cov_type", ["HC1", "HC3"])
+@pytest.mark.parametrize("on", [False, True])
+def test_a_slope_that_one_row_decides_has_no_robust_error(cov_type, on):
+    frame = states(1_000, 500).assign(strike=lambda d: 1.0 * (d.index == 777))
+    with forcing(on, "small witnesses against blindness"), warns_once("strike is NaN: one row"):
+        fit = frame.reg.fit("y ~ x + strike | state + year", cov_type=cov_type)
+    without = frame.drop(777).reg.fit("y ~ x | state + year", cov_type=cov_type)
+    assert np.isnan(fit.se["strike"])
+    close(fit.se["x"], without.se["x"], 1e-4)
+
+
+def test_many_levels_that_cross_the_clusters_are_refused_by_name():
+    frame = states(4_000, 2_000, rows=4)
+    with refuses("cov_type='CR2' is not available when the absorbed factors that cross 4 clusters"):
+        frame.reg.fit("y ~ x | state", cluster="year", cov_type="CR2")
+    with refuses("wild_test is not available when the absorbed"):
+        frame.reg.fit("y ~ x | state", cluster="year").wild_test("x")
+
+
+def test_intervals_of_predictions_need_classical_errors():
+    frame = panel()
+    fit = frame.reg.fit("y ~ x | worker", cov_type="HC1")
+    with warns_once("robust errors do not cover absorbed effects"):
+        table = fit.predict_interval(frame)
+    close(table.fitted, fit.fitted)
+    assert table.low.isna().all()
+    assert fit.update(cov_type="classical").predict_interval(frame).low.notna().all()
