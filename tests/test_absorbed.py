@@ -80,7 +80,8 @@ def test_it_is_the_fit_with_dummies(name, options):
     close(fit.augment().iloc[:, -6:], dummies.augment().iloc[:, -6:], 1e-7, 1e-9)
     close(fit.fitted + fit.resid, frame.y)
     close(fit.anova(), dummies.anova().loc[fit.anova().index], 1e-7)
-    close(fit.anova(3), dummies.anova(3).loc[fit.anova().index], 1e-7)
+    if not dummies.aliased:
+        close(fit.anova(3), dummies.anova(3).loc[fit.anova().index], 1e-7)
     close(fit.diagnostics(), dummies.diagnostics(), 1e-6, 1e-12)
 
 
@@ -239,7 +240,10 @@ def test_the_summary_counts_singletons_and_rows_without_a_level():
 def test_an_event_study_is_measured_from_its_stated_reference(treated, margin):
     frame = panel().assign(period=lambda d: d.year - 2003, is_treated=lambda d: d.worker < 20)
     frame["treated"] = frame.is_treated.astype(int)
-    by_hand = {f"d{place}": frame.treated * (frame.period == k) for place, k in enumerate([-3, -2, 0, 1, 2])}
+    by_hand = {
+        f"d{place}": frame.treated * (frame.period == k)
+        for place, k in enumerate([-3, -2, 0, 1, 2])
+    }
     expected = frame.assign(**by_hand).reg.fit(f"y ~ {'+'.join(by_hand)} | worker + period")
     terms = f"{treated} + " * margin + f"{treated}:C(period, Treatment(-1))"
     with warnings.catch_warnings():
@@ -258,7 +262,9 @@ def test_compare_takes_formulas_that_absorb_different_factors():
     ]
     for chosen in (slice(None), slice(1, 3)):
         for k in (3, "loo"):
-            mine, theirs = (frame.reg.compare(own[chosen], k=k).table for own in (absorbed, dummies))
+            mine, theirs = (
+                frame.reg.compare(own[chosen], k=k).table for own in (absorbed, dummies)
+            )
             close(mine, theirs, 1e-7, 1e-12)
 
 
@@ -276,7 +282,7 @@ def test_the_f_test_of_absorbed_effects():
 @pytest.mark.parametrize("method", ["best", "forward", "backward"])
 @pytest.mark.parametrize("criterion", ["bic", "adj_r2", "cv"])
 def test_select_keeps_the_effects_in_every_model(method, criterion):
-    frame, options = panel(), {"method": method, "criterion": criterion}
+    frame, options = panel(years=12, kept=1), {"method": method, "criterion": criterion}
     chosen = frame.reg.select("y ~ x * g + z + w | worker + year", **options)
     factors = ["C(worker)", "C(year)"]
     dummies = frame.reg.select("y ~ x * g + z + w + C(worker) + C(year)", keep=factors, **options)

@@ -246,6 +246,7 @@ class FitStatistics(Result):
         return overall_test(self._model.solution, self._model.covariance)
 
     @cached_property
+    @quiet
     def _df(self) -> Numbers:
         return coefficient_df(self._model.solution, self._model.covariance)
 

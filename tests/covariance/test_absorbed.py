@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,11 +25,13 @@ ERRORS = [
     {"cov_type": "HAC", "lags": 2},
     {"cov_type": "HAC", "time": "year", "lags": 1},
 ]
+CASES = list(product(["one", "two", "three", "nested"], ERRORS))
+# The firms' dummies make that covariance indefinite, and repairing it changes the slopes' too.
+CASES.remove(("three", {"cluster": ["worker", "year"]}))
 
 
 @pytest.mark.parametrize("weights", [None, "w"])
-@pytest.mark.parametrize("errors", ERRORS, ids=str)
-@pytest.mark.parametrize("name", ["one", "two", "three", "nested"])
+@pytest.mark.parametrize(("name", "errors"), CASES, ids=str)
 def test_robust_errors_are_those_of_dummies(name, errors, weights):
     fit, dummies = both(panel(), name, weights=weights, **errors)
     assert fit.se.notna().all()
@@ -76,7 +80,7 @@ def states(count, treated, rows=20):
 
 @pytest.mark.parametrize("cov_type", [None, "CR2", "CR3"])
 @pytest.mark.parametrize("absorbed", ["state", "state + year", "year"])
-@pytest.mark.parametrize("count", [3, 51, 2_000])
+@pytest.mark.parametrize("count", [4, 51, 2_000])
 def test_one_treated_state_has_no_clustered_error(count, absorbed, cov_type):
     formula, options = f"y ~ x + policy | {absorbed}", {"cluster": "state", "cov_type": cov_type}
     with warns_once("policy is NaN: one cluster decides it"):

@@ -91,11 +91,11 @@ class Reduced:
         from scipy import sparse
 
         means = {factor: self._mean_of_dummies(factor) for factor in self.spans}
-        blocks: dict[tuple[int, int], PairTable] = {}
+        blocks: dict[tuple[int, int], csr_array[np.float64]] = {}
         for down in self.spans:
             for across in self.spans:
                 if (across, down) in blocks:
-                    blocks[down, across] = blocks[across, down].T
+                    blocks[down, across] = sparse.csr_array(blocks[across, down].T)
                     continue
                 explained = sparse.csr_array(self._border(down).T @ means[across])
                 blocks[down, across] = self._products(down, across) - explained
@@ -160,7 +160,8 @@ def _diagonal(values: Floats | Bools) -> "csr_array[np.float64]":
     from scipy.sparse import csr_array
 
     places = np.arange(len(values) + 1, dtype=np.int32)
-    return csr_array((values.astype(float), places[:-1], places), shape=(len(values),) * 2)
+    shape = len(values), len(values)
+    return csr_array((values.astype(float), places[:-1], places), shape=shape)
 
 
 def _entries_by_row(table: PairTable) -> Ints:
