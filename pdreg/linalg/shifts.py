@@ -106,6 +106,9 @@ class ShiftedLayout:
     def with_effects(self, effects: Effects | None) -> "ShiftedLayout":
         return ShiftedLayout(self.layout, self.shifts, effects)
 
+    def absorbing(self, factors: tuple[AbsorbedFactor, ...]) -> "ShiftedLayout":
+        return self.of_blocks(self._design, self._response, factors)
+
     def with_dummies(self, factors: Sequence[AbsorbedFactor]) -> "ShiftedLayout":
         """With columns for some absorbed factors: a constant if none is left, and contrasts."""
         absorbed = tuple(factor for factor in self.layout.absorbed if factor not in factors)

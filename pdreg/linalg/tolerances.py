@@ -86,9 +86,9 @@ MOST_GRADIENT_STEPS = 20_000
 SAFE_CANCELLATION = 1e4
 # What they may leave, after that, of a column that the factors determine.
 EFFECTS_NOISE = 1e-13
-# A preconditioner adds these shares, of a level's weight and of its diagonal, to stay finite.
+# A preconditioner adds these shares of a level's weight, to stay finite.
 LEAST_DIAGONAL = 1e-5
-RIDGE_OF_FACTORS = 1e-8
+RIDGE_OF_FACTORS = 1e-10
 # The lengths that mark a null vector: left of a random vector, and then left of itself.
 SUSPECT_NULL_VECTOR = 1e-7
 SURVIVING_NULL_VECTOR = 0.5

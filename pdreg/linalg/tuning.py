@@ -82,15 +82,20 @@ LARGEST_CLUSTER_TABLE = 1 << 23
 # By pairs of levels for each row. Filling a whole table takes no sorting, and BLAS multiplies it.
 DENSE_PAIRS = FastPath("dense table of pairs of levels", most=2)
 FREE_CELLS = 5_000  # so many cost less than the calls that make a sparse table
+# By the share of rows that repeat the pair before them. Merging those shortens every step.
+MERGED_PAIRS = FastPath("merged pairs of levels", least=0.05)
 # At any size. Well mixed levels all meet within a few steps, and then no graph need be built.
 SPREAD_FIRST = FastPath("spread from one level")
 SPREADING_STEPS = 2
+# By a factor's levels. Its blocks of the reduced matrix then cost about two steps to form.
+THIN_BLOCKS = FastPath("thin blocks", most=32)
 # At any size. Forming the reduced matrix can cost fifty steps, and well mixed levels need a dozen.
 GRADIENTS_ON_TABLES = FastPath("gradients on the tables")
 QUICK_GAIN = 0.2  # the share of the error that each of those steps may leave
 STEPS_OF_GRACE = 2
 # By the steps that cost as much as a factorisation. Fewer would seldom converge.
-GRADIENTS_BEFORE_FACTORING = FastPath("gradients before factoring", least=30)
+GRADIENTS_BEFORE_FACTORING = FastPath("gradients before factoring", least=100)
 FACTORING_PER_STEP = 4  # its multiplications that take as long as one entry does in a step
 HUB_NEIGHBOURS = 10  # times the root of the number of levels
 MOST_REDUCED_ENTRIES = 100_000_000  # of that matrix or of its factor: about 1 GB
+SAMPLED_LEVELS = 200  # from which its entries are estimated

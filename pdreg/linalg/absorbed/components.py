@@ -31,10 +31,12 @@ class Components(NamedTuple):
         )
 
     def best_levels(self, merit: Floats | Ints) -> Ints:
-        """For each component, the factor's level of the greatest merit."""
-        rising = np.argsort(merit, kind="stable")
+        """For each component, the factor's level of the greatest merit, which is not negative."""
+        greatest = np.zeros(self.size + 1, merit.dtype)
+        np.maximum.at(greatest, self.of_levels, merit)
+        (levels,) = np.nonzero(merit == greatest.take(self.of_levels))
         best = np.zeros(self.size + 1, np.intp)
-        best[self.of_levels[rising]] = rising  # the last assignment stays
+        best[self.of_levels[levels]] = levels
         return best[:-1]
 
 
@@ -72,9 +74,9 @@ def _components(table: PairTable, down_counts: Ints, across_counts: Ints) -> tup
         size, labels = 1, np.where(has_rows, 0, 1)
     else:
         found = _labels(table)
-        distinct, places = np.unique(found[has_rows], return_inverse=True)
-        size, labels = len(distinct), np.full(len(found), len(distinct))
-        labels[has_rows] = places
+        is_used = np.bincount(found, has_rows) > 0
+        size = int(np.count_nonzero(is_used))
+        labels = np.where(has_rows, is_used.cumsum().take(found) - 1, size)
     return size, labels[: len(down_counts)], labels[len(down_counts) :]
 
 

@@ -9,7 +9,6 @@ as it proves slow, and never changes the answer:
 """
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,9 +17,7 @@ from pdreg.errors import PdregError
 from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.absorbed.gradients import Method, conjugate_gradients
 from pdreg.linalg.absorbed.reduced import Reduced, inverse_of
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from pdreg.linalg.absorbed.tables import Sparse
 
 
 class Equations:
@@ -52,25 +49,25 @@ def _methods(reduced: Reduced) -> Iterator[Method]:
     by_weights = _by_diagonal(reduced, reduced.weights)
     if tuning.GRADIENTS_ON_TABLES.pays_at(len(reduced.weights)):
         yield Method(reduced.product, by_weights, _is_quick)
-    if reduced.most_entries() > tuning.MOST_REDUCED_ENTRIES:
+    if reduced.likely_entries() > tuning.MOST_REDUCED_ENTRIES:
         yield Method(reduced.product, by_weights, _within(tolerances.MOST_GRADIENT_STEPS))
         return
 
     matrix = reduced.matrix()
 
     def product(vectors: Floats) -> Floats:
-        return np.array([matrix @ vector for vector in vectors])
+        return np.asarray(matrix @ vectors.T).T
 
     # What is left of a redundant level's diagonal is rounding, and must not be divided by.
     diagonal = np.abs(matrix.diagonal()) + tolerances.LEAST_DIAGONAL * reduced.weights
     by_diagonal = _by_diagonal(reduced, diagonal)
-    order, widths = _narrow_order(matrix)
-    if widths.sum() <= tuning.MOST_REDUCED_ENTRIES:
+    order, heights = _narrow_order(matrix)
+    if heights.sum() <= tuning.MOST_REDUCED_ENTRIES:
         # Try gradients for as long as the factorisation would take.
-        steps = np.square(widths).sum() / (tuning.FACTORING_PER_STEP * matrix.nnz)
+        steps = np.square(heights).sum() / (tuning.FACTORING_PER_STEP * matrix.nnz)
         if tuning.GRADIENTS_BEFORE_FACTORING.pays_at(steps):
             yield Method(product, by_diagonal, _within(min(steps, tolerances.MOST_GRADIENT_STEPS)))
-        by_factors = _by_factors(matrix, diagonal, order)
+        by_factors = _by_factors(matrix, reduced.weights, order)
         yield Method(product, by_factors, _within(tolerances.MOST_GRADIENT_STEPS))
     else:
         yield Method(product, by_diagonal, _within(tolerances.MOST_GRADIENT_STEPS))
@@ -103,11 +100,11 @@ def _by_diagonal(reduced: Reduced, diagonal: Floats) -> Callable[[Floats], Float
     return precondition
 
 
-def _narrow_order(matrix: "csr_array[np.float64]") -> tuple[Ints, Floats]:
-    """An order that keeps the entries near the diagonal, and how far left each row then reaches.
+def _narrow_order(matrix: Sparse) -> tuple[Ints, Floats]:
+    """An order that keeps the entries near the diagonal, and the most that each column then has.
 
-    A factorisation fills only that envelope. Levels that meet nearly all others, as years do,
-    come last, and the rest are in reverse Cuthill-McKee order.
+    A factorisation fills no more than from each row's first entry on. Levels that meet nearly all
+    others, as years do, come last, and the rest are in reverse Cuthill-McKee order.
     """
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 
@@ -120,19 +117,20 @@ def _narrow_order(matrix: "csr_array[np.float64]") -> tuple[Ints, Floats]:
     places = order.argsort()
     first = places.copy()
     np.minimum.at(first, matrix.indices, np.repeat(places, np.diff(matrix.indptr)))
-    return order, (places - first).astype(float)
+    return order, np.cumsum(np.bincount(first, minlength=size) - 1.0)
 
 
-def _by_factors(
-    matrix: "csr_array[np.float64]", diagonal: Floats, order: Ints
-) -> Callable[[Floats], Floats]:
-    """`inv(S + ridge) r`. The ridge keeps it finite if some free levels are redundant."""
+def _by_factors(matrix: Sparse, weights: Floats, order: Ints) -> Callable[[Floats], Floats]:
+    """`F S F r`, where `F = inv(S + ridge)`.
+
+    If some free levels are redundant, F exists, but would magnify the rounding in their direction.
+    """
     from scipy import sparse
     from scipy.sparse.linalg import splu
 
-    ridged = sparse.csr_array(matrix + sparse.diags(tolerances.RIDGE_OF_FACTORS * diagonal))
+    ordered = matrix[order][:, order]
     factors = splu(
-        sparse.csc_matrix(ridged[order][:, order]),
+        sparse.csc_matrix(ordered + sparse.diags(tolerances.RIDGE_OF_FACTORS * weights[order])),
         permc_spec="NATURAL",
         diag_pivot_thresh=0.0,
         options={"SymmetricMode": True},
@@ -140,7 +138,7 @@ def _by_factors(
 
     def precondition(resid: Floats) -> Floats:
         solved = np.empty_like(resid)
-        solved[:, order] = factors.solve(resid[:, order].T).T
+        solved[:, order] = factors.solve(np.asarray(ordered @ factors.solve(resid[:, order].T))).T
         return solved
 
     return precondition

@@ -11,7 +11,6 @@ So the largest factor may have any number of levels, but `inv(S)` is dense.
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import product
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,11 +18,9 @@ from pdreg.arrays import Floats, Ints
 from pdreg.errors import PdregError
 from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.absorbed.reduced import Reduced
+from pdreg.linalg.absorbed.tables import Sparse
 from pdreg.linalg.triangular import symmetric_inverse
 from pdreg.rows import ColumnKey, Rows
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 class EffectLeverage:
@@ -85,7 +82,7 @@ class EffectLeverage:
         return terms
 
     @cached_property
-    def _means(self) -> "csr_array[np.float64]":
+    def _means(self) -> Sparse:
         """`m` for each level of the largest factor, and then their mean."""
         from scipy import sparse
 

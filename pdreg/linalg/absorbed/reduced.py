@@ -8,19 +8,19 @@ where `S = B - C' diag(1 / d) C` is the Schur complement. It is singular, so som
 *pinned* at 0. The others are *free*. Vectors have shape (columns, the other factors' levels).
 """
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise, permutations
-from typing import TYPE_CHECKING
+from functools import cached_property, reduce
+from itertools import accumulate, combinations_with_replacement, pairwise, permutations, product
+from typing import cast
 
 import numpy as np
 
-from pdreg.arrays import Bools, Floats, Ints
+from pdreg.arrays import Bools, Floats, Ints, Numbers
+from pdreg.linalg import tuning
 from pdreg.linalg.absorbed.components import AllComponents, Components, with_earlier_factors
-from pdreg.linalg.absorbed.tables import LevelTables, PairTable
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+from pdreg.linalg.absorbed.tables import LevelTables, PairTable, Sparse
 
 
 @dataclass(frozen=True)
@@ -72,45 +72,55 @@ class Reduced:
     def all_effects(self, largest_sums: Floats | float, others: Floats) -> list[Floats]:
         """Each factor's effects, from `s` and `b`."""
         effects = {factor: others[:, span] for factor, span in self.spans.items()}
-        effects[self.largest] = (largest_sums - self._spread(others)) * self.inverse_weights
+        effects[self.largest] = (
+            largest_sums - self._spread(others, self.spans)
+        ) * self.inverse_weights
         return [effects[factor] for factor in sorted(effects)]
 
     def product(self, vectors: Floats) -> Floats:
-        """`S b`, without forming S."""
-        means = self._spread(vectors) * self.inverse_weights
-        product = vectors * self.weights
-        for factor, span in self.spans.items():
-            product[:, span] -= _times(means, self._border(factor))
-        for down, across in permutations(self.spans, 2):
-            table = self.tables.pair(down, across)
-            product[:, self.spans[across]] += _times(vectors[:, self.spans[down]], table)
-        return product * self.is_free
+        """`S b`, without forming the blocks between factors that have many levels."""
+        result = np.zeros_like(vectors)
+        for (down, across), block in self._thin_blocks.items():
+            result[:, self.spans[across]] += _times(vectors[:, self.spans[down]], block)
+        wide = {
+            own: span for own, span in self.spans.items() if (own, own) not in self._thin_blocks
+        }
+        means = self._spread(vectors, wide) * self.inverse_weights if wide else 0.0
+        for factor, span in wide.items():
+            result[:, span] += vectors[:, span] * self.weights[span]
+            result[:, span] -= _times(np.asarray(means), self._border(factor))
+        for down, across in permutations(wide, 2):
+            result[:, wide[across]] += _times(
+                vectors[:, wide[down]], self.tables.pair(down, across)
+            )
+        return result * self.is_free
 
-    def matrix(self) -> "csr_array[np.float64]":
+    def matrix(self) -> Sparse:
         """S, with the identity's rows and columns at the pinned levels."""
         from scipy import sparse
 
-        means = {factor: self._mean_of_dummies(factor) for factor in self.spans}
-        blocks: dict[tuple[int, int], csr_array[np.float64]] = {}
-        for down in self.spans:
-            for across in self.spans:
-                if (across, down) in blocks:
-                    blocks[down, across] = sparse.csr_array(blocks[across, down].T)
-                    continue
-                explained = sparse.csr_array(self._border(down).T @ means[across])
-                blocks[down, across] = self._products(down, across) - explained
-        whole = sparse.bmat(
-            [[blocks[down, across] for across in self.spans] for down in self.spans]
-        )
+        blocks = dict(self._thin_blocks)
+        for down, across in combinations_with_replacement(self.spans, 2):
+            if (down, across) not in blocks:
+                blocks[down, across] = self._block(down, across)
+                blocks[across, down] = blocks[down, across].T
+        grid = [[sparse.csr_array(blocks[down, own]) for own in self.spans] for down in self.spans]
         free, pinned = _diagonal(self.is_free), _diagonal(~self.is_free)
-        return sparse.csr_array(free @ whole @ free + pinned)
+        return sparse.csr_array(free @ sparse.bmat(grid) @ free + pinned)
 
-    def most_entries(self) -> float:
-        """Of S. Each level of the largest factor joins every two that it shares rows with."""
-        neighbours = sum(_entries_by_row(self._border(factor)) for factor in self.spans)
-        return min(float(np.square(neighbours, dtype=float).sum()), len(self.weights) ** 2)
+    def likely_entries(self) -> float:
+        """Of S, from a sample of its rows. Levels meet through those of the largest factor."""
+        total = 0.0
+        for down, across in product(map(self._border, self.spans), repeat=2):
+            cells = down.shape[1] * across.shape[1]
+            if cells <= tuning.MOST_REDUCED_ENTRIES / len(self.spans) ** 2:
+                total += cells
+                continue
+            sample = down[:, :: down.shape[1] // tuning.SAMPLED_LEVELS + 1]
+            total += (sample.T @ across).size * down.shape[1] / sample.shape[1]
+        return total
 
-    def mean_dummies(self) -> "csr_array[np.float64]":
+    def mean_dummies(self) -> Sparse:
         """`diag(1 / d) C`: the mean of each other dummy in each level of the largest factor."""
         from scipy import sparse
 
@@ -120,26 +130,36 @@ class Reduced:
     def _border(self, factor: int) -> PairTable:
         return self.tables.pair(self.largest, factor)
 
-    def _spread(self, vectors: Floats) -> Floats:
-        """`C b`: shape (columns, the largest factor's levels)."""
-        total = np.zeros((len(vectors), len(self.inverse_weights)))
-        for factor, span in self.spans.items():
-            total += _times(vectors[:, span], self._border(factor).T)
-        return total
+    def _spread(self, vectors: Floats, spans: Mapping[int, slice]) -> Numbers:
+        """`C b` over some factors: shape (columns, the largest factor's levels)."""
+        parts = [_times(vectors[:, span], self._border(own).T) for own, span in spans.items()]
+        return reduce(operator.iadd, parts) if parts else 0.0
+
+    @cached_property
+    def _thin_blocks(self) -> dict[tuple[int, int], PairTable]:
+        """The blocks of S in which one factor has few levels, such as years."""
+        blocks: dict[tuple[int, int], PairTable] = {}
+        for thin in self.spans:
+            if tuning.THIN_BLOCKS.pays_at(len(self.tables.weights[thin])):
+                for other in self.spans:
+                    blocks[other, thin] = self._block(other, thin)
+                    blocks[thin, other] = blocks[other, thin].T
+        return blocks
+
+    def _block(self, down: int, across: int) -> PairTable:
+        """Of S."""
+        explained = self._border(down).T @ self._mean_of_dummies(across)
+        weights = self.tables.weights[down]
+        if down != across:
+            return cast(PairTable, self.tables.pair(down, across) - explained)
+        own = np.diag(weights) if isinstance(explained, np.ndarray) else _diagonal(weights)
+        return cast(PairTable, own - explained)
 
     def _mean_of_dummies(self, factor: int) -> PairTable:
         border = self._border(factor)
         if isinstance(border, np.ndarray):
             return border * self.inverse_weights[:, None]
-        return _diagonal(self.inverse_weights) @ border
-
-    def _products(self, down: int, across: int) -> "csr_array[np.float64]":
-        """A block of B."""
-        from scipy.sparse import csr_array
-
-        if down == across:
-            return _diagonal(self.tables.weights[down])
-        return csr_array(self.tables.pair(down, across))
+        return cast(PairTable, _diagonal(self.inverse_weights) @ border)
 
 
 def inverse_of(weights: Floats) -> Floats:
@@ -150,21 +170,13 @@ def inverse_of(weights: Floats) -> Floats:
 
 def _times(vectors: Floats, table: PairTable) -> Floats:
     """Shapes (columns, a) and (a, b) give (columns, b)."""
-    if isinstance(table, np.ndarray):
-        return vectors @ table
-    flipped = table.T
-    return np.array([flipped @ vector for vector in vectors])
+    return np.asarray(vectors @ table)
 
 
-def _diagonal(values: Floats | Bools) -> "csr_array[np.float64]":
+def _diagonal(values: Floats | Bools) -> Sparse:
     from scipy.sparse import csr_array
 
     places = np.arange(len(values) + 1, dtype=np.int32)
-    shape = len(values), len(values)
-    return csr_array((values.astype(float), places[:-1], places), shape=shape)
-
-
-def _entries_by_row(table: PairTable) -> Ints:
-    if isinstance(table, np.ndarray):
-        return np.full(len(table), table.shape[1])
-    return np.diff(table.tocsr().indptr)
+    return csr_array(
+        (values.astype(np.float64), places[:-1], places), shape=(len(values), len(values))
+    )

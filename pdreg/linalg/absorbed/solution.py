@@ -17,6 +17,7 @@ from pdreg.linalg.absorbed.dummies import Dummies
 from pdreg.linalg.absorbed.leverage import EffectLeverage
 from pdreg.linalg.absorbed.regression import Within
 from pdreg.linalg.absorbed.singletons import NO_SINGLETONS, Singletons
+from pdreg.linalg.absorbed.tables import without_empty_levels
 from pdreg.linalg.batches import Batch
 from pdreg.linalg.decomposition import Decomposition
 from pdreg.linalg.dense import DenseSolution
@@ -146,7 +147,9 @@ class AbsorbedSolution(DenseSolution):
 
         Each is the combination of columns that is aliased on those rows: shape (rank, lost).
         """
-        relations = self._problem_of(source, self._shifted).relations(self._found.is_kept)
+        source, factors = without_empty_levels(source, self.factors)
+        problem = self._problem_of(source, self._shifted.absorbing(factors))
+        relations = problem.relations(self._found.is_kept)
         if not len(relations):
             return np.empty((self.rank, 0))
         return orthonormal_columns(

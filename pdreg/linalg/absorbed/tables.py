@@ -15,12 +15,13 @@ import numpy as np
 from pdreg.arrays import Floats, Ints
 from pdreg.linalg import tuning
 from pdreg.linalg.layout import AbsorbedFactor
-from pdreg.rows import Rows
+from pdreg.rows import Rows, Source
 
 if TYPE_CHECKING:
     from scipy.sparse import csc_array, csr_array
 
-PairTable: TypeAlias = "Floats | csr_array[np.float64] | csc_array[np.float64]"
+Sparse: TypeAlias = "csr_array[np.float64]"
+PairTable: TypeAlias = "Floats | Sparse | csc_array[np.float64]"
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,27 @@ class LevelTables:
         return self.pairs[across, down].T
 
 
+def without_empty_levels(
+    source: Source, factors: Sequence[AbsorbedFactor]
+) -> tuple[Source, tuple[AbsorbedFactor, ...]]:
+    """The rows with codes among their own levels, so that a few rows cost little."""
+    levels = source.reduce(
+        lambda rows: [np.flatnonzero(np.bincount(rows[key]) > 0) for key, _ in factors],
+        lambda first, second: list(map(np.union1d, first, second)),
+    )
+    pairs = list(zip(factors, levels, strict=True))
+
+    def recoded(rows: Rows) -> Rows:
+        codes = {}
+        for (key, size), used in pairs:
+            places = np.empty(size, np.intp)
+            places[used] = np.arange(len(used))
+            codes[key] = places.take(rows[key])
+        return rows.adding(codes)
+
+    return source.derive(recoded), tuple(own._replace(size=len(used)) for own, used in pairs)
+
+
 def _pair_table(
     down: Ints, across: Ints, weights: Floats | None, shape: tuple[int, int]
 ) -> PairTable:
@@ -73,7 +95,22 @@ def _pair_table(
         table = np.zeros(cells)
         np.add.at(table, down * shape[1] + across, 1.0 if weights is None else weights)
         return table.reshape(shape)
-    from scipy.sparse import csr_array
+    return _sparse_table(down, across, weights, shape)
 
+
+def _sparse_table(
+    down: Ints, across: Ints, weights: Floats | None, shape: tuple[int, int]
+) -> Sparse:
+    """A pair may have several entries, which count as their sum."""
+    from scipy.sparse import csc_array, csr_array
+
+    # Turning the dummies from columns into rows sorts them by level, in linear time.
     amounts = np.ones(len(down)) if weights is None else weights.astype(np.float64, copy=False)
-    return csr_array((amounts, (down.astype(np.int32), across.astype(np.int32))), shape=shape)
+    each_row = np.arange(len(down) + 1, dtype=np.int32)
+    dummies = csc_array((amounts, down.astype(np.int32), each_row), (shape[0], len(down))).tocsr()
+    partners = across.astype(np.int32).take(dummies.indices)
+    table = csr_array((dummies.data, partners, dummies.indptr), shape)
+    repeats = np.count_nonzero(partners[1:] == partners[:-1])
+    if tuning.MERGED_PAIRS.pays_at(repeats / (len(down) + 1)):
+        table.sum_duplicates()
+    return table
