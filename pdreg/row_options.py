@@ -70,7 +70,9 @@ def with_changed_options(
             source, column = source.with_row_option(argument, "cluster")
             clusters.append(column)
         new["clusters"] = tuple(clusters)
-    asked = _compatible(old.asked._replace(time=columns["time"]), new)
+    asked = CovarianceOptions(time=columns["time"], **new)  # type: ignore[arg-type]
+    if old is not _DEFAULTS:
+        asked = _compatible(old.asked._replace(time=columns["time"]), new)
 
     options = Options(choose_estimator(asked), missing, asked=asked, **columns)
     for option, column in options.per_row:

@@ -3,11 +3,13 @@
 import pickle
 import warnings
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 
 import pdreg
+import pdreg.dask
 from tests.support import close, r_data, refitted, refuses, warns_once
 
 pytestmark = pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
@@ -329,3 +331,46 @@ def test_traffic_deaths_and_the_tax_on_beer():
     fit = pdreg.fit(r_data("AER", "Fatalities"), formula, cluster="state")
     found = [fit.coef["beertax"], fit.se["beertax"], fit.within_r2]
     close(found, [-0.639980, 0.357078, 0.036065], atol=5e-7)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"cov_type": "HC1"},
+        {"cov_type": "HC3"},
+        {"cluster": "worker", "weights": "w"},
+        {"cluster": "cohort", "cov_type": "CR2"},
+    ],
+    ids=str,
+)
+def test_dask_gives_the_same(options):
+    frame = with_singletons(panel()).sort_values("year", ignore_index=True)
+    frame.loc[:40, "x"] = np.nan  # the first partition has no usable row
+    lazy, formula = dd.from_pandas(frame, npartitions=6), "y ~ x + g | worker + firm + region:year"
+    fit, expected = lazy.reg.fit(formula, **options), frame.reg.fit(formula, **options)
+    close(fit.tidy(), expected.tidy(), 1e-8)
+    close(fit.glance(), expected.glance(), 1e-8)
+    close(fit.resid.compute(), expected.resid, 0, 1e-9)
+    close(fit.predict(lazy, unseen="nan").compute(), expected.fitted)
+    close(fit.cv(3).glance(), expected.cv(3).glance(), 1e-8)
+    if not options:
+        close(fit.loo().glance(), expected.loo().glance(), 1e-8)
+        formulas = ["y ~ x", "y ~ x | worker"]
+        close(lazy.reg.compare(formulas).table, frame.reg.compare(formulas).table, 1e-8)
+
+
+@pytest.mark.parametrize("kind", ["diagnostics", "coef", "fit"])
+def test_plots(kind):
+    frame = panel()
+    fit = frame.reg.fit("y ~ x + z | worker + year")
+    drawn = fit.plot(kind)
+    if kind == "fit":  # at the mean of the effects
+        x, y = next(line for line in drawn.lines if line.get_label() == "Fit").get_data()
+        held = frame.z.sort_values().iloc[(len(frame) - 1) // 2]
+        close(
+            y,
+            frame.y.mean()
+            + fit.coef.to_numpy() @ [x - frame.x.mean(), 0 * x + held - frame.z.mean()],
+        )
+    assert np.ravel(drawn)[0].has_data()

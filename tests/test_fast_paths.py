@@ -22,6 +22,8 @@ TERMS = [
     "z + C(c) + solo",  # nested in the clusters, and a level of one row
     "t + I(t**2) + I(t**3) + g",  # ill-conditioned
     "poly(x, 2) + log(z) + text",
+    "x + z | c + g",
+    "x * h + z + nest | g + c + text:b",  # aliased by the effects
 ]
 OPTIONS = [
     {},

@@ -58,11 +58,18 @@ _BOUNDS: dict[np.ufunc, Callable[..., float]] = {
     np.multiply: operator.mul,
     np.power: operator.pow,
     np.square: np.square,
+    np.lcm: operator.mul,
+    np.left_shift: lambda size, places: size * 2.0**places,
     **dict.fromkeys([np.negative, np.positive, np.absolute, np.sign], abs),
     **dict.fromkeys([np.floor, np.ceil, np.trunc], abs),
     **dict.fromkeys([np.maximum, np.minimum, np.fmax, np.fmin, *_DIVISIONS], max),
 }
-_ONLY_INTEGERS = {*_BITWISE, np.left_shift, np.right_shift, np.gcd, np.lcm}
+_ONLY_INTEGERS = {*_BITWISE, np.right_shift, np.gcd}
+# numpy defines these for integers alone. This is their result in float64.
+_IN_FLOATS: dict[np.ufunc, Callable[..., Any]] = {
+    np.left_shift: lambda values, places: values * 2.0**places,
+    np.lcm: lambda one, other: np.abs(one / np.maximum(np.gcd(one, other), 1) * other),
+}
 
 
 def python_operator(ufunc: np.ufunc) -> Callable[..., Any]:
@@ -113,7 +120,10 @@ def _exactly(ufunc: np.ufunc, integers: list[Any]) -> Array:
     sizes = list(map(_largest_size, integers))
     if not max(*sizes, _BOUNDS[ufunc](*sizes)) < LARGEST_INTEGER:
         # The bound is loose where large numbers cancel, so look at the rows.
-        estimate = np.asarray(function(*map(_as_floats, integers)))
+        if ufunc in _IN_FLOATS:
+            estimate = np.asarray(_IN_FLOATS[ufunc](*integers))
+        else:
+            estimate = np.asarray(function(*map(_as_floats, integers)))
         if not np.abs(estimate).max(initial=0) < LARGEST_INTEGER:
             return estimate
     if max(sizes) >= LARGEST_INTEGER:  # an operand does not fit, but Python's integers hold any

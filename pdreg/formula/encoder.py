@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Bools, Ints
+from pdreg.arrays import Array, Bools, Ints
 from pdreg.errors import PdregError, suggestion
 from pdreg.formula.absorbed import Absorbed, unseen_levels, with_absorbed_codes
 from pdreg.formula.evaluation import Evaluation, invalid_rows, read_bare
@@ -95,7 +95,6 @@ class Encoder:
     ) -> dict[str, Column]:
         """These variables on every row of a table, as numbers or categories as in the fit."""
         found = {}
-        table.read_ahead(len(keys))
         for key in keys:
             variable = self.variables[key]
             kind = self.kinds.get(key)
@@ -213,11 +212,10 @@ class Encoder:
 
     def _in_fitted_types(self, keys: Collection[str], rows: Rows) -> Rows:
         table = rows.table
-        table.read_ahead(len(keys))
         changed = {}
         for name in self._columns_of(keys):
             fitted = self.column_types[name]
-            if name in changed or _is_read_as(fitted, table.numeric(name)):
+            if name in changed or _is_read_as(fitted, table.plain_numbers(name)):
                 continue
             series = converted(table[name], fitted, name)
             if series is not table[name]:
@@ -270,10 +268,10 @@ class Encoder:
         return fresh
 
 
-def _is_read_as(fitted: ColumnType, read_ahead: Column | None) -> bool:
-    if read_ahead is None:
+def _is_read_as(fitted: ColumnType, plain_numbers: Array | None) -> bool:
+    if plain_numbers is None:
         return False
-    return fitted == NUMBERS or fitted == type_of_numbers(read_ahead, fitted.is_operand)
+    return fitted == NUMBERS or fitted == type_of_numbers(plain_numbers, fitted.is_operand)
 
 
 def _described(kind: Kind | Categorical) -> str:

@@ -34,7 +34,9 @@ def read_bare(variable: Variable, table: Table, as_categories: bool) -> Column:
     _, name = variable.expression.columns[0]
     if as_categories:
         return read_levels(table[name], name)
-    return table.numeric(name) or read_column(table[name], name, table.assume_complete)
+    if (values := table.plain_numbers(name)) is not None:
+        return columns.from_array(values, table.assume_complete)
+    return read_column(table[name], name, table.assume_complete)
 
 
 def invalid_rows(name: str, table: Table, mask: Bools) -> InvalidRowsError:

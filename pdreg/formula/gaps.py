@@ -43,29 +43,45 @@ def judge(step: Step, outcome: Outcome, traits: Traits, handled: Bools | None) -
     """
     result = outcome.result
     assert isinstance(result, Operand)
-    is_nan = result.missing
-    new_nan = without(is_nan, step.missing)
-    unexplained = without(new_nan, handled)
-    missing = either(without(is_nan, new_nan), unexplained)
-    if unexplained is not None and result.is_floats:
-        undefined = _from_undefined_operands(step, outcome.form, unexplained, handled)
-        made_here = without(unexplained, undefined)
-        if made_here is not None and _arithmetic_fails(step, outcome, traits):
-            undefined = unexplained
-        missing = without(missing, undefined)
-    if without(new_nan, unexplained) is not None:
-        result = result.unmasked()  # integers and booleans cannot hold a NaN as they are
+    new_nan = without(result.missing, step.missing)
+    nan_from_gaps = without(result.missing, new_nan)
+    unhandled_nan = without(new_nan, handled)
+    hidden, across_rows = _hidden_gaps(step, outcome, traits)
+    missing = either(
+        nan_from_gaps, _new_gaps(step, outcome, traits, unhandled_nan, handled), hidden
+    )
 
-    across_rows = False
-    covered = without(step.missing, is_nan)  # gaps where the call still gave a value
-    if covered is not None and not traits.fills_gaps:
-        across_rows = not traits.rowwise and _differs_alone(step, outcome.form, result, covered)
-        if not across_rows:
-            missing = either(missing, covered)
+    has_handled_nan = without(new_nan, unhandled_nan) is not None
+    if has_handled_nan:
+        result = result.unmasked()  # integers and booleans cannot hold a NaN as they are
     values = result.values
     if isinstance(values, pd.Series) and step.missing is not None and missing is not None:
         values = values.mask(missing)  # so that the next call sees the gaps
     return Judgement(replace(result, values=values, missing=missing), across_rows)
+
+
+def _new_gaps(
+    step: Step, outcome: Outcome, traits: Traits, nan: Bools | None, handled: Bools | None
+) -> Bools | None:
+    """The table's second half: which of the NaN that the call has made are missing."""
+    assert isinstance(outcome.result, Operand)
+    if nan is None or not outcome.result.is_floats:
+        return nan
+    made_here = without(nan, _from_undefined_operands(step, outcome.form, nan, handled))
+    if made_here is not None and _arithmetic_fails(step, outcome, traits):
+        return None
+    return made_here
+
+
+def _hidden_gaps(step: Step, outcome: Outcome, traits: Traits) -> tuple[Bools | None, bool]:
+    """Its first half: the gaps that stay though the call gave a value; and if it looks across."""
+    assert isinstance(outcome.result, Operand)
+    covered = without(step.missing, outcome.result.missing)
+    if covered is None or traits.fills_gaps:
+        return None, False
+    if not traits.rowwise and _differs_alone(step, outcome.form, outcome.result, covered):
+        return None, True
+    return covered, False
 
 
 def _differs_alone(step: Step, form: Form, result: Operand, rows: Bools) -> bool:

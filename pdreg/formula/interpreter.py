@@ -14,6 +14,7 @@ says in which form it gets its operands, and `gaps.py` says which rows of its re
 ready to learn. Once it has learned, the second walk carries on from the value that was kept.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -96,11 +97,10 @@ class Interpreter:
         return value
 
     def _read(self, name: str) -> Operand:
-        read_ahead = self.table.numeric(name)
-        if read_ahead is not None and read_ahead.kind is FLOATS:
-            operand = Operand(read_ahead.data, None, self.table.index, name)
-            rounding = FLOATS.rounding
-        else:  # integers were read ahead as floats, which are not exact
+        values = self.table.plain_numbers(name)
+        if values is not None and values.dtype.kind == "f" and math.isfinite(np.add.reduce(values)):
+            operand, rounding = Operand(values, None, self.table.index, name), FLOATS.rounding
+        else:
             operand, rounding = self._read_series(self.table[name], name)
         self.rounding = max(self.rounding, rounding)
         return operand

@@ -118,7 +118,7 @@ class _Reader:
         """The rows that lack nothing, holding the variables that need not learn."""
         self.found = self._evaluated(encoder, _others(encoder.variables, stateful), rows)
         if rows.table.assume_complete:  # no later reader of the table is to assume so
-            rows = replace(rows, table=replace(rows.table, assume_complete=False))
+            rows = replace(rows, table=rows.table.without_assumption())
         if self.requirements.frequency is not None:
             rows = with_frequencies(self.requirements.frequency, rows)
             self.frequencies = rows.values[FREQUENCY]

@@ -39,7 +39,7 @@ _LOOKUP = Traits(compares=True, takes_parameters=True)
 
 _OURS: dict[str, tuple[object, Traits]] = {
     "C": (declare, _DECLARE),
-    "I": (identity, _ROWWISE),
+    "I": (identity, _ROWWISE),  # never called as `I(x)`, which `syntax.py` reads as `x`
     "Q": (_quote, _ROWWISE),
     "center": (Center, _TRANSFORM),
     "standardize": (Standardize, _TRANSFORM),

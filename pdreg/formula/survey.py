@@ -108,10 +108,10 @@ def _column_types(encoder: Encoder, rows: Rows) -> dict[str, ColumnType]:
 
 
 def _type_in(table: Table, name: str, is_operand: bool) -> ColumnType:
-    read_ahead = table.numeric(name)
-    if read_ahead is None:
+    values = table.plain_numbers(name)
+    if values is None:
         return type_of(table[name], is_operand)
-    return type_of_numbers(read_ahead, is_operand)
+    return type_of_numbers(values, is_operand)
 
 
 def _typical_values(rows: Rows, keys: list[ColumnKey], step: int) -> dict[ColumnKey, float]:

@@ -80,7 +80,8 @@ RSS_PRECISION = 1e-9
 # Absorbed factors. Errors are shares of the length of what the effects explain.
 
 # Gradients stop here. The slopes' error is about the square of the effects'.
-EFFECTS_ERROR = 1e-11
+EFFECTS_ERROR = 1e-12
+PROBE_ERROR = 1e-9  # where they only look for redundant levels
 MOST_GRADIENT_STEPS = 20_000
 # Where a column keeps less than 1 / this of that length, its effects are corrected once.
 SAFE_CANCELLATION = 1e4

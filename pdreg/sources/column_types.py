@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from pdreg.sources.columns import INTEGERS, Column, Index, Series, narrow_float_type
+from pdreg.arrays import Array
+from pdreg.sources.columns import Index, Series, narrow_float_type
 from pdreg.sources.levels import as_list, merged_order
 from pdreg.sources.spelling import canonical
 
@@ -82,9 +83,9 @@ def type_of(series: Series, is_operand: bool) -> ColumnType:
     return found._replace(categories=categories, ordered=bool(dtype.ordered))
 
 
-def type_of_numbers(column: Column, is_operand: bool) -> ColumnType:
-    """The type of a column of float64 or int64 that has been read already."""
-    return ColumnType("integers" if column.kind is INTEGERS else "numbers", None, None, is_operand)
+def type_of_numbers(values: Array, is_operand: bool) -> ColumnType:
+    """The type of a column of float64 or int64."""
+    return ColumnType(_BY_KIND[values.dtype.kind], None, None, is_operand)
 
 
 def _type_of_values(values: "Series | Index", is_operand: bool) -> ColumnType:
@@ -106,7 +107,7 @@ def _type_of_values(values: "Series | Index", is_operand: bool) -> ColumnType:
 
 
 def _held_as_objects(values: "Series | Index", is_operand: bool) -> Holds:
-    objects = np.asarray(values, object)
+    objects = np.asarray(values.array, object)
     if not is_operand and len(objects) and isinstance(objects[0], str):
         return "text"  # labels are matched one by one, so others may be among them
     inferred = infer_dtype(objects, skipna=True)

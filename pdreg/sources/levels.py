@@ -18,6 +18,7 @@ from pdreg.options import MAX_COLUMNS, check_width
 from pdreg.sources.columns import Categorical, Uniques, narrow_float_type
 from pdreg.sources.spelling import canonical
 from pdreg.sources.text import LEVELS_JUDGED, as_number, check_text
+from pdreg.sources.tuning import COUNT_BY_COMPARING
 
 
 class Levels(NamedTuple):
@@ -55,7 +56,11 @@ def levels_in(
     codes: Array, kind: Categorical, name: str, frequencies: Array | None = None
 ) -> Levels:
     """The levels that these codes use."""
-    sizes = np.bincount(codes, frequencies).astype(np.intp, copy=False)
+    count = len(kind.uniques)
+    if frequencies is None and COUNT_BY_COMPARING.pays_at(count):
+        sizes = np.array([np.count_nonzero(codes == code) for code in range(count)])
+    else:
+        sizes = np.bincount(codes, frequencies).astype(np.intp, copy=False)
     (used,) = sizes.nonzero()
     if len(used) > MAX_COLUMNS + 1:
         if not kind.declared:

@@ -5,23 +5,24 @@ holds the per-row options that were given as values, and can stand for some of t
 without copying the columns that nobody reads.
 """
 
-import math
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Bools, Ints
+from pdreg.arrays import Array, Bools, Ints
 from pdreg.errors import PdregError, UnknownColumnError, suggestion
-from pdreg.sources.columns import FLOATS, INTEGERS, Column, Index, Series
+from pdreg.sources.columns import Column, Index, Series
 from pdreg.sources.reader import read_labels
 from pdreg.sources.spelling import all_canonical
 from pdreg.sources.storage import ordinary
-from pdreg.sources.tuning import READ_AHEAD, READ_AHEAD_SHARE, REMEMBER_NAMES
+from pdreg.sources.tuning import DIRECT_ARRAYS, REMEMBER_NAMES
 
-_PLAIN_KINDS = {np.dtype(float): FLOATS, np.dtype(np.int64): INTEGERS}
+_PLAIN_DTYPES = (np.dtype(float), np.dtype(np.int64))
+# These find labels by more than equality.
+_LOOSE_INDEXES = (pd.MultiIndex, pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
 _LABELS_SHOWN = 5
 
 
@@ -78,6 +79,23 @@ def repeated_column(name: str) -> PdregError:
     )
 
 
+def _plain_numbers(frame: pd.DataFrame, name: str) -> Array | None:
+    # pandas has no public way round the Series. Should this one go, reading is only slower.
+    array_at = getattr(frame, "_get_column_array", None)
+    if (
+        array_at is None
+        or not DIRECT_ARRAYS.pays_at(0)
+        or isinstance(frame.columns, _LOOSE_INDEXES)
+    ):
+        return None
+    try:
+        place = frame.columns.get_loc(name)
+    except (KeyError, TypeError):
+        return None
+    values = array_at(place) if isinstance(place, int) else None
+    return values if type(values) is np.ndarray and values.dtype in _PLAIN_DTYPES else None
+
+
 class Part(NamedTuple):
     whole: "Table"
     positions: Ints  # of the part's rows in it
@@ -92,9 +110,9 @@ class Table:
     part_of: "Part | None" = None  # if it was taken from another, in which its rows' lags are
 
     _names: tuple[str, ...] = field(default=(), init=False, repr=False)
-    _read_ahead: dict[str, Column] | None = field(default=None, init=False, repr=False)
     # Taking a Series from a frame costs more than most of what is then done with a small one.
     _series: dict[str, Series] = field(default_factory=dict, init=False, repr=False)
+    _plain: dict[str, Array | None] = field(default_factory=dict, init=False, repr=False)
     _labels: dict[str, Column] = field(default_factory=dict, init=False, repr=False)
     # For each panel and distance that a lag has asked for, where each row's earlier one is.
     earlier_rows: dict[Hashable, Ints] = field(default_factory=dict, init=False, repr=False)
@@ -114,6 +132,12 @@ class Table:
         if name not in self._labels:
             self._labels[name] = read_labels(self[name], called)
         return self._labels[name]
+
+    def without_assumption(self) -> "Table":
+        """A table that searches for gaps again, and keeps the Series that this one has taken."""
+        table = replace(self, assume_complete=False)
+        table._names, table._series, table._plain = self._names, self._series, self._plain
+        return table
 
     def with_columns(self, added: Mapping[str, Series]) -> "Table":
         """This table with more columns, or with others in the place of some."""
@@ -143,32 +167,12 @@ class Table:
     def index(self) -> Index:
         return self.frame.index if self.chosen is None else self.frame.index[self.chosen]
 
-    def read_ahead(self, wanted: int) -> None:
-        """Read all the columns at once, if that is quicker than reading so many one by one."""
-        if self._read_ahead is not None or self.chosen is not None:
-            return
-        width = max(len(self.names), 1)
-        if READ_AHEAD_SHARE.pays_at(wanted / width) and READ_AHEAD.pays_at(width * len(self)):
-            self._read_ahead = self._plain_columns()
-
-    def numeric(self, name: str) -> Column | None:
-        """The column in float64, if it was read ahead."""
-        if not self._read_ahead or name in self.extras:
-            return None
-        return self._read_ahead.get(name)
-
-    def _plain_columns(self) -> dict[str, Column]:
-        """Every column, if all are finite float64 or int64 under distinct names; else none."""
-        try:
-            kinds = [_PLAIN_KINDS[dtype] for dtype in self.frame.dtypes.values.tolist()]
-        except KeyError:
-            return {}
-        matrix = self.frame.to_numpy(float).T
-        if not math.isfinite(np.add.reduce(matrix, None)):
-            return {}
-        columns = dict(zip(self.names, map(Column, matrix, kinds), strict=True))
-        has_repeated_names = len(columns) < len(kinds)
-        return {} if has_repeated_names else columns
+    def plain_numbers(self, name: str) -> Array | None:
+        """The column's own array, if it is float64 or int64: that is quicker than a Series."""
+        if name not in self._plain:
+            self._plain[name] = None if name in self.extras else _plain_numbers(self.frame, name)
+        values = self._plain[name]
+        return values if values is None or self.chosen is None else values[self.chosen]
 
     def take(self, positions: Ints) -> "Table":
         chosen = positions if self.chosen is None else self.chosen[positions]

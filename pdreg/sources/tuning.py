@@ -2,12 +2,11 @@
 
 from pdreg.fast_paths import FastPath
 
-# By cells. A small frame takes about as long to read as one array as two of its columns take as
-# Series. On a larger one, the copy that mixed dtypes need costs more than that saves.
-READ_AHEAD = FastPath("read a small frame as one array", most=20_000)
+# At any size. Making a Series of each column takes a third of a small fit's time.
+DIRECT_ARRAYS = FastPath("read numbers without a Series")
 
-# By the share of the frame's columns that are wanted: the others would be read for nothing.
-READ_AHEAD_SHARE = FastPath("read ahead the columns that are not wanted too", least=0.51)
+# By levels. Comparing with each is quicker than `bincount`, which waits on its few counters.
+COUNT_BY_COMPARING = FastPath("count few levels by comparing", most=6)
 
 # By columns, and at any number of them: comparing two indexes of text is quicker than listing one.
 REMEMBER_NAMES = FastPath("remember the names of the last frame")

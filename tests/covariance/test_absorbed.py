@@ -1,10 +1,12 @@
+import json
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import close, forcing, refuses, warns_once
+from tests.support import close, forcing, r_data, refuses, warns_once
 from tests.test_absorbed import FACTORS, SLOPES, both, panel, with_singletons
 
 pytestmark = pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
@@ -116,3 +118,26 @@ def test_intervals_of_predictions_need_classical_errors():
     close(table.fitted, fit.fitted)
     assert table.low.isna().all()
     assert fit.update(cov_type="classical").predict_interval(frame).low.notna().all()
+
+
+FIXEST = {
+    "classical": ("nr + year", {}),
+    "hc1": ("nr + year", {"cov_type": "HC1"}),
+    "nested": ("nr + year", {"cluster": "nr"}),
+    "weighted": ("nr + year", {"cluster": "nr", "weights": "weight"}),
+    "crossing": ("nr + year", {"cluster": "industry"}),
+    "two_way": ("nr + year", {"cluster": ["nr", "year"]}),
+    "three": ("nr + industry + occupation:year", {"cluster": "nr"}),
+}
+
+
+@pytest.mark.parametrize("case", FIXEST)
+def test_against_fixest(case):
+    """`r/absorbed.R` made the answers."""
+    expected = json.loads((Path(__file__).parents[1] / "r/absorbed.json").read_text())[case]
+    wages = r_data("plm", "Males").assign(weight=lambda d: 1 + d.school % 3)
+    wages = wages[(wages.index + 1) % 7 != 0].query("nr > 200 or year == 1984")
+    absorbed, options = FIXEST[case]
+    fit = wages.reg.fit(f"wage ~ I(exper^2) + union + married | {absorbed}", **options)
+    close([fit.coef, fit.se, fit.p_values], [expected[name] for name in ("coef", "se", "p")], 1e-6)
+    close(fit.within_r2, expected["within_r2"], 1e-7)

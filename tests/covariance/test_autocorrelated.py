@@ -75,3 +75,14 @@ def test_refusals(data):
         data.reg.fit("y ~ x", cov_type="HAC", time="c", lags=25)
     with refuses("at least two times"):
         data.assign(t=1).reg.fit("y ~ x", cov_type="HAC", time="t")
+
+
+def test_times_are_in_their_own_order_and_not_the_alphabet_s(df):
+    months = pd.date_range("2020-01", periods=12, freq="MS").month_name()
+    frame = df.assign(month=pd.Categorical(months, months, ordered=True)).sample(frac=1)
+    close(
+        frame.reg.fit("y ~ z", cov_type="HAC", time="month").se,
+        df.reg.fit("y ~ z", cov_type="HAC").se,
+    )
+    with refuses("text has no order in time"):
+        frame.astype({"month": str}).reg.fit("y ~ z", cov_type="HAC", time="month")

@@ -1,6 +1,7 @@
 """The options that choose an estimator, and what each estimator can be paired with."""
 
 import pickle
+from typing import get_args
 
 import dask.dataframe as dd
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 
 import pdreg.dask  # noqa: F401
+from pdreg.covariance import CovarianceOptions, CovType, choose_estimator
 from tests.support import close, random_frame, refuses, warns_once
 
 CLUSTERED = [
@@ -147,3 +149,9 @@ def test_sizes_in_a_panel_with_common_shocks():
     *sizes, by_firm_alone = np.mean(rejected, axis=0)
     assert by_firm_alone > 0.5
     assert all(0.03 < size < 0.13 for size in sizes), sizes
+
+
+def test_every_name_gives_its_estimator():
+    for name in get_args(CovType):
+        clusters = ("c",) if name.startswith("CR") else ()
+        assert choose_estimator(CovarianceOptions(name, clusters)).name == name

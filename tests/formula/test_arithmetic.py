@@ -122,3 +122,9 @@ def test_booleans_count(df):
     assert values_of(frame, "I(-a + b)") == (1 * frame.b - 1 * frame.a).tolist()
     assert values_of(frame, "np.add(a, b)") == (1 * frame.b + 1 * frame.a).tolist()
     assert frame.reg.fit("y ~ I(a * b)").coef.index[1] == "I(a * b)[T.True]"
+
+
+def test_shifts_and_multiples_do_not_wrap_around(df):
+    close(df.reg.fit("y ~ I(x << 61)").coef, df.reg.fit("y ~ I(x * 2**61)").coef)
+    large = df.assign(a=df.x * 10**10 + 1, b=10**10)
+    close(large.reg.fit("y ~ np.lcm(a, b)").coef, large.reg.fit("y ~ I(a * b)").coef)

@@ -32,7 +32,7 @@ def test_names_that_differ_only_in_spaces_are_ambiguous(df):
         df.assign(**{"x ": df.z}).reg.fit("y ~ x")
 
 
-READ_AHEAD = ["read a small frame as one array", "read ahead the columns that are not wanted too"]
+DIRECT = "read numbers without a Series"
 
 
 @pytest.mark.parametrize("formula", ["y ~ x", "y ~ x * c + log(z)", "y ~ C(c) + I(t - c)"])
@@ -46,20 +46,19 @@ READ_AHEAD = ["read a small frame as one array", "read ahead the columns that ar
         lambda frame: pd.concat([frame, frame.w], axis=1),
     ],
 )
-def test_reading_ahead_changes_nothing(data, formula, change):
+def test_reading_arrays_changes_nothing(data, formula, change):
     frame = change(data[["y", "x", "z", "c", "w"]].assign(t=2**53 + np.arange(300) ** 5))
-    with forcing(True, *READ_AHEAD):
+    with forcing(True, DIRECT):
         ahead = frame.reg.fit(formula).tidy()
-    with forcing(False, *READ_AHEAD):
+    with forcing(False, DIRECT):
         close(frame.reg.fit(formula).tidy(), ahead, rtol=1e-12)
 
 
 @pytest.mark.parametrize("on", [True, False])
-def test_reading_ahead_can_be_forced(data, on):
+def test_reading_arrays_can_be_forced(data, on):
     table = Table(data[["y", "x", "z"]])
-    with forcing(on, *READ_AHEAD):
-        table.read_ahead(1)
-    assert (table.numeric("x") is not None) == on
+    with forcing(on, DIRECT):
+        assert (table.plain_numbers("x") is not None) == on
 
 
 @pytest.mark.parametrize("on", [True, False])

@@ -57,7 +57,7 @@ class Dummies:
         others = reduced.right_side(sums)
         if others.size:
             sizes = _sizes(sums, reduced.tables.weights)[:, None]
-            others = self._equations.solve(others / sizes) * sizes
+            others = self._equations.solve(others / sizes, tolerances.EFFECTS_ERROR) * sizes
         effects = reduced.all_effects(sums[reduced.largest], others)
         for own, levels in reversed(self._references):
             at_references = np.pad(effects[own.factor][:, levels], ((0, 0), (0, 1)))

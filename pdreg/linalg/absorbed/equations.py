@@ -28,13 +28,13 @@ class Equations:
         self._methods = _methods(reduced)
         self._method: Method | None = None
 
-    def solve(self, right: Floats) -> Floats:
+    def solve(self, right: Floats, tolerance: float) -> Floats:
         """For right sides that come from columns of length about 1."""
         solution = np.zeros_like(right)
         if not self.reduced.is_free.any():
             return solution
         while self._method is None or not conjugate_gradients(
-            self._method, right, solution, tolerances.EFFECTS_ERROR
+            self._method, right, solution, tolerance
         ):
             self._method = next(self._methods, None)
             if self._method is None:

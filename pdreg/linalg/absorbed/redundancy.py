@@ -50,7 +50,8 @@ def _null_vectors(equations: Equations, count: int, rng: np.random.Generator) ->
         if not len(vectors):
             break
         effects = vectors * inverse_roots
-        left = (effects - equations.solve(reduced.product(effects))) * root_weights
+        found = equations.solve(reduced.product(effects), tolerances.PROBE_ERROR)
+        left = (effects - found) * root_weights
         _, sizes, directions = np.linalg.svd(left, full_matrices=False)
         vectors = directions[sizes > least] * reduced.is_free
     return vectors * inverse_roots
