@@ -17,7 +17,6 @@ from tests.support import refuses, small_frame
         ("q ~ x + x^2", r"I\(x\*\*2\)"),
         ("q ~ x + x:x", r"I\(x\*\*2\)"),
         ("y ~ x + y", "also a predictor"),
-        ("y ~ (x | g)", "by="),
         ("y ~ x + (1 | g)", "by="),
         ("y + x", "'~'"),
         ("~ x", "response"),

@@ -75,10 +75,10 @@ class EffectLeverage:
         for first in range(0, len(distinct), step):
             means = self._means[distinct[first : first + step]]
             solved = np.asarray(means @ self._inverse[: means.shape[1]])
-            squares = means.multiply(solved[:, : means.shape[1]]) @ np.ones(means.shape[1])
+            squares = means.multiply(solved[:, : means.shape[1]]) @ np.ones((means.shape[1], 1))
             span = slice(starts[first], starts[min(first + step, len(distinct))])
             at, own = order[span], inverse[span] - first
-            terms[at] = np.asarray(squares)[own] - 2 * sum(solved[own, each[at]] for each in places)
+            terms[at] = np.ravel(squares)[own] - 2 * sum(solved[own, each[at]] for each in places)
         return terms
 
     @cached_property
