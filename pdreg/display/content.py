@@ -286,6 +286,9 @@ def _scale_notes(design: Design, options: Options) -> list[str]:
         notes.append(f"Weighted by {described(options.weights)}.")
     if options.frequency is not None:
         notes.append(f"Each row is counted as often as in {described(options.frequency)}.")
+    variables = design.encoder.variables.values()
+    if scaled := [own.expression.name for own in variables if own.scaling is not None]:
+        notes.append(f"In standard deviations from the mean: {listing(scaled, 8, str)}.")
     if formula.expressions[formula.response].code is not None:
         notes.append(f"Predictions and scores are on the scale of {formula.response_name}.")
     for key, kind in design.encoder.kinds.items():

@@ -4,7 +4,8 @@ They can have millions of levels, so they are read as clusters are, and have no 
 as `firm:year` has a level for each combination that occurs.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,15 @@ from pdreg.sources.labels import encode_column, fitted_places
 from pdreg.sources.pairs import Pairing, encode_pairs
 
 _MISSING, _UNSEEN = -2, -1
+UNSEEN_ADVICE = (
+    "Leave those rows out, or pass unseen='nan' to get NaN for them or unseen='mean' to average "
+    "over the fitted levels."
+)
 _ROWS_SHOWN = 1_000  # searched for the unseen levels that a message shows
+
+
+class UnseenLevelError(PdregError):
+    """Its message ends with advice for `predict`, which other callers replace."""
 
 
 class AbsorbedLevels(NamedTuple):
@@ -102,12 +111,19 @@ def with_absorbed_codes(absorbed: Absorbed, unseen: str, rows: Rows) -> Rows:
     return rows if is_kept.all() else rows.take(is_kept)
 
 
-def unseen_levels(name: str, levels: list[object], hint: str) -> PdregError:
-    return PdregError(
-        f"{name} has {listing(levels)}, which the fitted rows did not.{hint} Leave those rows "
-        "out, or pass unseen='nan' to get NaN for them or unseen='mean' to average over the "
-        "fitted levels."
+def unseen_levels(name: str, levels: list[object], hint: str) -> UnseenLevelError:
+    return UnseenLevelError(
+        f"{name} has {listing(levels)}, which the fitted rows did not.{hint} {UNSEEN_ADVICE}"
     )
+
+
+@contextmanager
+def advising_on_levels(advice: str) -> Iterator[None]:
+    """For a call that has no unseen= option."""
+    try:
+        yield
+    except UnseenLevelError as error:
+        raise PdregError(str(error).replace(UNSEEN_ADVICE, advice)) from None
 
 
 def _unseen(levels: AbsorbedLevels, rows: Rows) -> PdregError:

@@ -23,6 +23,14 @@ from pdreg.sources.spelling import composed
 _ARITHMETIC = re.compile(r"_b\d+_|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[-+*/(),=\s]")
 _MOST_REORDERED = 5  # variables of an interaction. Six have 720 orders, and none is ever typed
 _OTHER_SPELLINGS = {"**": r"(?:\*\*|\^)", "'": "['\"]", '"': "['\"]"}
+SMOOTH_FUNCTIONS: dict[str, np.ufunc] = {
+    name: getattr(np, name) for name in ("exp", "expm1", "log", "log2", "log10", "log1p", "sqrt")
+}
+_SMOOTH = re.compile(rf"\^|\b(?:np\.)?(?:{'|'.join(SMOOTH_FUNCTIONS)})(?=\s*\(.*_b\d+_)")
+
+
+class NotLinearError(PdregError):
+    """A hypothesis that `smooth.py` may still be able to read."""
 
 
 class Constraints(NamedTuple):
@@ -55,8 +63,8 @@ def constraints(text: str, coding: Coding) -> Constraints:
     if not isinstance(text, str):
         raise PdregError(f"A hypothesis is text, such as 'x1 = x2', not {type(text).__name__}.")
     names = coding.names
-    skeleton, used = _with_short_names(text, coding)
-    leftover = _ARITHMETIC.sub(" ", skeleton).split()
+    skeleton, used = with_short_names(text, coding)
+    leftover = _ARITHMETIC.sub(" ", _SMOOTH.sub(" ", skeleton)).split()
     if leftover:
         if {"<", ">", "!"} & set("".join(leftover)):
             raise PdregError(
@@ -74,7 +82,10 @@ def constraints(text: str, coding: Coding) -> Constraints:
         matrix = np.zeros((len(coefs), len(names)))
         matrix[:, used] = coefs
         return Constraints(matrix, constants)
-    raise PdregError(f"{text!r} is not a linear hypothesis ({reason}). Write it as 'x1 = 2 * x2'.")
+    raise NotLinearError(
+        f"{text!r} is not a linear hypothesis ({reason}). Write it as 'x1 = 2 * x2'. "
+        "Only t_test takes other expressions."
+    )
 
 
 @functools.lru_cache(maxsize=CACHED_FORMULAS)
@@ -87,7 +98,7 @@ def _parsed(skeleton: str, used: tuple[int, ...]) -> tuple[Floats, Floats]:
 
 def coefficient_meant(text: str, coding: Coding) -> str:
     """The coefficient that some text names as it was typed; else that text."""
-    skeleton, used = _with_short_names(text, coding)
+    skeleton, used = with_short_names(text, coding)
     return coding.names[used[0]] if used and skeleton.strip() == f"_b{used[0]}_" else text
 
 
@@ -107,7 +118,7 @@ def listed_in(text: str) -> list[str]:
     return parts
 
 
-def _with_short_names(text: str, coding: Coding) -> tuple[str, list[int]]:
+def with_short_names(text: str, coding: Coding) -> tuple[str, list[int]]:
     """The text with `_b3_` for the name at position 3, and the positions that it names."""
     text = composed(text)
     squeezed_text = _squeezed(text)

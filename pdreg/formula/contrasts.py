@@ -99,6 +99,16 @@ def contrast_of(factor: Factor, is_full: bool, name: str) -> Contrast:
     )
 
 
+def dummies_of(factor: Factor, name: str) -> tuple[list[str], int]:
+    """The names that its dummies have, or would have, and the place of their reference."""
+    if not isinstance(factor.contrast, patsy.Treatment):
+        factor = factor._replace(contrast=None)
+    contrast = contrast_of(factor, False, name)
+    assert contrast.picks is not None
+    (reference,) = np.delete(np.arange(contrast.level_count), contrast.picks)
+    return [name + suffix for suffix in contrast.suffixes], int(reference)
+
+
 def states_reference(factor: Factor) -> bool:
     return isinstance(factor.contrast, patsy.Treatment) and factor.contrast.reference is not None
 

@@ -109,6 +109,8 @@ class Encoder:
                     column = columns.numbers(column, f"The response {name}")
                 elif isinstance(kind, Numeric):
                     column = columns.numbers(column, f"{name}, as in the fit,")
+            if variable.scaling is not None and isinstance(column.kind, Numeric):
+                column = variable.scaling.applied_to(column)
             found[key] = column
         return found
 

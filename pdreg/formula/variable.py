@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from pdreg.arrays import EPS, Floats, power_of_two_near
 from pdreg.errors import PdregError
 from pdreg.formula import habits
 from pdreg.formula.declared import declare
@@ -38,8 +39,24 @@ from pdreg.formula.traits import Traits
 from pdreg.formula.transforms import StatefulTransform
 from pdreg.options import check_width
 from pdreg.rows import Source, in_memory
+from pdreg.sources.columns import Column, Numeric
 from pdreg.sources.panel import Panel
 from pdreg.sources.table import unknown_column
+
+
+class Scaling(NamedTuple):
+    """What `standardized()` takes from each of a variable's columns, and then divides it by."""
+
+    means: Floats
+    deviations: Floats  # infinite for a column that is constant, which so becomes 0
+
+    def applied_to(self, column: Column) -> Column:
+        assert isinstance(column.kind, Numeric)
+        values = (np.atleast_2d(column.data) - self.means[:, None]) / self.deviations[:, None]
+        # The absolute rounding stays, on values that are only as large as their deviation.
+        rounding = max(column.kind.rounding * (1 + np.abs(self.means / self.deviations).max()), EPS)
+        kind = Numeric(column.kind.width, power_of_two_near(rounding))
+        return Column(values.reshape(column.data.shape), kind, column.missing, column.invalid)
 
 
 class Variable(NamedTuple):
@@ -53,6 +70,7 @@ class Variable(NamedTuple):
     is_transparent: bool = True  # made only of parts that we know to work row by row
     lags: bool = False  # it calls `lag` or `diff`, and so needs a panel
     panel: Panel | None = None
+    scaling: Scaling | None = None
 
     @property
     def learns(self) -> bool:
@@ -80,6 +98,14 @@ class Variable(NamedTuple):
             return None
         root = self.expression.tree
         return self.learned.get(root.text) if isinstance(root, Call) else None
+
+    def scaled(self, scaling: Scaling) -> "Variable":
+        """With this scaling after any that it has."""
+        if self.scaling is not None:
+            means, deviations = self.scaling
+            moved = np.where(np.isfinite(deviations), scaling.means * deviations, 0.0)
+            scaling = Scaling(means + moved, deviations * scaling.deviations)
+        return self._replace(scaling=scaling)
 
     def having_learned(self, transforms: Mapping[str, StatefulTransform]) -> "Variable":
         """This variable with more transforms, each of which has now seen every partition."""

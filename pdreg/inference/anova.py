@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Floats, orthogonal_complement, orthonormal_columns, unit_rows
+from pdreg.arrays import Floats, orthogonal_complement, orthonormal_columns, positive, unit_rows
 from pdreg.errors import PdregError, listing, warn
 from pdreg.formula.coding import with_sum_contrasts
 from pdreg.formula.design import Design
@@ -54,11 +54,13 @@ def anova(model: Model, rows: Callable[[], Source], kind: int) -> pd.DataFrame:
     if singular:
         warn(f"The test of {listing(singular, show=str)} is NaN because {SINGULAR}")
     labels = [f"`{name}`" if name == "Residual" else name for name in names]
-    return pd.DataFrame(
-        [*table, (sums.df_resid, sums.rss, np.nan, np.nan)],
-        index=pd.Index([*labels, "Residual"], name="term"),
-        columns=["df", "ss", "f_value", "p_value"],
-    )
+    rows_of_table = np.array([*table, (sums.df_resid, sums.rss, np.nan, np.nan)])
+    dfs, all_squares, f_values, p_values = rows_of_table.T
+    partial_eta2 = all_squares / positive(all_squares + sums.rss)
+    partial_eta2[-1] = np.nan
+    columns = {"df": dfs.astype(int), "ss": all_squares, "f_value": f_values, "p_value": p_values}
+    columns |= {"ms": all_squares / positive(dfs), "partial_eta2": partial_eta2}
+    return pd.DataFrame(columns, index=pd.Index([*labels, "Residual"], name="term"), copy=False)
 
 
 def recoded(model: Model, rows: Callable[[], Source], sum_to_zero: bool = False) -> Model:

@@ -1,4 +1,4 @@
-"""t and F tests of linear hypotheses `L b = c` about the coefficients."""
+"""t and F tests of hypotheses `L b = c` about the coefficients, and t tests of smooth ones."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, cast
@@ -10,8 +10,16 @@ from scipy import linalg
 from pdreg.arrays import Floats, norms
 from pdreg.covariance import Covariance
 from pdreg.errors import PdregError, listing, warn
-from pdreg.formula.constraints import Constraints, constraints, listed_in
-from pdreg.inference.distributions import f_pvalue, t_table
+from pdreg.formula.constraints import (
+    Constraints,
+    NotLinearError,
+    constraints,
+    listed_in,
+    with_short_names,
+)
+from pdreg.formula.smooth import Linearised, linearised
+from pdreg.inference.distributions import f_pvalue
+from pdreg.inference.multiple import adjusted_table
 from pdreg.model import Model
 from pdreg.sources.frame import labels
 
@@ -41,18 +49,34 @@ def wald_test(covariance: Covariance, directions: Floats, sizes: Floats) -> FTes
     return FTest(f_value, float(f_pvalue(f_value, len(sizes), df)), len(sizes), df)
 
 
-def t_test(model: Model, hypothesis: Hypothesis, alternative: str, level: float) -> pd.DataFrame:
-    """`t = (l'b - c) / sqrt(l'Vl)` for each constraint."""
-    solution, covariance = model.solution, model.covariance
-    tested = each_constraint(model, hypothesis)
-    estimates = tested.matrix @ np.nan_to_num(solution.coef)
-    vectors = solution.whiten(tested.matrix)
+def t_test(
+    model: Model, hypothesis: Hypothesis, alternative: str, level: float, adjust: str = "none"
+) -> pd.DataFrame:
+    """`t = (f(b) - c) / sqrt(l'Vl)` for each constraint, where `l` is the gradient of `f`."""
+    covariance = model.covariance
+    names, *parts = zip(*(_linearised(model, text) for text in _texts(hypothesis)), strict=True)
+    estimates, matrix, constants = map(np.concatenate, parts)
+    vectors = model.solution.whiten(matrix)
     errors, df = covariance.standard_errors(vectors), covariance.degrees_of_freedom(vectors)
-    if np.isnan(errors).any() and covariance.sigma > 0:
+    if np.isnan(estimates).any():
+        warn("The test is NaN because its expression is undefined at the estimates.")
+    elif np.isnan(errors).any() and covariance.sigma > 0:
         warn(f"The test is NaN because {SINGULAR}")
-    table = t_table(estimates, errors, df, level, tested.constants, alternative)
-    index = pd.Index(tested.labels(model.design.coding.names), name="hypothesis")
+    table = adjusted_table(estimates, errors, df, level, adjust, constants, alternative)
+    index = pd.Index([name for own in names for name in own], name="hypothesis")
     return pd.DataFrame(np.array(list(table.values())).T, index, labels(table), copy=False)
+
+
+def _linearised(model: Model, text: str) -> Linearised:
+    coding, coef = model.design.coding, model.solution.coef
+    try:
+        tested = _testable(model, text)
+    except NotLinearError:
+        pass
+    else:
+        return Linearised(tested.labels(coding.names), tested.matrix @ np.nan_to_num(coef), *tested)
+    _check_not_aliased(model, with_short_names(text, coding)[1])
+    return linearised(text, coding, coef)
 
 
 def f_test(model: Model, hypothesis: Hypothesis) -> FTest:
@@ -118,15 +142,17 @@ def _whole_term(model: Model, text: object) -> Constraints | None:
 
 
 def _testable(model: Model, text: str) -> Constraints:
-    names = model.design.coding.names
     tested = constraints(text, model.design.coding)
-    aliased = np.flatnonzero(tested.matrix.any(axis=0) & model.solution.is_aliased)
-    if len(aliased):
-        raise PdregError(
-            f"{listing([names[at] for at in aliased], show=str)} is aliased, so "
-            "it has no estimate to test. Remove the terms that it duplicates."
-        )
+    _check_not_aliased(model, np.flatnonzero(tested.matrix.any(axis=0)).tolist())
     return tested
+
+
+def _check_not_aliased(model: Model, used: Sequence[int]) -> None:
+    if aliased := [model.design.coding.names[at] for at in used if model.solution.is_aliased[at]]:
+        raise PdregError(
+            f"{listing(aliased, show=str)} is aliased, so it has no estimate to test. "
+            "Remove the terms that it duplicates."
+        )
 
 
 def _independent(tested: Constraints) -> Constraints:

@@ -62,8 +62,8 @@ def wild_test(
     estimator, solution, source = one_way(model.options.estimator).without_singletons(
         model.solution, source
     )
-    table = t_test(model, hypothesis, "two-sided", level)
     tested = each_constraint(model, hypothesis)
+    table = t_test(model, hypothesis, "two-sided", level)
     estimates = table["estimate"].to_numpy()
     departures = estimates - tested.constants
     found = np.full((len(table), len(WildTest._fields)), np.nan)

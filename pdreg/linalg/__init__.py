@@ -6,13 +6,21 @@ package may ask of the result. Other packages import only the names below.
 
 from pdreg.linalg.absorbed.leverage import EffectLeverage
 from pdreg.linalg.absorbed.solution import AbsorbedSolution
+from pdreg.linalg.averages import (
+    Combinations,
+    column_sums,
+    columns_with,
+    design_rows,
+    of_differences,
+    of_means,
+)
 from pdreg.linalg.batches import Batch, row_products
 from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cluster
 from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_in
 from pdreg.linalg.moving import MovingProducts, moving_products
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
 from pdreg.linalg.predictor import LinearPredictor, errors_by_label
-from pdreg.linalg.problem import Problem, UnitScaled
+from pdreg.linalg.problem import Problem
 from pdreg.linalg.scores import ClusterScores
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import FittedBatch, Solution
@@ -20,6 +28,7 @@ from pdreg.linalg.stack import GroupPredictors, Stack, for_each_stack, solve_sta
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.sums import SumsOfSquares
 from pdreg.linalg.triangular import cholesky, inverse_root, qr_triangle, square_root
+from pdreg.linalg.unit_scaled import UnitScaled
 from pdreg.linalg.walk import map_runs
 from pdreg.linalg.whitening import WhitenedProducts, Whitening
 
@@ -28,6 +37,7 @@ __all__ = [
     "Batch",
     "ClusterScores",
     "Columns",
+    "Combinations",
     "EffectLeverage",
     "FittedBatch",
     "GroupPredictors",
@@ -44,7 +54,10 @@ __all__ = [
     "WhitenedProducts",
     "Whitening",
     "cholesky",
+    "column_sums",
     "columns_of_new_references",
+    "columns_with",
+    "design_rows",
     "errors_by_label",
     "factors_in",
     "for_each_stack",
@@ -52,6 +65,8 @@ __all__ = [
     "leverage_by_cluster",
     "map_runs",
     "moving_products",
+    "of_differences",
+    "of_means",
     "products_by_cluster",
     "qr_triangle",
     "resampled_stats",

@@ -68,6 +68,17 @@ class Batch:
             sums[:, block.at] = block.sums(values)
         return sums
 
+    def sums_by(self, weights: Floats, labels: Ints, count: int) -> Floats:
+        """`weights @ X` over the rows of each label: shape (count, width)."""
+        sums = np.empty((count, self.width))
+        for column, values in zip(self.plan.dense_at.tolist(), self.dense, strict=True):
+            sums[:, column] = np.bincount(labels, weights * values, count)
+        for block in self.coded:
+            cells = block.cells.count
+            by_cell = np.bincount(labels * cells + block.codes, block.times(weights), count * cells)
+            sums[:, block.at] = block.cells.to_columns(by_cell.reshape(count, cells).astype(float))
+        return sums
+
 
 def row_products(matrix: Floats) -> Floats:
     """`A A'`: shape (..., k, rows) gives (..., k, k)."""

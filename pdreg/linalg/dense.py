@@ -31,6 +31,7 @@ from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import FittedBatch, Solution
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.sums import SumsOfSquares
+from pdreg.linalg.unit_scaled import UnitScaled
 from pdreg.linalg.walk import map_batches
 from pdreg.linalg.whitening import WhitenedProducts, Whitening
 from pdreg.rows import ColumnKey, Rows, Source
@@ -155,6 +156,12 @@ class DenseSolution:
     def relations(self) -> Floats:
         relations = self._found.exact_relations(float(self.sums.weight), self._shifted)
         return relations[:, : self.layout.response]
+
+    def unit_scaled(self) -> UnitScaled:
+        nobs, weight = float(self.sums.nobs), float(self.sums.weight)
+        return UnitScaled.of(
+            self._shifted, self._found, nobs, weight, int(self.sums.rank) - self.rank
+        )
 
     @property
     def constant(self) -> Floats:

@@ -8,10 +8,8 @@
 Most fits end after the first step. Absorbed factors are taken out before it (`absorbed/`).
 """
 
-import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -31,23 +29,8 @@ from pdreg.linalg.refine import Care, care_needed, polish, refine
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import Solution
 from pdreg.linalg.sufficient import SufficientStats
+from pdreg.linalg.unit_scaled import UnitScaled
 from pdreg.rows import Source
-
-
-class UnitScaled(NamedTuple):
-    """A problem with every column at length 1 and aliasing made exact, for searching subsets."""
-
-    columns: Floats  # (directions, columns), in an orthonormal basis
-    response: Floats  # (directions,)
-    whitener: Floats  # (columns, rank)
-    coef: Floats  # of the fit on all the columns
-    relations: Floats  # (aliased, columns)
-    resid_norm: float
-    perfect_norm: float  # residuals this short are rounding
-    response_scale: float  # by which the response was divided
-    column_sizes: Floats  # the typical variation that each column had
-    is_kept: Bools
-    absorbed_rank: int
 
 
 class Problem:
@@ -173,27 +156,9 @@ class Problem:
 
     def unit_scaled(self) -> UnitScaled:
         found, stats = self._decomposition()
-        response, weight = self.shifted.layout.response, float(stats.weight)
-        scales, response_scale = found.scales[:response], float(found.scales[response])
-        is_kept = found.is_kept[:response]
-        relations = found.exact_relations(weight)[:, :response]
-        columns = np.where(is_kept, found.root[:, :response] / scales, 0.0)
-        columns[:, ~is_kept] = -columns @ relations.T
         absorbed_rank = 0 if self._within is None else self._within.span.rank
-        is_saturated = found.rank + absorbed_rank >= stats.nobs
-        perfect_norm = 0.0 if is_saturated else found.perfect_fit_norm(self.shifted, weight)
-        return UnitScaled(
-            columns=columns,
-            response=found.root[:, response] / response_scale,
-            whitener=found.whitener[:response] * scales[:, None],
-            coef=found.coef[:response] * scales / response_scale,
-            relations=relations,
-            resid_norm=float(found.resid_norm) / response_scale,
-            perfect_norm=perfect_norm / response_scale,
-            response_scale=response_scale,
-            column_sizes=found.lengths[:response] / math.sqrt(weight),
-            is_kept=is_kept,
-            absorbed_rank=absorbed_rank,
+        return UnitScaled.of(
+            self.shifted, found, float(stats.nobs), float(stats.weight), absorbed_rank
         )
 
     def cosines(self, first: Solution, second: Solution) -> Floats | None:

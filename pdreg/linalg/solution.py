@@ -16,6 +16,7 @@ from pdreg.linalg.layout import Layout
 from pdreg.linalg.predictor import LinearPredictor
 from pdreg.linalg.scores import ClusterScores
 from pdreg.linalg.sums import SumsOfSquares
+from pdreg.linalg.unit_scaled import UnitScaled
 from pdreg.linalg.whitening import WhitenedProducts, Whitening
 from pdreg.rows import ColumnKey, Rows, Source
 
@@ -59,6 +60,8 @@ class Solution(Protocol):
 
     def relations(self) -> Floats:
         """How each aliased column is made of the others, all at length 1: (aliased, columns)."""
+
+    def unit_scaled(self) -> UnitScaled: ...
 
     # In whitened coordinates.
 

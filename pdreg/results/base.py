@@ -35,6 +35,14 @@ _OURS = {
     "compare_f_test": "f_test(other_fit)",
     "wald_test": "f_test(hypothesis)",
     "score": "evaluate(new)",
+    **dict.fromkeys(("emmeans", "lsmeans", "marginal_means"), "means(by)"),
+    **dict.fromkeys(("margins", "get_margeff", "avg_slopes", "marginal_effects"), "slopes()"),
+    **dict.fromkeys(("pairs", "t_test_pairwise", "tukey_hsd", "comparisons"), "contrasts(of)"),
+    **dict.fromkeys(("nlcom", "lincom", "delta_method"), "t_test(expression)"),
+    **dict.fromkeys(("feature_importances_", "relimp"), "importance()"),
+    **dict.fromkeys(("model_matrix", "exog"), "design_matrix()"),
+    "fixef": "fixed_effects",
+    "wildboottest": "wild_test(hypothesis)",
 }
 
 

@@ -19,7 +19,7 @@ from pdreg.inference.influence import augmented, influence
 from pdreg.inference.nesting import f_test_between
 from pdreg.inference.profile import profile
 from pdreg.inference.undefined import blind_names, fit_warnings, warn_of
-from pdreg.model import Model
+from pdreg.interpretation.standardized import standardized
 from pdreg.model_selection.bootstrap import bootstrap
 from pdreg.model_selection.folds import FoldOptions
 from pdreg.model_selection.learning import learning_curve
@@ -36,8 +36,8 @@ from pdreg.options import (
     check_level,
     seed_from,
 )
+from pdreg.results.interpretation import FitInterpretation
 from pdreg.results.resampling import Bootstrap, LearningCurve
-from pdreg.results.statistics import FitStatistics
 from pdreg.results.validation import CrossValidation
 from pdreg.row_options import UNCHANGED, GivenOptions, Unchanged, with_changed_options
 from pdreg.rows import in_memory
@@ -47,7 +47,7 @@ from pdreg.sources.frame import labels, new_source, source_of
 NewData = pd.DataFrame | Mapping[str, object]
 
 
-class Fit(FitStatistics):
+class Fit(FitInterpretation):
     """A linear regression, as `df.reg.fit(formula)` returns it.
 
     Print it for a summary. `tidy`, `glance` and `augment` give tables by coefficient, by model
@@ -102,27 +102,40 @@ class Fit(FitStatistics):
         return warned_fit(refit(model.design, source, options, formula, Environment(env)))
 
     @quiet
+    def standardized(self) -> "Fit":
+        """The fit with the response and each numeric variable at mean 0 and deviation 1.
+
+        A variable is standardized after its transform, and before any interaction. Factors stay.
+        """
+        return warned_fit(standardized(self._model, self._source()))
+
+    @quiet
     def t_test(
         self,
         hypothesis: str | Sequence[str],
         *,
         alternative: Literal["two-sided", "less", "greater"] = "two-sided",
         level: float = 0.95,
+        adjust: Literal["none", "holm", "bonferroni"] = "none",
     ) -> pd.DataFrame:
-        """Test linear constraints one at a time. The result has `tidy()`'s columns.
+        """Test constraints one at a time. The result has `tidy()`'s columns.
 
         Parameters
         ----------
         hypothesis
             Constraints on coefficients, such as `"x1 = 2 * x2"`. `estimate` is the combination
-            of coefficients (`x1 - 2 * x2`), and it is tested against the constant.
+            of coefficients (`x1 - 2 * x2`), and it is tested against the constant. Any smooth
+            expression, such as `"x1 / x2 = 1"`, is tested by the delta method. No `=` means `= 0`.
         alternative
             What the combination is if the hypothesis is false. One side gives a one-sided interval.
         level
             The coverage of the intervals.
+        adjust
+            How the p-values and intervals allow for the number of constraints.
         """
         check_choice("alternative", alternative, ("two-sided", "less", "greater"))
-        return hypotheses.t_test(self._model, hypothesis, alternative, check_level(level))
+        check_choice("adjust", adjust, ("none", "holm", "bonferroni"))
+        return hypotheses.t_test(self._model, hypothesis, alternative, check_level(level), adjust)
 
     @quiet
     def wild_test(
@@ -170,7 +183,7 @@ class Fit(FitStatistics):
 
     @quiet
     def anova(self, type: Literal[1, 2, 3] = 2) -> pd.DataFrame:
-        """A row per term, then `Residual`: `df`, `ss`, `f_value` and `p_value`.
+        """A row per term, then `Residual`: `df`, `ss`, `f_value`, `p_value`, `ms`, `partial_eta2`.
 
         Parameters
         ----------
@@ -429,12 +442,6 @@ class Fit(FitStatistics):
 
     def _target(self) -> ValidationTarget:
         return ValidationTarget.of(self._sample)
-
-    def _for_new_rows(self) -> Model:
-        """The model, if it means the same on other rows. Only such a one is parted from its own."""
-        if self._rows is not None:
-            self._rows.require_rowwise("to predict")
-        return self._model
 
     def _without_rows(self) -> "Fit":
         return Fit(self._sample.parted_model(), None)

@@ -1,6 +1,6 @@
 """One fit for each group."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -21,6 +21,7 @@ from pdreg.model_selection.folds import FoldOptions
 from pdreg.options import PerRow, RandomState, Unseen, UnseenInFolds, check_choice, check_level
 from pdreg.results.base import Result
 from pdreg.results.fit import Fit, NewData
+from pdreg.results.interpretation import Columns
 from pdreg.sources.frame import new_source
 
 if TYPE_CHECKING:
@@ -115,6 +116,26 @@ class GroupedFit(Result, Mapping[Any, Fit]):
     def augment(self, prefix: str = "") -> pd.DataFrame:
         """The whole frame, with each row's `Fit.augment(prefix)` columns from its own group."""
         return augmented(self._groups.raw, tables.group_influence(self._groups), prefix)
+
+    def means(self, by: Columns, **options: Any) -> pd.DataFrame:
+        """Each group's `Fit.means`, under its key."""
+        return self._of_each(lambda fit: fit.means(by, **options))
+
+    def contrasts(self, of: Columns, **options: Any) -> pd.DataFrame:
+        """Each group's `Fit.contrasts`, under its key."""
+        return self._of_each(lambda fit: fit.contrasts(of, **options))
+
+    def slopes(self, of: Columns = None, **options: Any) -> pd.DataFrame:
+        """Each group's `Fit.slopes`, under its key."""
+        return self._of_each(lambda fit: fit.slopes(of, **options))
+
+    def importance(self, **options: Any) -> pd.DataFrame:
+        """Each group's `Fit.importance`, under its key."""
+        return self._of_each(lambda fit: fit.importance(**options))
+
+    def _of_each(self, compute: Callable[[Fit], pd.DataFrame]) -> pd.DataFrame:
+        keys = self._groups.grouping.keys[self._groups.fitted]
+        return pd.concat([compute(self[key]) for key in self], keys=keys, names=keys.names)
 
     @quiet
     def predict(self, new: NewData, *, unseen: Unseen = "raise") -> "pd.Series[float]":

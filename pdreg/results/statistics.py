@@ -241,6 +241,12 @@ class FitStatistics(Result):
     def _source(self) -> Source:
         return self._sample.source()
 
+    def _for_new_rows(self) -> Model:
+        """The model, if it means the same on other rows. Only such a one is parted from its own."""
+        if self._rows is not None:
+            self._rows.require_rowwise("to predict")
+        return self._model
+
     @cached_property
     def _overall(self) -> Wald:
         return overall_test(self._model.solution, self._model.covariance)

@@ -78,7 +78,9 @@ class EffectLeverage:
             squares = means.multiply(solved[:, : means.shape[1]]) @ np.ones((means.shape[1], 1))
             span = slice(starts[first], starts[min(first + step, len(distinct))])
             at, own = order[span], inverse[span] - first
-            terms[at] = np.ravel(squares)[own] - 2 * sum(solved[own, each[at]] for each in places)
+            terms[at] = np.asarray(squares).ravel()[own] - 2 * sum(
+                solved[own, each[at]] for each in places
+            )
         return terms
 
     @cached_property

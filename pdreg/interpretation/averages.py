@@ -1,0 +1,111 @@
+"""The mean row of the design at each point of a grid: shape (points, width).
+
+Over the *rows*, every other column keeps its values, so each mean is one that the sample could
+have had. *Balanced*, as in R's emmeans, the other factors' levels count alike and numbers are held
+at their means.
+"""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from pdreg.arrays import Bools, Floats
+from pdreg.errors import PdregError
+from pdreg.inference.spread import Spread
+from pdreg.interpretation.grid import Grid, Setter
+from pdreg.interpretation.predictors import Predictors
+from pdreg.linalg import ShiftedLayout, column_sums, columns_with, design_rows
+from pdreg.model import Model
+from pdreg.rows import Rows, Source
+from pdreg.sources import columns
+from pdreg.sources.column_types import ColumnType
+from pdreg.sources.frame import FrameSource
+
+
+def over_rows(model: Model, source: Source, grid: Grid) -> Floats:
+    setter, shifted = Setter(model.design.encoder, grid), model.solution.predictor.shifted
+    layout = shifted.layout
+    is_set = columns_with(layout, [*setter.constant, *setter.varying])
+    reads_rows = columns_with(layout, model.design.encoder.variables.keys() - {*setter.constant})
+    is_own = ~is_set & (np.arange(layout.width) < layout.response)
+    sums = source.reduce(partial(_sums, shifted, setter, is_own, is_set & reads_rows))
+    of_points = design_rows(shifted, setter.points, is_set & ~reads_rows).T
+    return np.asarray(sums[:, :-1] / sums[:, -1:] + of_points)
+
+
+def _sums(
+    shifted: ShiftedLayout, setter: Setter, is_own: Bools, is_mixed: Bools, rows: Rows
+) -> Floats:
+    """Of the columns that read the rows, and then of the weights: shape (points, width + 1)."""
+    sums = np.zeros((len(setter.points), shifted.width + 1))
+    sums[:, :-1] = column_sums(shifted, rows, is_own)
+    sums[:, -1] = len(rows) if rows.weights is None else rows.weights.sum()
+    if len(rows) and is_mixed.any():
+        for point, total in enumerate(sums):
+            total[:-1] += column_sums(shifted, setter.rows_at(point, rows), is_mixed)[0]
+    return sums
+
+
+def balanced(model: Model, source: Source, predictors: Predictors, grid: Grid) -> Floats:
+    """Each term is averaged over its own factors, so that all their cells are never listed."""
+    formula, encoder = model.design.formula, model.design.encoder
+    if any(variable.lags for variable in encoder.variables.values()):
+        raise PdregError("average='balanced' leaves a lag undefined. Use average='rows'.")
+    free = [name for name in predictors.readers if name not in grid.values]
+    held = _means_of(model, source, [name for name in free if not predictors.is_categorical(name)])
+    levels = {name: predictors.levels(name) for name in free if name not in held}
+
+    terms_over: dict[frozenset[str], list[int]] = {frozenset(): []}
+    for place, term in enumerate(formula.terms):
+        read = {name for key in term for name in formula.expressions[key].column_names}
+        terms_over.setdefault(frozenset(read & levels.keys()), []).append(place)
+    matrix = None
+    for factors, terms in terms_over.items():  # the first also gives the intercept
+        others = {name: own if name in factors else own[:1] for name, own in levels.items()}
+        cells = Grid.of(model, predictors, [], {**held, **others})
+        found = over_rows(model, _as_source(model, grid, cells), grid)
+        matrix = found if matrix is None else matrix
+        for place in terms:
+            at = model.design.coding.term_columns[place]
+            matrix[:, at] = found[:, at]
+    assert matrix is not None
+    return matrix
+
+
+def _as_source(model: Model, grid: Grid, cells: Grid) -> Source:
+    """The cells as rows, at the grid's first point."""
+    first = {name: own.iloc[:1] for name, own in grid.values.items()}
+    everything = Grid({**cells.values, **first}, [])
+    points = Setter(model.design.encoder, everything).points
+    return FrameSource(points)
+
+
+def _means_of(model: Model, source: Source, names: list[str]) -> dict[str, object]:
+    """Unweighted, as emmeans takes them."""
+    if not names:
+        return {}
+    spreads = source.reduce(
+        lambda rows: [_spread(rows, name) for name in names],
+        lambda first, second: list(map(Spread.merged, first, second)),
+    )
+    types = model.design.encoder.column_types
+    pairs = zip(names, spreads, strict=True)
+    return {name: _in_own_type(float(spread.mean[0]), types[name]) for name, spread in pairs}
+
+
+def _in_own_type(number: float, fitted: ColumnType) -> object:
+    """Times were counted in days. A mean of them is rounded to what the column can hold."""
+    if fitted.holds in ("numbers", "integers"):
+        return number
+    length = pd.Timedelta(days=number).round("s")
+    if fitted.holds == "durations":
+        return length
+    return (pd.Timestamp(0, tz="UTC") + length).tz_convert(fitted.zone)
+
+
+def _spread(rows: Rows, name: str) -> Spread:
+    column = columns.read(rows.table[name], name)
+    if column.missing is not None:  # gaps that an expression fills
+        rows = rows.take(~column.missing[rows.at])
+    return Spread.of(np.asarray(column.data[rows.at], float), rows.frequencies)

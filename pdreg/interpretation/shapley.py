@@ -1,0 +1,150 @@
+"""Each term's gain in explained squares, averaged over all orders of entry (Shapley, 1953).
+
+An interaction enters only after its margins. The gain of a term depends only on the *set* before
+it, so the exact mean needs the fit of every subset, and the number of orders that pass through
+each. All those fits come from one triangular root: to include its first column is to strike out a
+row and a column, and to leave it out is to make the rest triangular again.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pdreg.arrays import Floats, Ints
+from pdreg.fast_paths import FastPath
+from pdreg.linalg import qr_triangle
+from pdreg.progress import Progress
+
+MOST_EXACT_TERMS = 20
+# Orders are drawn until their decompositions have taken so many multiplications.
+_WORK_OF_DRAWS = 3e10
+_FEWEST_DRAWS, _MOST_DRAWS = 30, 2_000
+_SWEEPS = 200  # of the sampler of orders, whose chains mix within a few dozen
+# By numbers. Roots that are worked on together stay in cache.
+ROOTS_TOGETHER = FastPath("roots of subsets together", most=1 << 17)
+
+Margins = Sequence[frozenset[int]]  # for each term, those that must enter before it
+
+
+class Shares(NamedTuple):
+    gains: Floats  # of each term
+    errors: Floats  # of those means; 0 if they are exact
+
+
+def shapley(root: Floats, widths: Sequence[int], margins: Margins, seed: int) -> Shares:
+    """`root` has each term's independent columns in turn, and then the response."""
+    starts = np.cumsum([0, *widths])
+    columns = [
+        np.arange(start, start + width) for start, width in zip(starts, widths, strict=False)
+    ]
+    if len(widths) > MOST_EXACT_TERMS:
+        return _sampled(root, columns, margins, np.random.default_rng(seed))
+    order = np.argsort(widths, kind="stable")[::-1]  # the widest are decided while subsets are few
+    upper = qr_triangle(root[:, np.concatenate([*(columns[term] for term in order), [-1]])])
+    resid = _residual_squares(upper[..., None], [widths[term] for term in order]).ravel()
+    bits = {int(term): 1 << (len(order) - 1 - place) for place, term in enumerate(order)}
+    before = {bits[term]: sum(bits[own] for own in margins[term]) for term in bits}
+    gains = _mean_gains(resid, before)
+    return Shares(np.array([gains[bits[term]] for term in range(len(order))]), np.zeros(len(order)))
+
+
+def _residual_squares(roots: Floats, widths: Sequence[int]) -> Floats:
+    """For roots of shape (m, m, fits): shape (subsets, fits). The first term is the highest bit."""
+    if not widths:
+        return np.asarray(np.square(roots[0]))
+    width, *later = widths
+    without, with_it = _without_first(roots, width), roots[width:, width:]
+    if ROOTS_TOGETHER.pays_at(2 * without.size):
+        both = _residual_squares(np.concatenate([without, with_it], axis=2), later)
+        return np.vstack(np.split(both, 2, axis=1))
+    return np.vstack([_residual_squares(without, later), _residual_squares(with_it, later)])
+
+
+def _without_first(roots: Floats, count: int) -> Floats:
+    """The roots of all but the first columns, by a Householder reflection for each that is left."""
+    rest = roots[:, count:].copy()
+    size = rest.shape[1]
+    for column in range(size):
+        band = rest[column : column + count + 1, column:]
+        normal = band[:, 0].copy()
+        length = np.sqrt(np.einsum("if,if->f", normal, normal))
+        normal[0] += np.copysign(length, normal[0])
+        scale = np.maximum(length * np.abs(normal[0]), np.finfo(float).tiny)
+        band -= normal[:, None] * (np.einsum("if,ijf->jf", normal, band) / scale)
+    return rest[:size]
+
+
+def _mean_gains(resid: Floats, before: dict[int, int]) -> dict[int, float]:
+    """By each term's bit. `before` has the bits of its margins."""
+    after = {bit: sum(own for own in before if before[own] & bit) for bit in before}
+    ways_to, ways_from = _orders_of_subsets(before), _orders_of_subsets(after)[::-1]
+    gains = {}
+    for bit in before:
+        squares, reaching, leaving = (
+            own.reshape(-1, 2, bit) for own in (resid, ways_to, ways_from)
+        )
+        gain = squares[:, 0] - squares[:, 1]
+        gains[bit] = float(np.einsum("ij,ij,ij", reaching[:, 0], leaving[:, 1], gain) / ways_to[-1])
+    return gains
+
+
+def _orders_of_subsets(before: dict[int, int]) -> Floats:
+    """For each subset, the number of its orders in which every term follows those before it.
+
+    Only the terms that are tied to others need counting. The rest go anywhere among them.
+    """
+    tied = sorted(bit for bit in before if before[bit] or any(own & bit for own in before.values()))
+    place = {bit: 1 << number for number, bit in enumerate(tied)}
+    counts = np.zeros(1 << len(tied))
+    counts[0] = 1.0
+    subsets: Ints = np.zeros(1, np.intp)
+    for _ in tied:  # those of each size in turn
+        is_reached = np.zeros(len(counts), bool)
+        for bit in tied:
+            needed = sum(place[own] for own in tied if before[bit] & own)
+            ready = subsets[subsets & (needed | place[bit]) == needed]
+            counts[ready | place[bit]] += counts[ready]
+            is_reached[ready | place[bit]] = True
+        subsets = np.flatnonzero(is_reached)
+
+    among_tied, sizes, tied_sizes = np.zeros((3, 1), np.intp)
+    for bit in sorted(before):
+        among_tied = np.append(among_tied, among_tied + place.get(bit, 0))
+        sizes = np.append(sizes, sizes + 1)
+        tied_sizes = np.append(tied_sizes, tied_sizes + int(bit in place))
+    factorials = np.array([math.factorial(size) for size in range(len(before) + 1)], float)
+    return np.asarray(counts[among_tied] * factorials[sizes] / factorials[tied_sizes])
+
+
+def _sampled(
+    root: Floats, columns: list[Ints], margins: Margins, rng: np.random.Generator
+) -> Shares:
+    draws = int(np.clip(_WORK_OF_DRAWS / root.shape[1] ** 3, _FEWEST_DRAWS, _MOST_DRAWS))
+    term_of = np.repeat(np.arange(len(columns)), [len(own) for own in columns])
+    gains = np.empty((draws, len(columns)))
+    with Progress("Drawing orders of entry", draws) as progress:
+        for out, order in zip(gains, _random_orders(margins, draws, rng), strict=True):
+            at = np.concatenate([columns[term] for term in order])
+            along = qr_triangle(root[:, np.append(at, -1)])[:-1, -1]
+            out[:] = np.bincount(term_of[at], np.square(along), len(columns))
+            progress.advance()
+    return Shares(gains.mean(axis=0), gains.std(axis=0, ddof=1) / math.sqrt(draws))
+
+
+def _random_orders(margins: Margins, draws: int, rng: np.random.Generator) -> Ints:
+    """All allowed orders alike: shape (draws, terms).
+
+    Each term has a time of entry, drawn again and again between its margins' and the next's that
+    needs it. That is Gibbs' sampler, and each draw is a chain of its own.
+    """
+    count = len(margins)
+    needing = [[own for own in range(count) if term in margins[own]] for term in range(count)]
+    depths = np.array([len(own) for own in margins])[:, None]
+    times = (depths + rng.random((count, draws))) / (depths.max() + 1)
+    for _ in range(_SWEEPS if depths.any() else 0):
+        for term in range(count):
+            earliest = times[list(margins[term])].max(axis=0, initial=0.0)
+            times[term] = rng.uniform(earliest, times[needing[term]].min(axis=0, initial=1.0))
+    return np.asarray(times.argsort(axis=0).T)

@@ -1,0 +1,19 @@
+"""How exact a derivative or a share of R² is."""
+
+# Steps, as shares of a column's range. At the first, rounding and curvature each leave 1e-10.
+FIRST_STEP = 1e-5
+LONGEST_STEP = 1 / 8
+SHRINKING = 32
+MOST_SHRINKINGS = 12  # which reach a value 1e-18 of the range from the end of a logarithm
+# If the slopes on the two sides agree to this share, their mean is good to about its square.
+STRAIGHT = 1e-4
+ROUNDINGS = 8  # in a variable's values, which no step can take out of those slopes
+# A mean slope that a shorter step changes by less than this share is final.
+SETTLED = 1e-6
+TYPICAL_SAMPLE = 1_000
+# A slope is estimable if a change of this share of the column's range is.
+ESTIMABLE_CHANGE = 0.01
+
+# An aliased column is moved this far along a direction of its own, which explains nothing. Any set
+# of columns is then independent, and explains as before but for this squared.
+SEPARATION = 1e-8

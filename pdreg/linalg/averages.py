@@ -1,0 +1,94 @@
+"""Sums of rows of the design, and what a fit says of them.
+
+A prediction is linear in its row, so the mean of many predictions is that of their mean row. That
+row `l` has the estimate `l'b` and the whitened vector `H'l`, however many rows it came from.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from pdreg.arrays import Bools, Floats, Ints
+from pdreg.linalg.batches import Batch, dense_plan, usual_plan
+from pdreg.linalg.layout import Layout, Plan
+from pdreg.linalg.shifts import ShiftedLayout
+from pdreg.linalg.solution import Solution
+from pdreg.linalg.walk import map_batches
+from pdreg.rows import Rows
+
+
+class Combinations(NamedTuple):
+    estimates: Floats  # (k,)
+    vectors: Floats  # (k, rank)
+    is_estimable: Bools  # (k,)
+
+
+def columns_with(layout: Layout, variables: Collection[str]) -> Bools:
+    """The columns that any of these variables is a part of: shape (width,)."""
+    is_part = np.zeros(layout.width, bool)
+    for block in layout.design_blocks:
+        keys = (*block.numbers, *(block.cells.keys if block.cells else ()))
+        is_part[block.at] = any(key.name in variables for key in keys)
+    return is_part
+
+
+def column_sums(
+    shifted: ShiftedLayout, rows: Rows, is_wanted: Bools, labels: Ints | None = None, count: int = 1
+) -> Floats:
+    """`sum(w x)` over each label's rows, in the wanted blocks and else 0: shape (count, width)."""
+    plan = _for_some(usual_plan(shifted, len(rows)), is_wanted)
+
+    def of_batch(batch: Batch) -> Floats:
+        weights = batch.rows.weighted(np.ones(len(batch.rows)))
+        if labels is None:
+            return batch.sums(weights[None])
+        return batch.sums_by(weights, labels[batch.span], count)
+
+    total = np.zeros((count, shifted.width))
+    if is_wanted.any():
+        for sums in map_batches(rows, shifted.with_effects(None), of_batch, plan):
+            total[:, is_wanted] += sums[:, is_wanted]
+    return total
+
+
+def design_rows(shifted: ShiftedLayout, rows: Rows, is_wanted: Bools | None = None) -> Floats:
+    """The rows written out, in all or some of the blocks: shape (width, rows)."""
+    plan = dense_plan(shifted.layout)
+    if is_wanted is not None:
+        plan = _for_some(plan, is_wanted)
+    matrix = np.zeros((shifted.width, len(rows)))
+
+    def fill(batch: Batch) -> None:
+        matrix[plan.dense_at, batch.span] = batch.dense
+
+    if plan.dense:
+        map_batches(rows, shifted.with_effects(None), fill, plan)
+    return matrix
+
+
+def _for_some(plan: Plan, is_wanted: Bools) -> Plan:
+    dense, dense_at = [], list[int]()
+    for number, block, _ in plan.dense:
+        if is_wanted[block.at[0]]:
+            dense.append((number, block, len(dense_at)))
+            dense_at += block.at.tolist()
+    coded = [(number, block) for number, block in plan.coded if is_wanted[block.at[0]]]
+    return Plan(dense, coded, np.array(dense_at, np.intp), in_order=False)
+
+
+def of_differences(solution: Solution, matrix: Floats) -> Combinations:
+    """Each is a difference between mean rows, or a derivative of one: shape (k, width)."""
+    predictor = solution.predictor
+    is_estimable = np.asarray((np.abs(matrix @ predictor.relations.T) <= 1).all(axis=1))
+    return Combinations(matrix @ predictor.coef, matrix @ solution.whitening.whitener, is_estimable)
+
+
+def of_means(solution: Solution, matrix: Floats) -> Combinations:
+    """Each is a mean row, and has the mean of the fitted rows' absorbed effects, if any."""
+    shifted = solution.predictor.shifted
+    base = shifted.response_shift
+    if shifted.effects is not None:
+        matrix, base = matrix - shifted.effects.means, solution.response_mean
+    found = of_differences(solution, matrix)
+    return found._replace(estimates=found.estimates + base)
