@@ -31,6 +31,7 @@ nav:
   - Time, lags and event studies: time.md
   - Choosing models: choosing.md
   - Plots and displays: plots.md
+  - Tables for papers: reporting.md
   - One fit per group: groups.md
   - Dask: dask.md
   - From statsmodels, scikit-learn or R: switching.md

@@ -4,6 +4,7 @@
     fit.cv(k=5).r2                           # how well it will do on new rows
     df.reg.compare(["y ~ x1", "y ~ x1 + x2"])
     df.reg.select("y ~ .")
+    pdreg.table([fit, other]).to_latex()     # fits side by side, for a paper
 
 `pdreg.fit`, `pdreg.compare` and `pdreg.select` are the same, as typed functions of a frame.
 """
@@ -16,6 +17,7 @@ from pdreg.results.choice import Comparison, Selection
 from pdreg.results.fit import Fit
 from pdreg.results.grouped import GroupedFit
 from pdreg.results.resampling import Bootstrap, LearningCurve
+from pdreg.results.table import Table, table
 from pdreg.results.validation import CrossValidation
 
 __version__ = "0.1.0"
@@ -30,7 +32,9 @@ __all__ = [
     "PdregWarning",
     "Selection",
     "Summary",
+    "Table",
     "compare",
     "fit",
     "select",
+    "table",
 ]

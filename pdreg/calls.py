@@ -46,6 +46,21 @@ _PEERS: dict[tuple[str, ...], tuple[str, str]] = {
     ("scoring",): ("criterion", "criterion="),
     ("nvmax", "n_features_to_select"): ("max_df", "max_df="),
     ("R", "B", "reps", "times", "n_boot", "n_resamples"): ("n", "n="),
+    ("models", "results"): ("fits", "fits=, a list or a dict"),
+    ("model_names", "model_heads", "column_labels", "headers", "mtitles"): (
+        "fits",
+        "a dict of fits, whose keys head the columns",
+    ),
+    ("coef_map", "regressor_order", "covariate_order", "order"): ("keep", "keep=, in that order"),
+    ("coef_omit", "omit"): ("drop", "drop=, a list of terms or coefficients"),
+    ("coef_rename", "labels", "dict", "covariate_labels", "varlabels"): ("rename", "rename="),
+    ("gof_map", "fitstat", "model_stats", "info_dict", "keep_stat"): ("stats", "stats="),
+    ("signif_code", "star_cutoffs", "star", "significance_levels"): ("stars", "stars="),
+    ("fmt", "float_format", "coef_fmt", "decimals", "precision"): ("digits", "digits="),
+    ("output", "type", "tex", "format"): (
+        "fits",
+        "the result's to_latex(), to_markdown(), to_html() or to_frame()",
+    ),
 }
 
 

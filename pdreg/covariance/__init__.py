@@ -6,6 +6,7 @@ meat. `estimator.py` says what else it declares, and `choice.py` lists them by n
 """
 
 from pdreg.covariance.absorbed import widened
+from pdreg.covariance.autocorrelated import Autocorrelated
 from pdreg.covariance.choice import CovarianceOptions, CovType, choose_estimator
 from pdreg.covariance.clustered import Clustered
 from pdreg.covariance.estimator import Classical, Estimator
@@ -14,6 +15,7 @@ from pdreg.covariance.two_way import TwoWay
 from pdreg.covariance.visible import visibility
 
 __all__ = [
+    "Autocorrelated",
     "Classical",
     "Clustered",
     "CovType",

@@ -20,6 +20,32 @@ def fixed(digits: int) -> Callable[[float], str]:
     return lambda value: f"{value:z,.{digits}f}" if abs(value) < 1e7 else number(value)
 
 
+def decimals(digits: int) -> Callable[[float], str]:
+    """So many decimals, or two significant digits of a number that would then show as 0."""
+
+    def show(value: float) -> str:
+        if not abs(value) < 1e15:  # NaN too
+            return number(value)
+        if value == 0 or round(float(value), digits) != 0:
+            return f"{value:z,.{digits}f}"
+        exponent = int(f"{value:.1e}".partition("e")[2])
+        return f"{value:.{1 - exponent}f}" if exponent >= -7 else f"{value:.1e}"
+
+    return show
+
+
+def decimals_below_one(digits: int) -> Callable[[float], str]:
+    """The same for an R², which also gets more decimals where it would show as 1."""
+
+    def show(value: float) -> str:
+        for places in range(digits, max(digits, 6) + 1):
+            if not value < 1 or round(float(value), places) < 1:
+                return decimals(places)(value)
+        return ">0.999999"
+
+    return show
+
+
 def fraction(value: float) -> str:
     """An R², which is never rounded up to 1."""
     return ">0.9999" if 0.99995 <= value < 1 else fixed(4)(value)

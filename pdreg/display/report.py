@@ -26,9 +26,14 @@ _STYLE = (
 )
 
 
-def _in_ascii(text: str) -> str:
+def in_ascii(text: str) -> str:
     """Our own words, which must print in any encoding."""
     return text.replace("R²", "R2")
+
+
+def styled(body: str) -> str:
+    # The last two classes keep MathJax from reading a $ in a name as mathematics.
+    return f'<div class="pdreg tex2jax_ignore mathjax_ignore">{_STYLE}{body}</div>'
 
 
 class Cells(Protocol):
@@ -108,7 +113,7 @@ class Report:
             indent = " " * len(prefix)
             return [
                 textwrap.fill(
-                    _in_ascii(printable(line)),
+                    in_ascii(printable(line)),
                     WIDTH,
                     initial_indent=prefix,
                     subsequent_indent=indent,
@@ -120,7 +125,7 @@ class Report:
         paragraphs = [[*head, *filled(self.notes, "Note: ")]]
         for table in self.tables:
             if table.rows:
-                plain = replace(table, headings=list(map(_in_ascii, table.headings)))
+                plain = replace(table, headings=list(map(in_ascii, table.headings)))
                 paragraphs.append([*filled([table.caption]), plain.narrowed().render("simple")])
         return "\n\n".join("\n".join(lines) for lines in paragraphs)
 
@@ -136,8 +141,7 @@ class Report:
         ]
         for table in (table for table in self.tables if table.rows):
             parts += [*paragraphs([table.caption], "caption"), table.render("html")]
-        # The last two classes keep MathJax from reading a $ in a name as mathematics.
-        return f'<div class="pdreg tex2jax_ignore mathjax_ignore">{_STYLE}{"".join(parts)}</div>'
+        return styled("".join(parts))
 
     @property
     def _short_title(self) -> str:

@@ -36,6 +36,7 @@ from pdreg.options import (
     check_level,
     seed_from,
 )
+from pdreg.results.maketables import MaketablesPlugin
 from pdreg.results.resampling import Bootstrap, LearningCurve
 from pdreg.results.statistics import FitStatistics
 from pdreg.results.validation import CrossValidation
@@ -47,7 +48,7 @@ from pdreg.sources.frame import labels, new_source, source_of
 NewData = pd.DataFrame | Mapping[str, object]
 
 
-class Fit(FitStatistics):
+class Fit(MaketablesPlugin, FitStatistics):
     """A linear regression, as `df.reg.fit(formula)` returns it.
 
     Print it for a summary. `tidy`, `glance` and `augment` give tables by coefficient, by model
