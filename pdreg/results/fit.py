@@ -37,6 +37,7 @@ from pdreg.options import (
     seed_from,
 )
 from pdreg.results.interpretation import FitInterpretation
+from pdreg.results.maketables import MaketablesPlugin
 from pdreg.results.resampling import Bootstrap, LearningCurve
 from pdreg.results.validation import CrossValidation
 from pdreg.row_options import UNCHANGED, GivenOptions, Unchanged, with_changed_options
@@ -47,7 +48,7 @@ from pdreg.sources.frame import labels, new_source, source_of
 NewData = pd.DataFrame | Mapping[str, object]
 
 
-class Fit(FitInterpretation):
+class Fit(MaketablesPlugin, FitInterpretation):
     """A linear regression, as `df.reg.fit(formula)` returns it.
 
     Print it for a summary. `tidy`, `glance` and `augment` give tables by coefficient, by model
