@@ -90,6 +90,11 @@ class Encoder:
     def stateful_keys(self) -> list[str]:
         return [key for key, variable in self.variables.items() if variable.stateful_calls]
 
+    @property
+    def learns_levels(self) -> bool:
+        """Whether other rows could give a factor other levels, as they give `qcut` other bins."""
+        return any(isinstance(self.kinds[key], Factor) for key in self.stateful_keys)
+
     def evaluated(
         self, keys: Collection[str], table: Table, evaluations: Evaluations
     ) -> dict[str, Column]:

@@ -15,9 +15,10 @@ from pdreg.arrays import Bools
 from pdreg.errors import InvalidRowsError, PdregError
 from pdreg.formula.declared import Declared
 from pdreg.formula.interpreter import Interpreter, Unlearned, Waiting, invoke
-from pdreg.formula.operands import Form, Operand, in_any_column
+from pdreg.formula.operands import Operand, in_any_column
 from pdreg.formula.registry import traits_of
-from pdreg.formula.steps import Intermediate, Step, plain
+from pdreg.formula.steps import Intermediate, Step, plain, preferred_form
+from pdreg.formula.tallies import LabelCounts
 from pdreg.formula.transforms import Counted, StatefulTransform, TrainingRows, as_floats
 from pdreg.formula.variable import Variable
 from pdreg.rows import Rows
@@ -80,9 +81,15 @@ class Evaluation(Interpreter):
         else:
             column = columns.read(pd.Series(values, copy=False), self._name)
         if isinstance(column.kind, Numeric):
-            return self._numbers(column, column.kind, missing)
-        column = self._categories(column, column.kind, missing)
-        return column if declared is None else declared.applied_to(column, self._name)
+            column = self._numbers(column, column.kind, missing)
+        else:
+            column = self._categories(column, column.kind, missing)
+            if declared is not None:
+                column = declared.applied_to(column, self._name)
+        if self.undefined is not None:
+            column.missing = without(column.missing, self.undefined)
+            column.invalid = either(column.invalid, self.undefined)
+        return column
 
     @property
     def _name(self) -> str:
@@ -106,9 +113,10 @@ class Evaluation(Interpreter):
         return PdregError(f"{self._name} could not be computed. {reason}")
 
     def _learned(self, call: Unlearned, rows: Rows, partitioned: bool) -> StatefulTransform:
-        missing = Step(call.make, call.arguments).missing
-        training = TrainingRows(partial(self._training_values, rows, missing), partitioned)
-        form = Form(arrays=traits_of(call.make).takes_arrays)
+        step = Step(call.make, call.arguments)
+        counted = partial(self._training_values, rows, step.missing)
+        training = TrainingRows(counted, partitioned, partial(LabelCounts.of, rows))
+        form = preferred_form(step, traits_of(call.make), as_labels=False)
         arguments = [plain(argument, form) for argument in call.arguments]
         try:
             transform = invoke(partial(call.make, training), call.passing, *arguments)
@@ -199,7 +207,8 @@ class Evaluation(Interpreter):
         return 2.0 ** round(math.log2(rounding))  # so that fits to like data share a cached coding
 
     def _categories(self, column: Column, kind: Categorical, missing: Bools | None) -> Column:
-        if not kind.declared and not self.variable.is_transparent:
+        declares = any(transform.declares_levels for transform in self.variable.learned.values())
+        if not kind.declared and (declares or not self.variable.is_transparent):
             kind = kind._replace(declared=True)  # the user's code made this text on purpose
         codes = column.data if missing is None else np.where(missing, -1, column.data)
         return Column(codes, kind, either(missing, column.missing))

@@ -14,6 +14,7 @@ on the gap rows alone, with its undefined arguments mended, or with strict arith
 A call that has no gaps in its arguments or its result is never replayed.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -58,6 +59,12 @@ def judge(step: Step, outcome: Outcome, traits: Traits, handled: Bools | None) -
     if isinstance(values, pd.Series) and step.missing is not None and missing is not None:
         values = values.mask(missing)  # so that the next call sees the gaps
     return Judgement(replace(result, values=values, missing=missing), across_rows)
+
+
+def undefined_in(arguments: Iterable[object], handled: Bools | None) -> Bools | None:
+    """The rows at which an argument is infinite, or is NaN without being missing."""
+    operands = [argument for argument in arguments if isinstance(argument, Operand)]
+    return either(*(_undefined_rows(operand, handled) for operand in operands))
 
 
 def _new_gaps(
@@ -110,7 +117,7 @@ def _from_undefined_operands(
     step: Step, form: Form, nan: Bools, handled: Bools | None
 ) -> Bools | None:
     """Which of these NaN go when the undefined values of the operands are replaced."""
-    undefined = either(*(_undefined_rows(operand, handled) for operand in step.operands))
+    undefined = undefined_in(step.operands, handled)
     if undefined is None:
         return None
     mended = _replayed(step.changing(lambda operand: _mended(operand, handled)), form)

@@ -32,12 +32,7 @@ FUNCTIONS = {
     "inlist": "g.isin(['a', 'b'])",
     "inrange": "x.between(1, 5)",
     "missing": "x.isna()",
-    "cut": "pd.cut(x, [0, 10, 20])",
     "cbind": "one fit for each response",
-    "ns": (
-        "cr(x, knots=[...], constraints='center'), with the knots at x's quantiles (for df=3, at "
-        "its thirds): cr's own df= places them elsewhere"
-    ),
     "lead": "lag(x, -1), with time=",
     "shift": "lag(x), with time=",
     "offset": "the offset on the left, as in 'y - z ~ x'",
@@ -57,6 +52,8 @@ _KEYWORDS = {
     **dict.fromkeys([("C", word) for word in ("ref", "reference", "base")], _REFERENCE),
     ("scale", "scale"): "center(x), or scale(x, rescale=False)",
     ("bs", "intercept"): "include_intercept=",
+    ("cut", "breaks"): "cut(x, 4), or cut(x, [10, 20])",
+    ("impute", "strategy"): "impute(x, 'median') or impute(x, 'mean')",
     ("log", "base"): "log2(x), log10(x), or I(log(x) / log(3)) for another base",
 }
 

@@ -28,7 +28,7 @@ from pdreg.errors import PdregError
 from pdreg.formula import arithmetic
 from pdreg.formula.comparisons import as_compared, as_looked_up
 from pdreg.formula.declared import Declared, declare
-from pdreg.formula.gaps import judge
+from pdreg.formula.gaps import judge, undefined_in
 from pdreg.formula.lags import Lag, are_alike, moved, moved_gaps
 from pdreg.formula.operands import Form, Operand, from_series
 from pdreg.formula.registry import traits_of, traits_of_member
@@ -76,6 +76,8 @@ class Interpreter:
         self.table = table
         self.across_rows = False  # a step was seen to look at other rows
         self.unlearned: dict[str, Unlearned] = {}  # by the call's text
+        # Where a transform has hidden an undefined value, such as `log(-1)`, in a fill or a bin.
+        self.undefined: Bools | None = None
         self.rounding = 0.0  # the largest of the columns'
         self.labels: dict[str, Column] = {}  # the columns of text or categories, in codes
         self.columns = {name: self._read(name) for name in variable.expression.column_names}
@@ -234,12 +236,18 @@ class Interpreter:
         traits = traits_of(function)
         if not traits.stateful:
             return self._call(function, node.passing, arguments, traits, as_labels)
+        if traits.takes_factors:
+            arguments = [
+                _as_factor(one, self.table) if _is_declared(one) else one for one in arguments
+            ]
         if node.text not in self.variable.learned:
             self.unlearned[node.text] = Unlearned(function, node.passing, arguments)
             return self._wait(node, values, traits)
         result = self._call(
             self.variable.learned[node.text], node.passing, arguments, traits, False
         )
+        if isinstance(result, Operand) and (traits.fills_gaps or not result.is_numbers):
+            self.undefined = either(self.undefined, undefined_in(arguments, self.handled))
         if isinstance(result, Operand) and result.is_numbers and result.values.ndim == 1:
             result.index = self.table.index  # so that the methods of a Series can follow
         return result
@@ -331,6 +339,16 @@ def invoke(function: Callable[..., object], passing: Sequence[str], *arguments: 
 
 def _is_declared(value: object) -> bool:
     return isinstance(value, Intermediate) and isinstance(value.value, Declared)
+
+
+def _as_factor(value: Intermediate, table: Table) -> Operand:
+    """What `C(k)` gave, as a column of categories."""
+    values, contrast, levels = value.value
+    if contrast is not None or levels is not None:
+        raise PdregError("Put the contrast or the levels outside, as in C(lump(g), Sum).")
+    missing = value.step.missing
+    factor = pd.Series(pd.Categorical(values), table.index)
+    return Operand(factor if missing is None else factor.mask(missing), missing, table.index)
 
 
 def _place_of(asked: Lag, arguments: Sequence[object]) -> int:

@@ -179,7 +179,8 @@ class _Reader:
             if key in self.evaluations:
                 evaluation = self.evaluations[key]
                 inputs = {name: operand.missing for name, operand in evaluation.columns.items()}
-                masks |= inputs
+                if column.missing is not None:  # else it has filled their gaps
+                    masks |= inputs
                 made_here = without(column.missing, either(*inputs.values()))
                 masks[evaluation.variable.expression.name] = made_here
             elif column.missing is not None:

@@ -13,9 +13,12 @@ import pandas as pd
 import patsy
 
 from pdreg.errors import PdregError
+from pdreg.formula.bins import Cut, QuantileCut
 from pdreg.formula.declared import declare
+from pdreg.formula.imputation import Impute
 from pdreg.formula.lags import diff, lag
-from pdreg.formula.splines import BSpline, CyclicCubic, NaturalCubic, Tensor
+from pdreg.formula.pooling import Lump
+from pdreg.formula.splines import BSpline, CyclicCubic, NaturalCubic, NaturalSpline, Tensor
 from pdreg.formula.stateful import UsersTransform
 from pdreg.formula.traits import UNKNOWN, Traits
 from pdreg.formula.transforms import Center, Poly, Standardize
@@ -33,6 +36,7 @@ def _quote(name: object) -> None:
 _ROWWISE = Traits(rowwise=True)
 _TRANSFORM = Traits(stateful=True, rowwise=True, takes_arrays=True)
 _SPLINE = replace(_TRANSFORM, takes_parameters=True)
+_OF_FACTORS = Traits(stateful=True, rowwise=True, takes_factors=True)
 _LABELS = Traits(takes_integers=True, takes_labels=True)
 _DECLARE = replace(_LABELS, rowwise=True, takes_arrays=True, compares=True, takes_parameters=True)
 _LOOKUP = Traits(compares=True, takes_parameters=True)
@@ -48,7 +52,12 @@ _OURS: dict[str, tuple[object, Traits]] = {
     "bs": (BSpline, _SPLINE),
     "cr": (NaturalCubic, _SPLINE),
     "cc": (CyclicCubic, _SPLINE),
+    "ns": (NaturalSpline, _SPLINE),
     "te": (Tensor, _TRANSFORM),
+    "impute": (Impute, replace(_OF_FACTORS, fills_gaps=True)),
+    "lump": (Lump, replace(_OF_FACTORS, takes_integers=True, takes_labels=True)),
+    "cut": (Cut, replace(_SPLINE, compares=True)),
+    "qcut": (QuantileCut, _TRANSFORM),
     "lag": (lag, Traits(lags=True)),
     "diff": (diff, Traits(lags=True)),
     "log": (np.log, Traits(ufunc=np.log)),

@@ -1,8 +1,8 @@
 """Spline bases, with knots and bounds learned from the rows in use.
 
-They take patsy's arguments and give patsy's columns. patsy's own keep every value that they have
-seen, so here the knots are placed first, and only they are kept. Bounds merge across partitions,
-but quantiles do not, so on Dask the knots must be given.
+They take patsy's arguments and give patsy's columns; `ns` gives R's. patsy's own keep every value
+that they have seen, so here the knots are placed first, and only they are kept. Bounds merge across
+partitions, but quantiles do not, so on Dask the knots must be given.
 """
 
 import copy
@@ -11,25 +11,27 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
-import pandas as pd
 import patsy
 from numpy.typing import ArrayLike
 
 from pdreg.arrays import Floats
 from pdreg.errors import PdregError, listing
-from pdreg.formula.transforms import StatefulTransform, TrainingRows, as_floats
+from pdreg.formula.quantiles import quantiles
+from pdreg.formula.transforms import StatefulTransform, TrainingRows, as_floats, on_scale_of
 from pdreg.options import check_count, check_width
-from pdreg.sources.columns import DATE, Numeric, read
 
 Constraints = str | ArrayLike | None  # "center", or a matrix with a row for each constraint
+
+_CUBIC = 3
+_KNOT_NUDGE = 1 / 8  # of the way to the next knot: part of what R's `ns` means
 
 
 class _Spline(StatefulTransform):
     """A spline of one column, between two bounds."""
 
     def __init__(self, x: ArrayLike, values: Floats, lower: object, upper: object) -> None:
-        self._low = float(values.min() if lower is None else _on_scale_of(x, lower))
-        self._high = float(values.max() if upper is None else _on_scale_of(x, upper))
+        self._low = float(values.min(initial=np.inf) if lower is None else on_scale_of(x, lower))
+        self._high = float(values.max(initial=-np.inf) if upper is None else on_scale_of(x, upper))
 
     @classmethod
     def asked_width(cls, args: Sequence[object], kwargs: Mapping[str, object]) -> object:
@@ -64,7 +66,7 @@ class BSpline(_Spline):
         self._degree = check_count("The degree of bs()", degree, 0)
         self.spans_constant = bool(include_intercept)
         self.keeps_span = knots is not None
-        given = None if knots is None else _on_scale_of(x, knots)
+        given = None if knots is None else on_scale_of(x, knots)
         without_knots = self._degree + 1 if include_intercept else self._degree
         if df is not None:
             knot_count = check_count("df of bs()", df, without_knots) - without_knots
@@ -83,7 +85,7 @@ class BSpline(_Spline):
         if given is None and knot_count > 0:
             _refuse_partitioned(training, "Placing knots by df=")
         self._knots = (
-            _quantiles(values, knot_count, frequencies) if given is None else np.sort(given)
+            quantiles(values, knot_count, frequencies) if given is None else np.sort(given)
         )
         super().__init__(x, values, lower_bound, upper_bound)
 
@@ -111,6 +113,81 @@ class BSpline(_Spline):
         return np.asarray(splines(as_floats(x).ravel()))
 
 
+class NaturalSpline(_Spline):
+    """R's `ns`: cubic between the bounds, and straight beyond them.
+
+    Of the cubic B-splines B, less the first, it takes the combinations whose second derivative is
+    0 at both bounds. If C, of shape (B-splines, 2), holds those derivatives and C = QR, the columns
+    are `B Q[:, 2:]`: one more than there are inner knots.
+    """
+
+    def __init__(
+        self,
+        training: TrainingRows,
+        /,
+        x: ArrayLike,
+        df: int | None = None,
+        knots: ArrayLike | None = None,
+        lower_bound: object = None,
+        upper_bound: object = None,
+    ) -> None:
+        if (df is None) == (knots is None):
+            raise PdregError("ns() needs either df= or knots=, as in ns(x, df=4).")
+        if np.ndim(x) != 1:
+            raise PdregError("ns() takes one column. For several, multiply their ns() terms.")
+        values, frequencies = training.counted(x)
+        super().__init__(x, values, lower_bound, upper_bound)
+        self._combinations = np.empty((0, 0))  # (B-splines, columns), once it is finished
+        if df is None:
+            self._knots = np.sort(on_scale_of(x, knots).ravel())
+            check_width(len(self._knots) + 1, f"ns() with {len(self._knots):,} knots")
+            return
+        check_width(check_count("df of ns()", df, 1), f"ns() with {df:,} columns")
+        if df > 1:
+            _refuse_partitioned(training, "Placing knots by df=")
+        is_inside = (values >= self._low) & (values <= self._high)
+        copies = None if frequencies is None else frequencies[is_inside]
+        self._knots = self._off_the_bounds(quantiles(values[is_inside], df - 1, copies))
+
+    def _off_the_bounds(self, knots: Floats) -> Floats:
+        """Ties can put a quantile on a bound. As in R, it moves towards the next knot."""
+        for bound in (self._low, self._high):
+            others = knots[knots != bound]
+            if len(others):
+                nearest = others[np.abs(others - bound).argmin()]
+                knots = np.where(knots == bound, bound + (nearest - bound) * _KNOT_NUDGE, knots)
+        return knots
+
+    def finish(self) -> None:
+        is_inside = (self._knots > self._low) & (self._knots < self._high)
+        if not (is_inside.all() and self._low < self._high):
+            raise PdregError(
+                f"ns() spans {self._low:g} to {self._high:g}, which must be a range with the "
+                f"knots ({listing(self._knots.tolist())}) inside it. Give other knots=."
+            )
+        but_first = np.eye(len(self._knots) + _CUBIC + 1)[:, 1:]
+        curvatures = self._splines(but_first)([self._low, self._high], nu=2)
+        rotation, _ = np.linalg.qr(curvatures.T, mode="complete")
+        self._combinations = but_first @ rotation[:, 2:]
+
+    def __call__(self, x: ArrayLike, *args: object, **kwargs: object) -> Floats:
+        values = as_floats(x)
+        splines = self._splines(self._combinations)
+        nearest = values.clip(self._low, self._high)
+        columns = np.asarray(splines(nearest))
+        is_beyond = values != nearest
+        distances = (values - nearest)[is_beyond, None]
+        columns[is_beyond] += distances * splines(nearest[is_beyond], nu=1)
+        return columns
+
+    def _splines(self, coefficients: Floats) -> Any:
+        from scipy import interpolate
+
+        order = _CUBIC + 1
+        all_knots = np.concatenate([[self._low] * order, self._knots, [self._high] * order])
+        return interpolate.BSpline(all_knots, coefficients, _CUBIC)
+
+
 class _Cubic(_Spline):
     """A cubic regression spline, which patsy computes once the knots and constraints are known."""
 
@@ -136,7 +213,7 @@ class _Cubic(_Spline):
         super().__init__(x, values, lower_bound, upper_bound)
         self.spans_constant = constraints is None
         if df is None:
-            self._knots = _on_scale_of(x, knots)
+            self._knots = on_scale_of(x, knots)
         else:
             check_width(check_count(f"df of {name}()", df, 1), f"{name}() with {df:,} columns")
             _refuse_partitioned(training, "Placing knots by df=")
@@ -144,7 +221,7 @@ class _Cubic(_Spline):
             knot_count = df + constraint_count - self._COLUMNS_WITHOUT_KNOTS
             check_count(f"The number of inner knots of {name}()", knot_count, 0)
             distinct = np.unique(values[(values >= self._low) & (values <= self._high)])
-            self._knots = _quantiles(distinct, knot_count)
+            self._knots = quantiles(distinct, knot_count)
         self._constraints = constraints
         if _is_centring(constraints):
             _refuse_partitioned(training, "constraints='center'")
@@ -193,40 +270,9 @@ class Tensor(StatefulTransform):
         return np.asarray(patsy.te(*map(as_floats, bases), constraints=self._constraints))
 
 
-def _quantiles(values: Floats, count: int, frequencies: Floats | None = None) -> Floats:
-    """So many points that cut the values into equal shares."""
-    shares = np.linspace(0, 1, count + 2)[1:-1]
-    if frequencies is None:
-        return np.asarray(np.quantile(values, shares))
-    order = values.argsort()
-    ends = frequencies[order].cumsum()
-    ranks = shares * (ends[-1] - 1)  # among the sorted copies, from 0
-    below = values[order[ends.searchsorted(np.floor(ranks), "right")]]
-    above = values[order[ends.searchsorted(np.ceil(ranks), "right")]]
-    return np.asarray(below + (above - below) * (ranks % 1))
-
-
 def _is_centring(constraints: Constraints) -> bool:
     return isinstance(constraints, str) and constraints == "center"
 
 
 def _refuse_partitioned(training: TrainingRows, what: str) -> None:
-    if training.partitioned:
-        raise PdregError(
-            f"{what} needs all the rows at once, which a Dask frame cannot give. "
-            "Use a spline with knots= and no constraints, or poly()."
-        )
-
-
-def _on_scale_of(x: ArrayLike, places: Any) -> Floats:
-    """Knots or a bound as numbers of the same shape: in days, if `x` is dates or durations."""
-    kind = read(x, "x").kind if isinstance(x, pd.Series) else None
-    if not isinstance(kind, Numeric) or kind.unit is None:
-        return np.asarray(places, float)
-    given = pd.Series(np.ravel(np.asarray(places, object)).tolist())
-    if given.dtype.kind in "iuf":
-        if kind.unit == DATE:
-            raise PdregError("The knots and bounds of a spline of dates are dates: '1990-01-01'.")
-        return np.asarray(places, float)
-    times = pd.to_datetime(given, utc=True) if kind.unit == DATE else pd.to_timedelta(given)
-    return as_floats(times).reshape(np.shape(places))
+    training.require_all(what, "Use a spline with knots= and no constraints, or poly().")

@@ -34,6 +34,8 @@ class Traits:
     takes_integers: bool = False
     # It names levels by its argument's values, so all the code inside it gets integers too.
     takes_labels: bool = False
+    # It takes a factor, so `C(k)` reaches it as a Categorical with its gaps.
+    takes_factors: bool = False
     # It compares with values that the user typed, so it gets float32 as stored, and no days.
     compares: bool = False
     # Its arguments after the first are parameters, even if they are as long as the frame.

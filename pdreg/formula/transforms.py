@@ -17,9 +17,10 @@ from numpy.typing import ArrayLike
 from pdreg.arrays import Floats
 from pdreg.errors import PdregError
 from pdreg.formula.moments import Moments
+from pdreg.formula.tallies import LabelCounts
 from pdreg.formula.tolerances import CENTRING_ROUNDING
 from pdreg.options import check_copies, check_count, check_width
-from pdreg.sources.columns import numbers, read
+from pdreg.sources.columns import DATE, Numeric, numbers, read
 
 
 def as_floats(values: object) -> Floats:
@@ -27,6 +28,26 @@ def as_floats(values: object) -> Floats:
     if isinstance(values, pd.Series):
         values = numbers(read(values, str(values.name)), repr(values.name)).data
     return np.asarray(values, float)
+
+
+def unit_of(values: object) -> str | None:
+    """`DATE` or `DURATION`, if a transform's argument holds times."""
+    kind = read(values, "x").kind if isinstance(values, pd.Series) else None
+    return kind.unit if isinstance(kind, Numeric) else None
+
+
+def on_scale_of(x: ArrayLike, places: Any) -> Floats:
+    """Knots, edges or a bound as numbers of the same shape: in days, if `x` holds times."""
+    unit = unit_of(x)
+    if unit is None:
+        return np.asarray(places, float)
+    given = pd.Series(np.ravel(np.asarray(places, object)).tolist())
+    if given.dtype.kind in "iuf":
+        if unit == DATE:
+            raise PdregError("The knots, edges and bounds of dates are dates: '1990-01-01'.")
+        return np.asarray(places, float)
+    times = pd.to_datetime(given, utc=True) if unit == DATE else pd.to_timedelta(given)
+    return as_floats(times).reshape(np.shape(places))
 
 
 class Counted(NamedTuple):
@@ -39,6 +60,14 @@ class TrainingRows(NamedTuple):
 
     counted: Callable[[object], Counted]  # an argument's numbers at those rows
     partitioned: bool  # there are other partitions, so what is learned must add up
+    label_counts: Callable[[object], LabelCounts]  # an argument's labels at those rows
+
+    def require_all(self, what: str, fix: str) -> None:
+        """Refuse to learn what does not add up across partitions."""
+        if self.partitioned:
+            raise PdregError(
+                f"{what} needs all the rows at once, which a Dask frame cannot give. {fix}"
+            )
 
     def values_of(self, argument: object) -> Floats:
         """The numbers with each written out by its frequency, for code that cannot count."""
@@ -56,6 +85,8 @@ class StatefulTransform:
     keeps_span = False
     # Whether its columns add up to the constant, so that one is aliased beside an intercept.
     spans_constant = False
+    # Whether it makes categories on purpose, even of labels that look like numbers.
+    declares_levels = False
     # How much it magnifies the relative rounding error of its argument.
     magnification = 1.0
 

@@ -85,7 +85,7 @@ class Procedure(NamedTuple):
         return not isinstance(self.choose, FixedColumns)
 
     def fit(self, training: Problem) -> Trained:
-        if not self.shares_columns:
+        if not self.shares_columns or (self.relearn is not None and self.relearn.learns_levels):
             return self._refitted(training)
         encoder, given = None, training
         if self.relearn is not None:

@@ -18,7 +18,7 @@ from pdreg.model_selection.folds import FoldOptions, Folds, Split, make_folds
 from pdreg.model_selection.heldout import ByFold, HeldOut, LeaveOneOut, Refit
 from pdreg.model_selection.procedure import MaybeStats, Procedure
 from pdreg.model_selection.scoring import Scores, scores, tally
-from pdreg.model_selection.trained import SharedColumns, Trained
+from pdreg.model_selection.trained import OwnColumns, SharedColumns, Trained
 from pdreg.progress import Progress
 from pdreg.rows import POSITION, ColumnKey, Rows, Source
 from pdreg.sample import Sample
@@ -61,11 +61,21 @@ class ValidationTarget(NamedTuple):
 
     def coefficients(self, trained: Trained) -> Floats:
         """Its one model's: NaN where its rows cannot tell, and 0 where a search left one out."""
+        if isinstance(trained, OwnColumns):  # its rows gave a factor levels of their own
+            return self._by_name(trained.models[0])
         assert isinstance(trained, SharedColumns)  # as under unseen="nan"
         coef: Floats = trained.predictor.real_coef(self.sizes)[0]
         if not self.procedure.is_search:
             coef[self.sizes == 0] = np.nan
         return coef
+
+    def _by_name(self, refit: Model) -> Floats:
+        found = dict(zip(refit.design.coding.names, refit.solution.coef, strict=True))
+        whole = self.designs[0]
+        for term, columns in zip(whole.formula.terms, whole.coding.term_columns, strict=True):
+            if term not in refit.design.formula.terms:
+                found |= {whole.coding.names[column]: 0.0 for column in columns}
+        return np.array([found.get(name, np.nan) for name in self.names])
 
 
 class Validation(NamedTuple):

@@ -2,10 +2,9 @@
 
 import re
 
-import pandas as pd
 import pytest
 
-from tests.support import printed, refuses
+from tests.support import refuses
 
 
 @pytest.mark.parametrize(
@@ -25,6 +24,7 @@ from tests.support import printed, refuses
         ("log(x, base=2)", "log2(x)"),
         ("C(g, ref='b')", "Treatment('b')"),
         ("C(g, contr.sum)", "C(g, Sum)"),
+        ("cut(x, breaks=3)", "cut(x, 4)"),
         ("i.g", "C(g)"),
         ("ib2.w", "C(w, Treatment(2))"),
         ("L.x", "lag(x)"),
@@ -44,12 +44,3 @@ def test_a_habit_gets_our_spelling(df, typed, ours):
 def test_a_habit_in_quotes_is_none(df):
     with refuses("no column 'xx'"):
         df.reg.fit("y ~ I(g == 'a && b') + xx")
-
-
-def test_the_hint_for_ns_leads_to_rs_fit(df):
-    frame = pd.DataFrame({"y": df.y, "z": [1, 1, 1, 1, 2, 2, 2, 3, 4, 6, 9, 14]})
-    with refuses(r"cr\(x, knots=\[...\], constraints='center'\).*thirds"):
-        frame.reg.fit("y ~ ns(z, df=3)")
-    env = {"thirds": frame.z.quantile([1 / 3, 2 / 3]).tolist()}
-    fit = frame.reg.fit("y ~ cr(z, knots=thirds, constraints='center')", env=env)
-    assert fit.r2 == printed(0.759204)  # R's lm(y ~ splines::ns(z, df = 3))
