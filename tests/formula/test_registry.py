@@ -52,7 +52,7 @@ def test_a_search_and_a_comparison_learn_again():
 @pytest.mark.filterwarnings("ignore:.*lacks its reference level")  # each group has its own bins
 @pytest.mark.parametrize("term", TERMS)
 def test_frequencies_and_groups(term):
-    frame, formula = gappy(), f"y ~ z + {term}"
+    frame, formula = gappy(400), f"y ~ z + {term}"
     copies = frame.loc[frame.index.repeat(frame.n)]
     close(frame.reg.fit(formula, frequency="n").tidy(), copies.reg.fit(formula).tidy())
     frame = frame.assign(half=frame.index % 2)
