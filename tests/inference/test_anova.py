@@ -46,3 +46,10 @@ def test_type_2_is_a_difference_of_refits(data, right):
         )
         assert row.df == with_it.df_model - without.df_model
         close(row.ss, without.rss - with_it.rss, atol=1e-9)
+
+
+def test_mean_squares_and_effect_sizes(data):
+    fit = data.reg.fit("y ~ x + g")
+    table = fit.anova()
+    close(table.ms.iloc[:-1] / table.ms["Residual"], table.f_value.iloc[:-1])
+    close(table.partial_eta2["g"], 1 - fit.rss / data.reg.fit("y ~ x").rss)
