@@ -28,12 +28,15 @@ nav:
   - Weights, robust errors and tests: inference.md
   - Prediction and diagnostics: prediction.md
   - Cross-validation: cross-validation.md
-  - Time, lags and event studies: time.md
+  - Panels and event studies: panels.md
+  - Time and lags: time.md
   - Choosing models: choosing.md
+  - Interpreting a model: interpreting.md
   - Plots and displays: plots.md
   - Tables for papers: reporting.md
   - One fit per group: groups.md
   - Dask: dask.md
+  - What works with what: pairings.md
   - From statsmodels, scikit-learn or R: switching.md
   - Where results differ: differences.md
   - Numerics and limits: numerics.md

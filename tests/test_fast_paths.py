@@ -59,6 +59,7 @@ def answers(frame, formula, options):
         warnings.simplefilter("always", pdreg.PdregWarning)
         fit, fits = frame.reg.fit(formula, **options), frame.reg.fit(formula, by="b", **options)
         numeric = frame[["y", "x", "z"]].dropna().reg.fit("y ~ .")
+        draws_can_serve = options.get("cov_type") != "HAC" and np.ndim(options.get("cluster")) == 0
         tables = [
             fit.tidy()[["estimate", "std_error"]],
             fit.glance().drop(columns="f_pvalue"),
@@ -68,7 +69,7 @@ def answers(frame, formula, options):
             fit.predict(frame, unseen="nan"),
             fit.cv(4).glance(),
             fit.loo(groups=False, time=False).glance(),
-            fit.bootstrap(3).coef,
+            (fit if draws_can_serve else numeric).bootstrap(3).coef,
             frame.reg.compare([formula, "y ~ z"], **options).table.drop(columns="p_value"),
             frame.reg.select(formula, **options).path.rss,
             fits.tidy()[["estimate", "std_error"]],

@@ -25,7 +25,7 @@ from pdreg.errors import PdregError, counted
 from pdreg.linalg import MovingProducts, Solution, SumsOfSquares, WhitenedProducts, moving_products
 from pdreg.options import described
 from pdreg.rows import FREQUENCY, POSITION, Rows, Source, role, with_positions
-from pdreg.sources.timeline import Timeline, places_in_time, timeline_of
+from pdreg.sources.timeline import Timeline, check_evenly_counted, places_in_time, timeline_of
 
 # Each row's place among the times in use.
 TIME_CODE = role("time", 1)
@@ -54,6 +54,10 @@ class Autocorrelated(Estimator):
             return self.given_lags
         return int(round(4 * (self.count / 100) ** (2 / 9), 9))
 
+    @property
+    def can_be_resampled(self) -> bool:
+        return False
+
     def describe(self) -> str:
         order = "the rows' order" if self.time is None else described(self.time)
         is_known = self.count or self.given_lags is not None
@@ -69,6 +73,7 @@ class Autocorrelated(Estimator):
             count, steps = source.reduce(len), None
         else:
             timeline = timeline_of(source, self.time)
+            check_evenly_counted(timeline.times, timeline.is_regular)
             source = source.derive(partial(_with_time_codes, self.time, timeline.times))
             count, steps = len(timeline.times), _steps_between(timeline)
         if count < 2:

@@ -48,6 +48,11 @@ class Estimator(ABC):
         return False
 
     @property
+    def can_be_resampled(self) -> bool:
+        """Whether drawing rows, or the clusters of `cluster_column`, keeps what is correlated."""
+        return True
+
+    @property
     def serves_stacks(self) -> bool:
         """Whether it has an `estimate_stack`. If not, `by=` fits its groups one by one."""
         return self.is_classical

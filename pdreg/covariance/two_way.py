@@ -41,7 +41,7 @@ _FEW = (
 
 @dataclass(frozen=True, kw_only=True)
 class TwoWay(Clustered):
-    """Resampling keeps the first way's clusters whole."""
+    """Cross-validation keeps the first way's clusters whole."""
 
     second_column: str
     second_count: int = 0
@@ -54,6 +54,10 @@ class TwoWay(Clustered):
     @property
     def fewest_clusters(self) -> int:
         return min(self.count, self.second_count)
+
+    @property
+    def can_be_resampled(self) -> bool:
+        return False
 
     def describe(self) -> str:
         names = f"{described(self.column)} and by {described(self.second_column)}"

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pdreg.arrays import Floats
-from pdreg.errors import counted, listing, warn
+from pdreg.errors import PdregError, counted, listing, warn
 from pdreg.inference.undefined import blind_names
 from pdreg.linalg import resampled_stats
 from pdreg.model_selection import tuning
@@ -22,6 +22,11 @@ def bootstrap(target: ValidationTarget, draws: int, random_state: RandomState) -
     """The coefficients of each draw of rows, or of clusters if the fit has them."""
     source, options = target.source, target.model.options
     in_memory(source, "bootstrap()")
+    if not options.estimator.can_be_resampled:
+        raise PdregError(
+            "bootstrap() draws independent rows or clusters, so it is not available with HAC "
+            "errors or two-way clusters. Use conf_int(), or cluster by one column."
+        )
     clusters = options.estimator.n_clusters
     if options.frequency is not None and not clusters:
         source = written_out(source, "bootstrap()", "Use cov_type='HC3' for robust errors.")

@@ -15,7 +15,7 @@ from pdreg.options import described
 from pdreg.rows import is_held
 from pdreg.sources.columns import either
 from pdreg.sources.table import Table
-from pdreg.sources.timeline import read_times, smallest_spacing, steps_back
+from pdreg.sources.timeline import check_evenly_counted, read_times, smallest_spacing, steps_back
 from pdreg.sources.tuning import PANEL_GRID
 
 
@@ -30,7 +30,9 @@ class Panel(NamedTuple):
     @classmethod
     def of(cls, table: Table, time: str, unit: str | None) -> "Panel":
         times = read_times(table if table.part_of is None else table.part_of.whole, time)
-        return cls(time, unit, times.kind, smallest_spacing(times.distinct(), times.is_regular))
+        distinct = times.distinct()
+        check_evenly_counted(distinct, times.is_regular)
+        return cls(time, unit, times.kind, smallest_spacing(distinct, times.is_regular))
 
     def earlier_rows(self, table: Table, k: int) -> Ints:
         """For each of the table's rows, the position of the one `k` steps before; else -1."""

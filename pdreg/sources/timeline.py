@@ -21,6 +21,9 @@ from pdreg.sources.times import as_times, naive_times
 
 # No spacing is this large, and sums of a few such numbers stay exact in int64.
 _FARTHEST = 2**61
+# The last digits of 20214, 202112 and 20211231: how many, their largest value, and what they count.
+_CALENDAR_CODES = ((1, 4, "quarter"), (2, 53, "month or a week"), (2, 31, "day"))
+_YEARS = range(1800, 2200)
 
 
 class Times(NamedTuple):
@@ -106,6 +109,22 @@ def smallest_spacing(distinct: Array, is_regular: bool) -> int | None:
     if not is_regular:
         return None
     return int(np.diff(distinct).min()) if len(distinct) > 1 else 1
+
+
+def check_evenly_counted(distinct: Array, is_regular: bool) -> None:
+    """Refuse dates that are written as numbers, whose steps at the end of a period are long."""
+    if not is_regular or len(np.unique(np.diff(distinct))) < 2:
+        return
+    for digits, most, name in _CALENDAR_CODES:
+        periods, within = np.divmod(distinct, 10**digits)
+        years = periods // 100 if name == "day" else periods
+        is_coded = ((within >= 1) & (within <= most)).all() and periods[0] < periods[-1]
+        if is_coded and years[0] >= _YEARS.start and years[-1] < _YEARS.stop:
+            raise PdregError(
+                f"time= has numbers such as {distinct[-1]}, which look like a year and a {name}. "
+                "They do not count evenly, so make them periods or dates: see pd.to_datetime's "
+                "format=, and .dt.to_period()."
+            )
 
 
 def count_before(distinct: Array, step: int | None, k: int) -> Ints:

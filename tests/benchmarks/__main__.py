@@ -8,7 +8,7 @@ python -m tests.benchmarks --dask      # 100,000,000 rows of Parquet: 9 GB of te
 import argparse
 import warnings
 
-from tests.benchmarks import after, choosing, dependent, fits, panels, scale
+from tests.benchmarks import after, choosing, dependent, fits, interpreting, panels, scale
 from tests.benchmarks.harness import hardware, report
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
@@ -22,6 +22,14 @@ if __name__ == "__main__":
     jobs = (
         scale.DASK_JOBS
         if arguments.dask
-        else [*fits.JOBS, *after.JOBS, *dependent.JOBS, *panels.JOBS, *choosing.JOBS, *scale.JOBS]
+        else [
+            *fits.JOBS,
+            *after.JOBS,
+            *dependent.JOBS,
+            *panels.JOBS,
+            *interpreting.JOBS,
+            *choosing.JOBS,
+            *scale.JOBS,
+        ]
     )
     report([job for job in jobs if any(word in job.name for word in arguments.words or [""])])

@@ -86,3 +86,19 @@ def test_times_are_in_their_own_order_and_not_the_alphabet_s(df):
     )
     with refuses("text has no order in time"):
         frame.astype({"month": str}).reg.fit("y ~ z", cov_type="HAC", time="month")
+
+
+@pytest.mark.parametrize("pattern", ["%Y%m", "%Y%m%d", "%Y%q"])
+@pytest.mark.parametrize(("terms", "cov_type"), [("z", "HAC"), ("lag(z)", None)])
+def test_dates_written_as_numbers_are_refused(df, pattern, terms, cov_type):
+    step = {"%Y%m": "M", "%Y%m%d": "D", "%Y%q": "Q"}[pattern]
+    periods = pd.period_range("2020-10-25", periods=12, freq=step)
+    with refuses("look like a year and a .* make them periods or dates"):
+        df.reg.fit(f"y ~ {terms}", cov_type=cov_type, time=periods.strftime(pattern).astype(int))
+    assert df.reg.fit(f"y ~ {terms}", cov_type=cov_type, time=periods).nobs >= 11
+
+
+@pytest.mark.parametrize("options", [{"cov_type": "HAC"}, {"cluster": ["c", "g"]}], ids=str)
+def test_the_bootstrap_would_ignore_the_correlation(data, options):
+    with refuses("bootstrap.*not available with HAC errors or two-way clusters"):
+        data.reg.fit("y ~ x", **options).bootstrap()
