@@ -67,6 +67,10 @@ def answers(frame, formula, options):
             fit.augment().iloc[:, -6:],
             fit.predict_interval(frame, kind="confidence", unseen="nan"),
             fit.predict(frame, unseen="nan"),
+            fit.slopes(by="b")[["estimate", "std_error"]],
+            (fit.means("z", at={"z": [8, 9]}) if "z" in formula else fit.means("g"))[
+                ["estimate", "std_error"]
+            ],
             fit.cv(4).glance(),
             fit.loo(groups=False, time=False).glance(),
             (fit if draws_can_serve else numeric).bootstrap(3).coef,

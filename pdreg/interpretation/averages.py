@@ -10,12 +10,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Bools, Floats
+from pdreg.arrays import Floats
 from pdreg.errors import PdregError
 from pdreg.inference.spread import Spread
-from pdreg.interpretation.grid import Grid, Setter
+from pdreg.interpretation.grid import Grid
 from pdreg.interpretation.predictors import Predictors
-from pdreg.linalg import ShiftedLayout, column_sums, columns_with, design_rows
+from pdreg.interpretation.setting import Setter, total_weights
+from pdreg.linalg import ShiftedLayout, column_sums
 from pdreg.model import Model
 from pdreg.rows import Rows, Source
 from pdreg.sources import columns
@@ -24,27 +25,16 @@ from pdreg.sources.frame import FrameSource
 
 
 def over_rows(model: Model, source: Source, grid: Grid) -> Floats:
-    setter, shifted = Setter(model.design.encoder, grid), model.solution.predictor.shifted
-    layout = shifted.layout
-    is_set = columns_with(layout, [*setter.constant, *setter.varying])
-    reads_rows = columns_with(layout, model.design.encoder.variables.keys() - {*setter.constant})
-    is_own = ~is_set & (np.arange(layout.width) < layout.response)
-    sums = source.reduce(partial(_sums, shifted, setter, is_own, is_set & reads_rows))
-    of_points = design_rows(shifted, setter.points, is_set & ~reads_rows).T
-    return np.asarray(sums[:, :-1] / sums[:, -1:] + of_points)
+    setter, shifted = Setter.of(model.design.encoder, grid), model.solution.predictor.shifted
+    sums = source.reduce(partial(_sums, shifted, setter))
+    return sums[:, :-1] / sums[:, -1:]
 
 
-def _sums(
-    shifted: ShiftedLayout, setter: Setter, is_own: Bools, is_mixed: Bools, rows: Rows
-) -> Floats:
-    """Of the columns that read the rows, and then of the weights: shape (points, width + 1)."""
-    sums = np.zeros((len(setter.points), shifted.width + 1))
-    sums[:, :-1] = column_sums(shifted, rows, is_own)
-    sums[:, -1] = len(rows) if rows.weights is None else rows.weights.sum()
-    if len(rows) and is_mixed.any():
-        for point, total in enumerate(sums):
-            total[:-1] += column_sums(shifted, setter.rows_at(point, rows), is_mixed)[0]
-    return sums
+def _sums(shifted: ShiftedLayout, setter: Setter, rows: Rows) -> Floats:
+    """Of the design's columns, and then of the weights: shape (points, width + 1)."""
+    stays = ~setter.changed_columns(shifted) & (np.arange(shifted.width) < shifted.layout.response)
+    sums = setter.sums(shifted, rows, None, 1)[:, 0] + column_sums(shifted, rows, stays)
+    return np.column_stack([sums, np.broadcast_to(total_weights(rows), len(sums))])
 
 
 def balanced(model: Model, source: Source, predictors: Predictors, grid: Grid) -> Floats:
@@ -77,7 +67,7 @@ def _as_source(model: Model, grid: Grid, cells: Grid) -> Source:
     """The cells as rows, at the grid's first point."""
     first = {name: own.iloc[:1] for name, own in grid.values.items()}
     everything = Grid({**cells.values, **first}, [])
-    points = Setter(model.design.encoder, everything).points
+    points = Setter.of(model.design.encoder, everything).points
     return FrameSource(points)
 
 

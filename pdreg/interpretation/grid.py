@@ -1,23 +1,17 @@
-"""A grid: combinations of values for some columns, and the fitted rows with those values set."""
+"""A grid: every combination of some values for some of the frame's columns."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from pdreg.errors import InvalidRowsError, PdregError, brief, listing
-from pdreg.formula.absorbed import advising_on_levels
-from pdreg.formula.encoder import Encoder, Evaluations
+from pdreg.errors import PdregError, brief, listing
 from pdreg.interpretation.predictors import Predictors
 from pdreg.model import Model
-from pdreg.rows import Rows
 from pdreg.sources.columns import Index, Series
 from pdreg.sources.conversion import converted
-from pdreg.sources.frame import whole
-from pdreg.sources.table import Table
 
 MOST_POINTS = 100_000
 MOST_NUMBERS = 100_000_000  # in the mean rows of the design
@@ -91,48 +85,6 @@ def check_size(estimates: int, model: Model) -> None:
             f"{estimates:,} estimates of {columns:,} coefficients are past the limit of "
             f"{MOST_NUMBERS:,} numbers. Ask for fewer columns, levels or groups."
         )
-
-
-class Setter:
-    """Gives rows the values of one point of a grid, computing as little again as it can."""
-
-    def __init__(self, encoder: Encoder, grid: Grid) -> None:
-        self._encoder, self._frame = encoder, grid.frame()
-        self.constant: list[str] = []  # the keys of variables that the point alone decides
-        self.varying: list[str] = []  # and of those that read other columns too
-        for key, variable in encoder.variables.items():
-            is_set = [name in grid.values for name in variable.expression.column_names]
-            if key != encoder.response and any(is_set):
-                (self.constant if all(is_set) and not variable.lags else self.varying).append(key)
-        # A row for each point, which holds the constant variables.
-        self.points = self._evaluated(self.constant, whole(Table(self._frame)))
-
-    def rows_at(self, point: int, rows: Rows, with_table: bool = False) -> Rows:
-        """The rows' table keeps its own columns, unless it is asked for or needed."""
-        values = dict(rows.values)
-        for key, own in self.points.values.items():
-            values[key] = np.broadcast_to(own[point], rows.size)
-        rows = replace(rows, values=values, kinds={})
-        if not (self.varying or with_table) or self._frame.columns.empty:
-            return rows
-        repeated = self._frame.take(np.full(rows.size, point)).set_axis(rows.table.index)
-        table = rows.table.with_columns({str(name): own for name, own in repeated.items()})
-        return self._evaluated(self.varying, replace(rows, table=table))
-
-    def _evaluated(self, keys: Collection[str], rows: Rows) -> Rows:
-        encoder = self._encoder
-        try:
-            found = encoder.with_columns(encoder.evaluated(keys, rows.table, Evaluations()), rows)
-        except InvalidRowsError:
-            found = None
-        if found is None or len(found) < len(rows):
-            names = [encoder.variables[key].expression.name for key in keys]
-            raise PdregError(
-                f"One of {listing(names, show=str)} has no finite value at the values that were "
-                "set. Choose others with at=."
-            )
-        with advising_on_levels("Choose fitted levels in at=."):
-            return encoder.coded(found)
 
 
 def _own_values(predictors: Predictors, column: str) -> Index:

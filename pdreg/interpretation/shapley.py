@@ -19,7 +19,7 @@ from pdreg.progress import Progress
 
 MOST_EXACT_TERMS = 20
 # Orders are drawn until their decompositions have taken so many multiplications.
-_WORK_OF_DRAWS = 3e10
+_WORK_OF_DRAWS = 1e10
 _FEWEST_DRAWS, _MOST_DRAWS = 30, 2_000
 _SWEEPS = 200  # of the sampler of orders, whose chains mix within a few dozen
 # By numbers. Roots that are worked on together stay in cache.

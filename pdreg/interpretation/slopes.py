@@ -5,7 +5,6 @@ the same products, in each of which one variable gives way to its own derivative
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -21,8 +20,9 @@ from pdreg.inference.distributions import t_table
 from pdreg.interpretation import tolerances
 from pdreg.interpretation.derivatives import derivatives, extent, first_step
 from pdreg.interpretation.estimates import Estimates, as_table
-from pdreg.interpretation.grid import At, Grid, Setter, check_panel_stays, check_size, crossed
+from pdreg.interpretation.grid import At, Grid, check_panel_stays, check_size, crossed
 from pdreg.interpretation.predictors import Predictors, check_not_absorbed
+from pdreg.interpretation.setting import Setter, total_weights
 from pdreg.linalg import column_sums, columns_with, of_differences
 from pdreg.model import Model
 from pdreg.rows import ColumnKey, Rows, Source
@@ -44,8 +44,7 @@ class _Differences(NamedTuple):
 
     names: list[str]
     reference: int
-    setter: Setter | None  # of a column's levels
-    key: str | None = None  # or else of a factor that is computed, whose codes are set
+    setter: Setter  # a point for each level
 
 
 _Slope = _Derivative | _Differences
@@ -79,7 +78,7 @@ def slopes(
     keys = () if by is None else key_columns(by, source.names)
     names = pd.Index([name for slope in wanted for name in slope.names], name="term")
     check_size(grid.size * len(names), model)
-    summarise = partial(_sums, model, wanted, Setter(model.design.encoder, grid), keys)
+    summarise = partial(_sums, model, wanted, Setter.of(model.design.encoder, grid), keys)
     sums = source.reading(keys).reduce(summarise, _Sums.merged)
 
     groups, matrix = _means_by_group(sums, bool(keys))
@@ -122,7 +121,8 @@ def _wanted(model: Model, predictors: Predictors, of: object) -> list[_Slope]:
                 and key not in computed_factors
             ):
                 computed_factors.add(key)
-                wanted.append(_Differences(*dummies_of(factor, _name(model, key)), None, key))
+                setter = Setter.of_codes(design.encoder, key, len(factor.levels))
+                wanted.append(_Differences(*dummies_of(factor, _name(model, key)), setter))
     if not any(slope.names for slope in wanted):
         raise PdregError("The model has no predictor that varies, and so no slope.")
     return wanted
@@ -134,7 +134,7 @@ def _of_levels(model: Model, predictors: Predictors, column: str) -> _Difference
         names, reference = dummies_of(Factor(tuple(grid.values[column]), None, True), column)
     else:
         names, reference = dummies_of(predictors.factor(key), _name(model, key))
-    return _Differences(names, reference, Setter(model.design.encoder, grid))
+    return _Differences(names, reference, Setter.of(model.design.encoder, grid))
 
 
 def _name(model: Model, key: str) -> str:
@@ -160,15 +160,15 @@ def _sums(
     for point in range(len(setter.points)):
         at_point = setter.rows_at(point, rows, with_table=True)
         by_point.append(np.concatenate([summing.of(slope, at_point) for slope in wanted]))
-    weights = rows.weighted(np.ones(len(rows)))
-    totals = weights.sum(keepdims=True) if labels is None else np.bincount(labels, weights)
     ranges = [
         summing.extents[slope.column][0] if isinstance(slope, _Derivative) else 0.0
         for slope in wanted
         for _ in slope.names
     ]
     matrix = np.moveaxis(np.array(by_point), 2, 0)
-    return _Sums([keys], [matrix], [np.asarray(totals, float)], np.array(ranges), summing.moving)
+    return _Sums(
+        [keys], [matrix], [total_weights(rows, labels, len(keys))], np.array(ranges), summing.moving
+    )
 
 
 class _Summing:
@@ -187,7 +187,7 @@ class _Summing:
                 self.extents[slope.column] = extent(self._fitted, slope.column)
             by_variable = [self._derivative(key, slope.column, rows) for key in slope.keys]
             return np.asarray(np.sum(by_variable, axis=0, keepdims=True))
-        sums = np.array([self._level(slope, level, rows) for level in range(len(slope.names) + 1)])
+        sums = slope.setter.sums(self._shifted, rows, self._labels, self._groups)
         return np.asarray(np.delete(sums, slope.reference, axis=0) - sums[slope.reference])
 
     def _derivative(self, key: str, column: str, rows: Rows) -> Floats:
@@ -202,17 +202,6 @@ class _Summing:
         is_wanted = columns_with(self._shifted.layout, [key])
         real = self._shifted.without_shifts()  # a shift has no derivative
         return column_sums(real, rows, is_wanted, self._labels, self._groups)
-
-    def _level(self, slope: _Differences, level: int, rows: Rows) -> Floats:
-        if slope.setter is not None:
-            keys = [*slope.setter.constant, *slope.setter.varying]
-            rows = slope.setter.rows_at(level, rows)
-        else:
-            keys = [str(slope.key)]
-            codes = {ColumnKey(keys[0]): np.broadcast_to(level, rows.size)}
-            rows = replace(rows, values={**rows.values, **codes})
-        is_wanted = columns_with(self._shifted.layout, keys)
-        return column_sums(self._shifted, rows, is_wanted, self._labels, self._groups)
 
 
 def _means_by_group(sums: _Sums, has_groups: bool) -> tuple[list[Index], Floats]:

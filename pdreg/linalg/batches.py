@@ -118,12 +118,12 @@ def batches(
     Their spans count from `start`.
     """
     height = len(plan.dense_at)
-    step = max(tuning.BATCH_NUMBERS // (height + spare), tuning.SHORTEST_BATCH)
+    step = max(tuning.BATCH_NUMBERS // max(height + spare, 1), tuning.SHORTEST_BATCH)
     count = math.ceil(len(rows) / min(step, tuning.BATCH_ROWS))
     step = math.ceil(len(rows) / count)
     buffer = np.empty(height * step)
     for span, part in rows.chunks(step):
-        batch = build(part, shifted, plan, buffer[: height * len(part)].reshape(height, -1))
+        batch = build(part, shifted, plan, buffer[: height * len(part)].reshape(height, len(part)))
         batch.span = slice(start + span.start, start + span.stop)
         yield batch
 
