@@ -1,13 +1,12 @@
 """A fitted regression."""
 
-from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from pdreg.covariance import CovType
-from pdreg.display.plots import estimates, residuals
 from pdreg.errors import PdregError, quiet, warn
 from pdreg.fitting import explaining_pickles, refit
 from pdreg.formula.environment import Environment
@@ -17,8 +16,7 @@ from pdreg.inference.collinearity import vif
 from pdreg.inference.diagnostics import diagnostics
 from pdreg.inference.influence import augmented, influence
 from pdreg.inference.nesting import f_test_between
-from pdreg.inference.profile import profile
-from pdreg.inference.undefined import blind_names, fit_warnings, warn_of
+from pdreg.inference.undefined import fit_warnings, warn_of
 from pdreg.model import Model
 from pdreg.model_selection.bootstrap import bootstrap
 from pdreg.model_selection.folds import FoldOptions
@@ -36,18 +34,17 @@ from pdreg.options import (
     check_level,
     seed_from,
 )
+from pdreg.results.plotting import FitPlots
 from pdreg.results.resampling import Bootstrap, LearningCurve
-from pdreg.results.statistics import FitStatistics
 from pdreg.results.validation import CrossValidation
 from pdreg.row_options import UNCHANGED, GivenOptions, Unchanged, with_changed_options
-from pdreg.rows import in_memory
 from pdreg.sample import Sample
 from pdreg.sources.frame import labels, new_source, source_of
 
 NewData = pd.DataFrame | Mapping[str, object]
 
 
-class Fit(FitStatistics):
+class Fit(FitPlots):
     """A linear regression, as `df.reg.fit(formula)` returns it.
 
     Print it for a summary. `tidy`, `glance` and `augment` give tables by coefficient, by model
@@ -60,8 +57,6 @@ class Fit(FitStatistics):
     >>> fit.nobs, round(fit.r2, 3), round(fit.loo().r2, 3)
     (342, 0.783, 0.778)
     """
-
-    _PLOTS: tuple[str, ...] = ("diagnostics", *residuals.PANELS, "fit", "coef")
 
     @quiet
     def update(
@@ -385,47 +380,6 @@ class Fit(FitStatistics):
         draws = bootstrap(target, check_count("n", n, 2), random_state)
         noun = "clusters" if self._model.options.estimator.n_clusters else "rows"
         return Bootstrap(target.designs[0].formula.text, draws, self.coef, noun)
-
-    @quiet
-    def plot(self, kind: str = "diagnostics", *, x: Hashable = None, ax: Hashable = None) -> Any:
-        """Draw the fit, and return the matplotlib Axes (an array of four for `"diagnostics"`).
-
-        Parameters
-        ----------
-        kind
-            `"diagnostics"`, or one of its panels: `"residuals"`, `"qq"`, `"scale"`, `"leverage"`.
-            `"fit"` is the data and the fitted curve; `"coef"`, the estimates with intervals.
-            A selection also has `"path"`.
-        x
-            For `"fit"`: the predictor to draw along (by default the first). The others are held
-            at their medians or most common levels.
-        ax
-            The Axes to draw on.
-        """
-        check_choice("kind", kind, self._PLOTS)
-        if x is not None and kind != "fit":
-            raise PdregError("x= belongs to the plot of the fit. Call plot('fit', x=...).")
-        return self._draw(kind, x, ax)
-
-    def _draw(self, kind: str, x: Hashable, ax: Hashable) -> Any:
-        model = self._model
-        if kind == "coef":
-            measured = self.tidy().drop(blind_names(model))
-            slopes = estimates.slopes_of(measured if len(measured) else self.tidy())
-            return estimates.intervals(slopes, "Coefficient", "Term", ax)
-        source, response = self._source(), model.design.formula.response_name
-        rows = in_memory(source, f"plot({kind!r})")
-        if kind == "fit":
-            if any(variable.lags for variable in model.design.encoder.variables.values()):
-                raise PdregError(
-                    "plot('fit') moves one column and holds the rest, which leaves a lag "
-                    "undefined. Assign the lag as a column first, or use plot('residuals')."
-                )
-            return estimates.fitted_curve(profile(self._for_new_rows(), rows, x), response, ax)
-        measures = influence(model.solution, source)
-        if kind == "diagnostics":
-            return residuals.all_panels(measures, response, int(self._sums.rank), ax)
-        return residuals.panel(kind, measures, response, int(self._sums.rank), ax)
 
     def _target(self) -> ValidationTarget:
         return ValidationTarget.of(self._sample)
