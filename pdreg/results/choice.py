@@ -15,6 +15,7 @@ from pdreg.model_selection.validation import ValidationTarget
 from pdreg.options import check_choice
 from pdreg.results.base import Result
 from pdreg.results.fit import Fit
+from pdreg.results.plotting import PlotOptions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -95,9 +96,9 @@ class Selection(Fit):
         self._source()  # checks that the rows are unchanged
         return self._selected.target
 
-    def _draw(self, kind: str, x: Hashable, ax: Hashable) -> Any:
+    def _draw(self, kind: str, options: PlotOptions, ax: Any) -> Any:
         if kind != "path":
-            return super()._draw(kind, x, ax)
+            return super()._draw(kind, options, ax)
         column = self._selected.criterion.replace("cv", "cv_mse")
         return accuracy.selection_path(self.path[column], self.df_model, _AXIS_NAMES[column], ax)
 

@@ -379,7 +379,7 @@ class Fit(FitPlots):
         target = self._target()
         draws = bootstrap(target, check_count("n", n, 2), random_state)
         noun = "clusters" if self._model.options.estimator.n_clusters else "rows"
-        return Bootstrap(target.designs[0].formula.text, draws, self.coef, noun)
+        return Bootstrap(target.designs[0], draws, self.coef, noun)
 
     def _target(self) -> ValidationTarget:
         return ValidationTarget.of(self._sample)

@@ -16,6 +16,7 @@ from pdreg.groups import tables
 from pdreg.groups.fitting import Groups
 from pdreg.groups.grouping import canonical_key
 from pdreg.groups.validation import group_scores
+from pdreg.inference.column_axis import has_order
 from pdreg.inference.influence import augmented
 from pdreg.model_selection.folds import FoldOptions
 from pdreg.options import PerRow, RandomState, Unseen, UnseenInFolds, check_choice, check_level
@@ -151,7 +152,9 @@ class GroupedFit(Result, Mapping[Any, Fit]):
 
     @quiet
     def plot(self, kind: str = "coef", *, x: str | None = None, ax: Any = None) -> "Axes":
-        """Draw one coefficient in every group, in order of size, with its interval.
+        """Draw one coefficient in every group, with its interval.
+
+        Keys that have an order, such as years, keep it. Other groups are in order of size.
 
         Parameters
         ----------
@@ -172,10 +175,9 @@ class GroupedFit(Result, Mapping[Any, Fit]):
                 f"x={x!r} is not a coefficient. {suggestion(name, names, 'coefficients')}"
             )
         table = self.tidy().iloc[names.index(name) :: len(names)].droplevel(-1)
-        ranked = table.dropna(subset="estimate").sort_values("estimate", ascending=False)
-        return estimates.intervals(
-            ranked, f"Coefficient of {name}", ", ".join(self._groups.grouping.by), ax
-        )
+        by = self._groups.grouping.by
+        is_ordered = any(has_order(self._groups.rows.table[key]) for key in by)
+        return estimates.by_group(table, name, ", ".join(by), is_ordered, len(self.failed), ax)
 
     @cached_property
     def _numbers(self) -> dict[Any, int]:

@@ -1,59 +1,225 @@
-"""The plots of a fit."""
+"""The plots of a fit: what each kind takes, and what it is drawn from."""
 
-from collections.abc import Hashable
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pdreg.display.plots import estimates, residuals
-from pdreg.errors import PdregError, quiet
+import numpy as np
+import pandas as pd
+
+from pdreg.arrays import Ints
+from pdreg.display.plots import accuracy, curves, estimates, residuals
+from pdreg.display.plots.canvas import rounded, shortened
+from pdreg.display.plots.slopes import Columns
+from pdreg.errors import PdregError, listing, quiet
+from pdreg.fitting import explaining_pickles
+from pdreg.formula.chosen import columns_meant
+from pdreg.inference.added_variable import added_variable
+from pdreg.inference.autocorrelation import autocorrelation
+from pdreg.inference.column_axis import Axis, axis_of
+from pdreg.inference.event_study import event_studies
 from pdreg.inference.influence import influence
-from pdreg.inference.profile import profile
+from pdreg.inference.profile import predictor_meant, predictors, profile
 from pdreg.inference.undefined import blind_names
 from pdreg.options import check_choice
 from pdreg.results.statistics import FitStatistics
-from pdreg.rows import in_memory
+from pdreg.rows import Rows, in_memory, is_held
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_KINDS_THAT_TAKE = {
+    "x": ("fit", "added", "means", "residuals", "scale"),
+    "by": ("fit", "means"),
+    "keep": ("coef",),
+    "at": ("means",),
+}
+
+
+class PlotOptions(NamedTuple):
+    x: Any
+    by: Hashable
+    keep: str | Sequence[str] | None
+    at: Mapping[str, object] | None
 
 
 class FitPlots(FitStatistics):
-    _PLOTS: tuple[str, ...] = ("diagnostics", *residuals.PANELS, "fit", "coef")
+    _PLOTS: tuple[str, ...] = (
+        *("diagnostics", *residuals.PANELS, "acf"),
+        *("fit", "added", "coef", "means", "importance"),
+    )
 
     @quiet
-    def plot(self, kind: str = "diagnostics", *, x: Hashable = None, ax: Hashable = None) -> Any:
+    def plot(
+        self,
+        kind: str = "diagnostics",
+        *,
+        x: Any = None,
+        by: Hashable = None,
+        keep: str | Sequence[str] | None = None,
+        at: Mapping[str, object] | None = None,
+        ax: Any = None,
+    ) -> Any:
         """Draw the fit, and return the matplotlib Axes (an array of four for `"diagnostics"`).
 
         Parameters
         ----------
         kind
-            `"diagnostics"`, or one of its panels: `"residuals"`, `"qq"`, `"scale"`, `"leverage"`.
-            `"fit"` is the data and the fitted curve; `"coef"`, the estimates with intervals.
-            A selection also has `"path"`.
+            Of the residuals: `"diagnostics"`, or one of its panels, `"residuals"`, `"qq"`,
+            `"scale"` and `"leverage"`; and `"acf"`, their autocorrelation. Of the estimates:
+            `"fit"`, the curve among the data; `"added"`, an added-variable plot; `"coef"`, the
+            slopes or an event study; `"means"` and `"importance"`, those tables. A selection also
+            has `"path"`.
         x
-            For `"fit"`: the predictor to draw along (by default the first). The others are held
-            at their medians or most common levels.
+            What to draw along. For `"fit"`, a predictor; for `"added"`, a coefficient; for
+            `"means"`, a factor: by default the first. For `"residuals"` and `"scale"`, any column
+            or per-row values, in place of the fitted values.
+        by
+            For `"fit"` and `"means"`: a predictor that gets a line for each level. For `"fit"` it
+            is by default a factor that interacts with `x`, and `False` draws one line.
+        keep
+            For `"coef"`: the terms or coefficients to draw.
+        at
+            For `"means"`: as for `means`.
         ax
             The Axes to draw on.
         """
         check_choice("kind", kind, self._PLOTS)
-        if x is not None and kind != "fit":
-            raise PdregError("x= belongs to the plot of the fit. Call plot('fit', x=...).")
-        return self._draw(kind, x, ax)
-
-    def _draw(self, kind: str, x: Hashable, ax: Hashable) -> Any:
-        model = self._model
-        if kind == "coef":
-            measured = self.tidy().drop(blind_names(model))
-            slopes = estimates.slopes_of(measured if len(measured) else self.tidy())
-            return estimates.intervals(slopes, "Coefficient", "Term", ax)
-        source, response = self._source(), model.design.formula.response_name
-        rows = in_memory(source, f"plot({kind!r})")
-        if kind == "fit":
-            if any(variable.lags for variable in model.design.encoder.variables.values()):
+        options = PlotOptions(x, by, keep, at)
+        for name, kinds in _KINDS_THAT_TAKE.items():
+            if getattr(options, name) is not None and kind not in kinds:
                 raise PdregError(
-                    "plot('fit') moves one column and holds the rest, which leaves a lag "
-                    "undefined. Assign the lag as a column first, or use plot('residuals')."
+                    f"plot({kind!r}) takes no {name}=, which belongs to {listing(kinds)}. "
+                    f"Call plot({kinds[0]!r}, {name}=...), or leave it out."
                 )
-            self._sample.require_rowwise("to predict")
-            return estimates.fitted_curve(profile(model, rows, x), response, ax)
-        measures = influence(model.solution, source)
+        return self._draw(kind, options, ax)
+
+    def _draw(self, kind: str, options: PlotOptions, ax: Any) -> Any:
+        if kind == "coef":
+            return self._draw_coef(options.keep, ax)
+        if kind == "means":
+            return self._draw_means(options, ax)
+        if kind == "importance":
+            return accuracy.importance(self.importance(), ax)
+        rows = in_memory(self._source(), f"plot({kind!r})")
+        if kind == "fit":
+            return self._draw_fit(rows, options, ax)
+        if kind == "added":
+            return self._draw_added(rows, options.x, ax)
+        if kind == "acf":
+            given = self._model.options
+            time, unit = _called(given.time, "time"), _called(given.unit, "unit")
+            return residuals.by_lag(autocorrelation(self._model, rows), time, unit, ax)
         if kind == "diagnostics":
-            return residuals.all_panels(measures, response, int(self._sums.rank), ax)
-        return residuals.panel(kind, measures, response, int(self._sums.rank), ax)
+            return residuals.all_panels(self._residuals(rows, kind), ax)
+        along = None if options.x is None else self._axis(options.x)
+        return residuals.panel(kind, self._residuals(rows, kind), along, ax)
+
+    @property
+    def _response(self) -> str:
+        return self._model.design.formula.response_name
+
+    def _draw_coef(self, keep: object, ax: Any) -> "Axes":
+        model = self._model
+        columns = Columns(model.design.formula, model.design.coding)
+        wanted = columns.wanted(keep)
+        studies = [
+            study
+            for study in event_studies(model, None if self._rows is None else self._source)
+            if keep is None or np.isin(wanted, study.columns).all()
+        ]
+        if len(studies) == 1:
+            (study,) = studies
+            is_shown = np.asarray(study.involves[:, wanted].any(axis=1))
+            if study.reference is not None:
+                is_shown[study.reference] = True
+            others = np.setdiff1d(columns.wanted(None), np.intersect1d(wanted, study.columns))
+            notes = columns.left_out(others)
+            return estimates.event_study(study, np.flatnonzero(is_shown), self._response, notes, ax)
+        faults = {"aliased": model.solution.is_aliased}
+        is_blind = model.design.coding.index.isin(blind_names(model))
+        if keep is None and not (is_blind | model.solution.is_aliased)[wanted].all():
+            faults[f"one {model.options.estimator.unit} decides"] = is_blind
+        return estimates.coefficients(columns.slopes(self.tidy(), keep, faults, ax), ax)
+
+    def _draw_fit(self, rows: Rows, options: PlotOptions, ax: Any) -> "Axes":
+        if any(variable.lags for variable in self._model.design.encoder.variables.values()):
+            raise PdregError(
+                "plot('fit') moves one column and holds the rest, which leaves a lag "
+                "undefined. Assign the lag as a column first, or use plot('added')."
+            )
+        self._sample.require_rowwise("to predict")
+        found = profile(self._model, rows, options.x, options.by)
+        return curves.fitted_curves(found, self._response, ax)
+
+    def _draw_added(self, rows: Rows, x: object, ax: Any) -> "Axes":
+        formula, coding = self._model.design.formula, self._model.design.coding
+        solution = self._model.solution
+        meant: Ints
+        if x is None:
+            is_slope = Columns(formula, coding).terms >= 0
+            meant = np.flatnonzero(is_slope & ~solution.is_aliased)[:1]
+        else:
+            meant = columns_meant(formula, coding, x, "x")
+        if not len(meant):
+            raise PdregError("plot('added') draws a slope, and there is none. Add a predictor.")
+        names = [coding.names[at] for at in meant]
+        if len(names) > 1:
+            raise PdregError(
+                f"plot('added') draws one coefficient. Give x= one of {listing(names)}."
+            )
+        if solution.is_aliased[meant[0]]:
+            raise PdregError(
+                f"{names[0]} is aliased, so it adds nothing to the others. Give another x=, or "
+                "remove the terms that determine it."
+            )
+        points, slope = added_variable(solution, rows, meant[0]), self.tidy().iloc[meant[0]]
+        index = rows.table.index[rows.at]
+        return curves.added(points, slope, self._response, index, rows.weights, ax)
+
+    def _draw_means(self, options: PlotOptions, ax: Any) -> "Axes":
+        design = self._model.design
+        by = None if options.by in (None, False) else predictor_meant(design, "by", options.by)
+        x = options.x
+        if x is None:
+            factors = [name for name, is_factor in predictors(design).items() if is_factor]
+            x = next((name for name in factors if name != by), None)
+        if x is None:
+            raise PdregError(
+                "plot('means') found no factor to draw along. For a number, give its values, as "
+                "in plot('means', x='dose', at={'dose': [1, 2]}), or use plot('fit')."
+            )
+        x = predictor_meant(design, "x", x)
+        table = self.means(x if by is None else [x, by], at=options.at)
+        held = [
+            f"{shortened(name, 30)} = {rounded(value)}"
+            for name, value in (options.at or {}).items()
+            if name not in table.index.names
+        ]
+        return curves.means(table, self._response, held, ax)
+
+    def _residuals(self, rows: Rows, kind: str) -> residuals.Residuals:
+        solution = self._model.solution
+        if kind == "residuals":  # which needs no leverages, and some absorbed fits have none
+            values = {"fitted": solution.fitted_values(rows), "resid": solution.residuals(rows)}
+            measures = pd.DataFrame(values, rows.table.index[rows.at])
+        else:
+            measures = influence(solution, self._source()).iloc[rows.at]
+        rank = int(self._sums.rank)
+        return residuals.Residuals(measures, rows.weights, rows.frequencies, self._response, rank)
+
+    def _axis(self, x: object) -> Axis:
+        """Any column of the frame, or per-row values, at the fitted rows."""
+        design, source = self._model.design, self._source()
+        if isinstance(x, str) and x not in source.names:
+            x = x.strip().strip("`") if "`" in x.strip()[:1] else design.formula.column_meant(x)
+        with explaining_pickles(source):
+            source, name = source.with_row_option(x, "x")
+        rows = in_memory(source)
+        is_factor = predictors(design).get(name, name in design.formula.absorbed_columns)
+        label = str(getattr(x, "name", None) or "x") if is_held(name) else name
+        return axis_of(rows.table[name].iloc[rows.at], label, is_factor)
+
+
+def _called(column: str | None, option: str) -> str | None:
+    """A per-row option's column, or the option's own name if it was given as values."""
+    return option if column is not None and is_held(column) else column

@@ -1,13 +1,16 @@
 """The results of refitting on other samples of the same rows."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from pdreg.display.content import bootstrap_report, learning_report
 from pdreg.display.plots import accuracy, estimates
+from pdreg.display.plots.slopes import Columns
 from pdreg.display.report import Report
 from pdreg.errors import quiet
+from pdreg.formula.design import Design
 from pdreg.options import check_level
 from pdreg.results.base import Result
 
@@ -39,9 +42,10 @@ class Bootstrap(Result):
     """How the coefficients vary from sample to sample, from `fit.bootstrap()`."""
 
     def __init__(
-        self, formula: str, draws: pd.DataFrame, coef: "pd.Series[float]", noun: str
+        self, design: Design, draws: pd.DataFrame, coef: "pd.Series[float]", noun: str
     ) -> None:
-        self._formula, self._draws, self._noun = formula, draws, noun
+        self._formula, self._draws, self._noun = design.formula.text, draws, noun
+        self._columns = Columns(design.formula, design.coding)
         self._estimate = coef.reindex(draws.columns, fill_value=0.0)
 
     @property
@@ -62,9 +66,19 @@ class Bootstrap(Result):
         return self._draws.quantile([tail, 1 - tail]).set_axis(["conf_low", "conf_high"]).T
 
     @quiet
-    def plot(self, *, ax: Any = None) -> "Axes":
-        """Draw each slope's draws, estimate and interval, on `ax` if it is given."""
-        return estimates.draws(self._draws, self._tidy(), ax)
+    def plot(self, *, keep: str | Sequence[str] | None = None, ax: Any = None) -> "Axes":
+        """Draw each slope's draws, estimate and interval.
+
+        Parameters
+        ----------
+        keep
+            The terms or coefficients to draw.
+        ax
+            The Axes to draw on.
+        """
+        faults = {"no draw estimates it": self._draws.isna().all().to_numpy()}
+        slopes = self._columns.slopes(self._tidy(), keep, faults, ax)
+        return estimates.coefficients(slopes, ax, self._draws)
 
     def _tidy(self) -> pd.DataFrame:
         return pd.concat([self._estimate, self.se, self.conf_int()], axis=1)

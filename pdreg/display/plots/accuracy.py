@@ -1,4 +1,4 @@
-"""Plots of accuracy on held-out rows, and of the choice among models."""
+"""Plots of R²: on held-out rows, among models, and by term."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +7,18 @@ import pandas as pd
 
 from pdreg.arrays import Array
 from pdreg.display.formats import fraction
-from pdreg.display.plots.canvas import axes, height_for, ink, literal, name_rows, scatter
+from pdreg.display.plots.canvas import (
+    MOST_ROWS,
+    axes,
+    axes_for_rows,
+    caption,
+    ink,
+    literal,
+    name_rows,
+    room_for_rows,
+    scatter,
+)
+from pdreg.errors import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,7 +52,7 @@ def comparison(table: pd.DataFrame, ax: Any) -> "Axes":
     names = [str(label).partition("~")[2].strip() or label for label in table.index]
     labels, places = [literal(name, 40) for name in names], np.arange(len(table))
     across = sum(map(len, labels)) <= 60
-    drawn = axes(ax, None if across else height_for(len(table)) + 0.8)
+    drawn = axes(ax) if across else axes_for_rows(ax, names)
     scores, lowest = (
         table["cv_r2"].to_numpy(),
         _floor(table["cv_r2"].to_numpy(), table["r2"].to_numpy()),
@@ -109,16 +120,42 @@ def learning(table: pd.DataFrame, ax: Any) -> "Axes":
     ):
         mean, spread = table[column].to_numpy(), table[f"{column}_std"].to_numpy()
         drawn.plot(sizes, mean, marker="o", color=colour, label=label)
-        drawn.fill_between(
-            sizes, mean - spread, mean + spread, color=colour, alpha=0.2, linewidth=0
-        )
+        high = np.minimum(mean + spread, 1.0)  # which no R² exceeds
+        drawn.fill_between(sizes, mean - spread, high, color=colour, alpha=0.2, linewidth=0)
     lowest = _floor(
         (table["test_r2"] - table["test_r2_std"].fillna(0)).to_numpy(), table["train_r2"].to_numpy()
     )
     if lowest is not None:
-        drawn.set_ylim(lowest, 1.05)
+        drawn.set_ylim(lowest, 1.0 + 0.02 * (1.0 - lowest))
     if sizes[-1] >= 100 * sizes[0]:
         drawn.set_xscale("log")
     drawn.set(xlabel="Training rows", ylabel="R² (mean ± standard deviation)")
     drawn.legend(fontsize="small", loc="lower right")
+    return drawn
+
+
+def importance(table: pd.DataFrame, ax: Any) -> "Axes":
+    """Each term's share of R², the largest first, beside what is lost without it."""
+    ranked = table.sort_values("shapley_r2", ascending=False, kind="stable")
+    shown = ranked.iloc[: MOST_ROWS if ax is None else room_for_rows(ax)]
+    drawn, rows = axes_for_rows(ax, shown.index.tolist()), np.arange(len(shown))
+    shares, errors = shown["shapley_r2"].to_numpy(), shown["shapley_se"].to_numpy()
+    drawn.barh(rows, shares, 0.7, color="C0", alpha=0.45, label="Share of R² (Shapley)")
+    notes = []
+    if (errors > 0).any():
+        drawn.hlines(rows, shares - 2 * errors, shares + 2 * errors, color="C0")
+        notes.append("The shares are from a sample of orders; lines reach two standard errors.")
+    for column, label, marker, colour in (
+        ("unique_r2", "R² lost without it", "o", "C1"),
+        ("cv_r2_drop", "Held-out R² lost without it", "x", "C3"),
+    ):
+        if shown[column].notna().any():
+            drawn.plot(shown[column].to_numpy(), rows, marker, color=colour, label=label)
+    drawn.axvline(0, **ink())
+    drawn.use_sticky_edges = False
+    if len(shown) < len(ranked):
+        notes.append(f"Left out: the {counted(len(ranked) - len(shown), 'term')} of least share.")
+    caption(drawn, notes, name_rows(drawn, shown.index.tolist()))
+    drawn.set(xlabel="R²", ylabel="Term")
+    drawn.legend(fontsize="small")
     return drawn
