@@ -21,7 +21,7 @@ from pdreg.inference.influence import influence
 from pdreg.inference.profile import predictor_meant, predictors, profile
 from pdreg.inference.undefined import blind_names
 from pdreg.options import check_choice
-from pdreg.results.statistics import FitStatistics
+from pdreg.results.interpretation import FitInterpretation
 from pdreg.rows import Rows, in_memory, is_held
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class PlotOptions(NamedTuple):
     at: Mapping[str, object] | None
 
 
-class FitPlots(FitStatistics):
+class FitPlots(FitInterpretation):
     _PLOTS: tuple[str, ...] = (
         *("diagnostics", *residuals.PANELS, "acf"),
         *("fit", "added", "coef", "means", "importance"),

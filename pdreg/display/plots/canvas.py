@@ -3,8 +3,8 @@
 import datetime
 import textwrap
 from collections import defaultdict
-from os.path import commonprefix
 from collections.abc import Sequence
+from os.path import commonprefix
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
