@@ -20,7 +20,7 @@ import numpy as np
 import pandas as pd
 
 from pdreg.arrays import Bools, Floats, Ints
-from pdreg.formula.contrasts import contrast_of, states_reference
+from pdreg.formula.contrasts import dummies_of, states_reference
 from pdreg.formula.encoder import Factor
 from pdreg.formula.terms import Term
 from pdreg.inference.column_axis import has_order, is_ordered_value
@@ -82,10 +82,7 @@ def _study(model: Model, source: _Rows, term: Term, at: Ints, time: str) -> Even
     gaps = _gaps(model, at, time, treated)
     if gaps is None:
         return None
-    stated = None
-    if states_reference(periods):
-        picks = contrast_of(periods, False, time).picks
-        stated = int(np.setdiff1d(np.arange(len(periods.levels)), np.asarray(picks))[0])
+    stated = dummies_of(periods, time)[1] if states_reference(periods) else None
 
     name = _column_name(model, time)
     if treated is None:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from pdreg.arrays import Ints
 from pdreg.display.plots import accuracy, curves, estimates, residuals
-from pdreg.display.plots.canvas import rounded, shortened
 from pdreg.display.plots.slopes import Columns
 from pdreg.errors import PdregError, listing, quiet
 from pdreg.fitting import explaining_pickles
@@ -18,8 +17,9 @@ from pdreg.inference.autocorrelation import autocorrelation
 from pdreg.inference.column_axis import Axis, axis_of
 from pdreg.inference.event_study import event_studies
 from pdreg.inference.influence import influence
-from pdreg.inference.profile import predictor_meant, predictors, profile
+from pdreg.inference.profile import predictors, profile
 from pdreg.inference.undefined import blind_names
+from pdreg.interpretation.predictors import Predictors
 from pdreg.options import check_choice
 from pdreg.results.interpretation import FitInterpretation
 from pdreg.rows import Rows, in_memory, is_held
@@ -177,25 +177,27 @@ class FitPlots(FitInterpretation):
         return curves.added(points, slope, self._response, index, rows.weights, ax)
 
     def _draw_means(self, options: PlotOptions, ax: Any) -> "Axes":
-        design = self._model.design
-        by = None if options.by in (None, False) else predictor_meant(design, "by", options.by)
-        x = options.x
-        if x is None:
-            factors = [name for name, is_factor in predictors(design).items() if is_factor]
-            x = next((name for name in factors if name != by), None)
+        known = Predictors(self._model, self._source())
+        by = None if options.by is None or options.by is False else known.named(options.by, "by=")
+        if options.x is None:
+            absorbed = self._model.design.formula.absorbed_columns
+            others = [name for name in known.readers if name != by and name not in absorbed]
+            x = next(filter(known.is_categorical, others), None)
+        else:
+            x = known.named(options.x, "x=")
         if x is None:
             raise PdregError(
                 "plot('means') found no factor to draw along. For a number, give its values, as "
                 "in plot('means', x='dose', at={'dose': [1, 2]}), or use plot('fit')."
             )
-        x = predictor_meant(design, "x", x)
-        table = self.means(x if by is None else [x, by], at=options.at)
-        held = [
-            f"{shortened(name, 30)} = {rounded(value)}"
-            for name, value in (options.at or {}).items()
-            if name not in table.index.names
-        ]
-        return curves.means(table, self._response, held, ax)
+        if x == by:
+            raise PdregError(f"x= and by= are both {x}. Give by= another predictor.")
+        table = self.means([x] if by is None else [x, by], at=options.at)
+        if table.index.nlevels > 2:
+            raise PdregError("plot('means') varies two columns. Give the others one value in at=.")
+        given = {known.named(name, "at="): value for name, value in (options.at or {}).items()}
+        held = {name: value for name, value in given.items() if name not in table.index.names}
+        return curves.means(table, known.is_categorical(x), held, self._response, ax)
 
     def _residuals(self, rows: Rows, kind: str) -> residuals.Residuals:
         solution = self._model.solution
@@ -211,7 +213,7 @@ class FitPlots(FitInterpretation):
         """Any column of the frame, or per-row values, at the fitted rows."""
         design, source = self._model.design, self._source()
         if isinstance(x, str) and x not in source.names:
-            x = x.strip().strip("`") if "`" in x.strip()[:1] else design.formula.column_meant(x)
+            x = x.strip().strip("`")
         with explaining_pickles(source):
             source, name = source.with_row_option(x, "x")
         rows = in_memory(source)

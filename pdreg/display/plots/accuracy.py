@@ -139,6 +139,7 @@ def importance(table: pd.DataFrame, ax: Any) -> "Axes":
     ranked = table.sort_values("shapley_r2", ascending=False, kind="stable")
     shown = ranked.iloc[: MOST_ROWS if ax is None else room_for_rows(ax)]
     drawn, rows = axes_for_rows(ax, shown.index.tolist()), np.arange(len(shown))
+    drawn.use_sticky_edges = False
     shares, errors = shown["shapley_r2"].to_numpy(), shown["shapley_se"].to_numpy()
     drawn.barh(rows, shares, 0.7, color="C0", alpha=0.45, label="Share of R² (Shapley)")
     notes = []
@@ -152,7 +153,6 @@ def importance(table: pd.DataFrame, ax: Any) -> "Axes":
         if shown[column].notna().any():
             drawn.plot(shown[column].to_numpy(), rows, marker, color=colour, label=label)
     drawn.axvline(0, **ink())
-    drawn.use_sticky_edges = False
     if len(shown) < len(ranked):
         notes.append(f"Left out: the {counted(len(ranked) - len(shown), 'term')} of least share.")
     caption(drawn, notes, name_rows(drawn, shown.index.tolist()))

@@ -4,7 +4,7 @@ import datetime
 import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
-from os.path import commonprefix
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -83,7 +83,8 @@ def _told_apart(values: Sequence[Any], most: int) -> list[str]:
         texts = [printable(values[at]) for at in places]
         if len(set(texts)) == 1:
             continue
-        start, kept = len(commonprefix(texts)) - _LEAD_IN, most // 3
+        shared = takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))
+        start, kept = len(list(shared)) - _LEAD_IN, most // 3
         if start > kept and max(map(len, texts)) > most:
             ends = _told_apart([text[start:] for text in texts], max(most - kept, 4 * _LEAD_IN))
             texts = [f"{texts[0][:kept]}…{end}" for end in ends]

@@ -1,5 +1,6 @@
 """Plots of the response along one predictor: the fit, an added variable, and adjusted means."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from pdreg.display.plots.along import coordinates, jittered, mark, side_by_side
 from pdreg.display.plots.canvas import (
     axes,
     caption,
-    escaped,
     ink,
     legend,
     literal,
@@ -90,9 +90,13 @@ def _halo(ax: "Axes", width: float = 3.5) -> list[Any]:
     return [withStroke(linewidth=width, foreground=ax.get_facecolor(), alpha=0.7)]
 
 
+def _settings(held: Mapping[str, object]) -> str:
+    each = [f"{shortened(name, 30)} = {rounded(value)}" for name, value in held.items()]
+    return listing(each, 4, str)
+
+
 def _how_to_read(profile: Profile) -> list[str]:
-    held = [f"{shortened(name, 30)} = {rounded(value)}" for name, value in profile.held.items()]
-    settings = [listing(held, 4, str)] if held else []
+    settings = [_settings(profile.held)] if profile.held else []
     if profile.averaged:
         settings.append(f"the mean effect of {listing(profile.averaged, 3, shortened)}")
     has_band = any(np.isfinite(curve.low).any() for curve in profile.curves)
@@ -101,7 +105,7 @@ def _how_to_read(profile: Profile) -> list[str]:
         first += " in its slopes"
     sentences = [f"{first}, at {' and '.join(settings)}." if settings else f"{first}."]
     if settings or profile.is_sliced:
-        sentences.append("Points are adjusted to match: each is its fit plus its residual.")
+        sentences.append("Points are adjusted: the fit plus each residual.")
     if profile.n_levels > len(profile.curves):
         others = counted(profile.n_levels - len(profile.curves), "level")
         sentences.append(
@@ -139,14 +143,17 @@ def added(
     return drawn
 
 
-def means(table: pd.DataFrame, response: str, held: list[str], ax: Any) -> "Axes":
+def means(
+    table: pd.DataFrame, is_factor: bool, held: Mapping[str, object], response: str, ax: Any
+) -> "Axes":
     """`table` has the axis as the first level of its index, and perhaps a line for a second."""
     index = table.index
     along = index.get_level_values(0)
     levels = along.unique()
-    axis = axis_of(pd.Series(along), str(along.name), is_factor=len(levels) <= 2)
-    if axis.levels is not None:  # in the table's order, which is the factor's
-        axis = axis._replace(places=levels.get_indexer(along).astype(float), levels=levels.tolist())
+    if is_factor:  # in the table's order
+        axis = Axis(str(along.name), pd.factorize(along)[0].astype(float), levels.tolist())
+    else:
+        axis = axis_of(pd.Series(along), str(along.name))
     codes, groups = np.zeros(len(table), np.intp), pd.Index([None])
     if index.nlevels > 1:
         codes, groups = pd.factorize(index.get_level_values(1))
@@ -168,10 +175,9 @@ def means(table: pd.DataFrame, response: str, held: list[str], ax: Any) -> "Axes
     if index.nlevels > 1:
         legend(drawn, lines, _level_labels(groups.tolist()), literal(index.names[1], 30))
     mark(drawn, axis)
-    drawn.set_ylabel(escaped(f"Mean {shortened(response)}"))
-    sentences = [
-        f"Adjusted means with 95% intervals{', at ' if held else ''}{listing(held, 4, str)}."
-    ]
+    drawn.set_ylabel(f"Mean {literal(response, 40)}")
+    first = "Adjusted means" + (" with 95% intervals" if table["conf_low"].notna().any() else "")
+    sentences = [f"{first}, at {_settings(held)}." if held else f"{first}."]
     if missing := int(table["estimate"].isna().sum()):
         sentences.append(f"Left out: {counted(missing, 'mean')} that cannot be estimated.")
     caption(drawn, sentences)
