@@ -40,7 +40,15 @@ class EventStudy(NamedTuple):
     columns: Ints  # the term's
     effects: pd.DataFrame  # `tidy()`'s columns by period; NaN where one cannot be estimated
     involves: Bools  # (periods, columns of the design)
+    combinations: Floats  # of the same shape: each effect in terms of the coefficients
     reference: int | None  # its place; None if every period's effect can be estimated
+
+    def with_percentiles(self, draws: Floats) -> "EventStudy":
+        """With intervals from draws of the coefficients, of shape (draws, columns)."""
+        effects = np.nan_to_num(draws) @ self.combinations.T
+        effects[np.isnan(draws) @ (self.combinations.T != 0)] = np.nan
+        low, high = pd.DataFrame(effects).quantile([0.025, 0.975]).to_numpy()
+        return self._replace(effects=self.effects.assign(conf_low=low, conf_high=high))
 
 
 def event_studies(model: Model, source: _Rows) -> list[EventStudy]:
@@ -97,7 +105,8 @@ def _study(model: Model, source: _Rows, term: Term, at: Ints, time: str) -> Even
     reference = _reference(model, gaps, stated)
     combinations = gaps if reference is None else gaps - gaps[reference]
     effects = _effects(model, combinations).set_axis(pd.Index(periods.levels, dtype=object))
-    return EventStudy(design.formula.term_name(term), name, at, effects, gaps != 0, reference)
+    term_name = design.formula.term_name(term)
+    return EventStudy(term_name, name, at, effects, gaps != 0, combinations, reference)
 
 
 def _gaps(model: Model, at: Ints, time: str, treated: str | None) -> Floats | None:

@@ -66,8 +66,7 @@ class _Group(NamedTuple):
 def profile(model: Model, rows: Rows, x: Hashable, by: Hashable) -> Profile:
     design, table = model.design, rows.table.take(rows.positions)
     is_factor = predictors(design)
-    along = predictor_meant(design, "x", next(iter(is_factor), None) if x is None else x)
-    _check_has_effect(model, along)
+    along = _x_meant(model, x)
     split = _by_meant(design, table, along, by)
     axis = axis_of(table[along], along, is_factor[along])
     groups = _groups(design, rows, table, split, np.flatnonzero(~np.isnan(axis.places)))
@@ -132,7 +131,7 @@ def predictors(design: Design) -> dict[str, bool]:
     return is_factor
 
 
-def predictor_meant(design: Design, option: str, typed: Hashable) -> str:
+def _predictor_meant(design: Design, option: str, typed: Hashable) -> str:
     known = predictors(design)
     name = "" if typed is None else design.formula.column_meant(str(typed))
     if name not in known:
@@ -145,25 +144,31 @@ def _columns_of(design: Design, term: tuple[str, ...]) -> list[str]:
     return [name for key in term for name in design.formula.expressions[key].column_names]
 
 
-def _check_has_effect(model: Model, name: str) -> None:
-    design, is_aliased = model.design, model.solution.is_aliased
-    own = [
-        is_aliased[at]
-        for term, at in zip(design.formula.terms, design.coding.term_columns, strict=True)
-        if name in _columns_of(design, term)
-    ]
-    if len(aliased := np.concatenate(own)) and aliased.all():
+def _is_aliased(model: Model, name: str) -> bool:
+    """Whether all the columns that read this predictor are."""
+    design = model.design
+    pairs = zip(design.formula.terms, design.coding.term_columns, strict=True)
+    own = np.concatenate([at for term, at in pairs if name in _columns_of(design, term)])
+    return bool(len(own) and model.solution.is_aliased[own].all())
+
+
+def _x_meant(model: Model, x: Hashable) -> str:
+    if x is None:  # the first that has an effect
+        x = min(predictors(model.design), key=partial(_is_aliased, model), default=None)
+    name = _predictor_meant(model.design, "x", x)
+    if _is_aliased(model, name):
         raise PdregError(
             f"{name} is aliased, so the fit has no curve along it. Give another x=, or remove the "
             "terms that determine it."
         )
+    return name
 
 
 def _by_meant(design: Design, table: Table, x: str, by: Hashable) -> str | None:
     if by is False:
         return None
     if by is not None:
-        name = predictor_meant(design, "by", by)
+        name = _predictor_meant(design, "by", by)
         if name == x:
             raise PdregError(f"x= and by= are both {x}. Give by= another predictor.")
         return name

@@ -392,7 +392,9 @@ class Fit(FitPlots):
         target = self._target()
         draws = bootstrap(target, check_count("n", n, 2), random_state)
         noun = "clusters" if self._model.options.estimator.n_clusters else "rows"
-        return Bootstrap(target.designs[0], draws, self.coef, noun)
+        # A search draws other coefficients than those of the model that it chose.
+        studies = [] if target.procedure.is_search else self._event_studies()
+        return Bootstrap(target.designs[0], draws, self.coef, noun, studies)
 
     def _target(self) -> ValidationTarget:
         return ValidationTarget.of(self._sample)

@@ -15,7 +15,7 @@ from pdreg.formula.chosen import columns_meant
 from pdreg.inference.added_variable import added_variable
 from pdreg.inference.autocorrelation import autocorrelation
 from pdreg.inference.column_axis import Axis, axis_of
-from pdreg.inference.event_study import event_studies
+from pdreg.inference.event_study import EventStudy, event_studies
 from pdreg.inference.influence import influence
 from pdreg.inference.profile import predictors, profile
 from pdreg.inference.undefined import blind_names
@@ -118,23 +118,15 @@ class FitPlots(FitInterpretation):
     def _response(self) -> str:
         return self._model.design.formula.response_name
 
+    def _event_studies(self) -> list[EventStudy]:
+        return event_studies(self._model, None if self._rows is None else self._source)
+
     def _draw_coef(self, keep: object, ax: Any) -> "Axes":
         model = self._model
         columns = Columns(model.design.formula, model.design.coding)
+        if periods := columns.periods(self._event_studies(), keep):
+            return estimates.event_study(periods, self._response, ax)
         wanted = columns.wanted(keep)
-        studies = [
-            study
-            for study in event_studies(model, None if self._rows is None else self._source)
-            if keep is None or np.isin(wanted, study.columns).all()
-        ]
-        if len(studies) == 1:
-            (study,) = studies
-            is_shown = np.asarray(study.involves[:, wanted].any(axis=1))
-            if study.reference is not None:
-                is_shown[study.reference] = True
-            others = np.setdiff1d(columns.wanted(None), np.intersect1d(wanted, study.columns))
-            notes = columns.left_out(others)
-            return estimates.event_study(study, np.flatnonzero(is_shown), self._response, notes, ax)
         faults = {"aliased": model.solution.is_aliased}
         is_blind = model.design.coding.index.isin(blind_names(model))
         if keep is None and not (is_blind | model.solution.is_aliased)[wanted].all():

@@ -11,6 +11,7 @@ from pdreg.display.plots.slopes import Columns
 from pdreg.display.report import Report
 from pdreg.errors import quiet
 from pdreg.formula.design import Design
+from pdreg.inference.event_study import EventStudy
 from pdreg.options import check_level
 from pdreg.results.base import Result
 
@@ -42,10 +43,15 @@ class Bootstrap(Result):
     """How the coefficients vary from sample to sample, from `fit.bootstrap()`."""
 
     def __init__(
-        self, design: Design, draws: pd.DataFrame, coef: "pd.Series[float]", noun: str
+        self,
+        design: Design,
+        draws: pd.DataFrame,
+        coef: "pd.Series[float]",
+        noun: str,
+        studies: Sequence[EventStudy],
     ) -> None:
         self._formula, self._draws, self._noun = design.formula.text, draws, noun
-        self._columns = Columns(design.formula, design.coding)
+        self._columns, self._studies = Columns(design.formula, design.coding), studies
         self._estimate = coef.reindex(draws.columns, fill_value=0.0)
 
     @property
@@ -67,7 +73,7 @@ class Bootstrap(Result):
 
     @quiet
     def plot(self, *, keep: str | Sequence[str] | None = None, ax: Any = None) -> "Axes":
-        """Draw each slope's draws, estimate and interval.
+        """Draw each slope's draws, estimate and interval; or an event study, along time.
 
         Parameters
         ----------
@@ -76,6 +82,10 @@ class Bootstrap(Result):
         ax
             The Axes to draw on.
         """
+        studies = [study.with_percentiles(self._draws.to_numpy()) for study in self._studies]
+        if periods := self._columns.periods(studies, keep):
+            response = self._columns.formula.response_name
+            return estimates.event_study(periods, response, ax, "bootstrap intervals")
         faults = {"no draw estimates it": self._draws.isna().all().to_numpy()}
         slopes = self._columns.slopes(self._tidy(), keep, faults, ax)
         return estimates.coefficients(slopes, ax, self._draws)

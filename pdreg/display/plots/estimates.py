@@ -1,12 +1,11 @@
 """Plots of coefficients with their intervals: by term, along time, and by group."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Floats, Ints
+from pdreg.arrays import Floats
 from pdreg.display.formats import number
 from pdreg.display.plots.along import coordinates, mark
 from pdreg.display.plots.canvas import (
@@ -23,10 +22,9 @@ from pdreg.display.plots.canvas import (
     row_font,
     shortened,
 )
-from pdreg.display.plots.slopes import Slopes
+from pdreg.display.plots.slopes import Periods, Slopes
 from pdreg.errors import counted, listing
 from pdreg.inference.column_axis import Axis, axis_of
-from pdreg.inference.event_study import EventStudy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -116,10 +114,9 @@ def _histogram(ax: "Axes", row: int, values: Floats) -> None:
         ax.stairs(heights, edges, baseline=row, fill=True, color="C0", alpha=0.35)
 
 
-def event_study(
-    study: EventStudy, periods: Ints, response: str, notes: Sequence[str], ax: Any
-) -> "Axes":
+def event_study(chosen: Periods, response: str, ax: Any, intervals: str = "intervals") -> "Axes":
     """The effects in some of the periods, along time."""
+    study, periods, notes = chosen
     drawn, levels = axes(ax), study.effects.index[periods].tolist()
     axis = _time_axis(study.time, levels)
     order = np.argsort(axis.places)
@@ -128,7 +125,7 @@ def event_study(
     drawn.vlines(x, low, high, color="C0", linewidth=1.5)
     drawn.plot(x, estimate, "o-", color="C0", linewidth=0.8, markersize=6 if len(x) < 40 else 3)
     drawn.axhline(0, **ink())
-    first = f"{shortened(study.term)}, with 95% intervals."
+    first = f"{shortened(study.term)}, with 95% {intervals}."
     sentences = [first, "Every period has an estimate, so none is a reference."]
     is_reference = periods[order] == study.reference
     if study.reference is not None:

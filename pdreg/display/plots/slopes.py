@@ -1,6 +1,6 @@
 """Which coefficients a plot has rows for, and the sentences that say which it has not."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from pdreg.errors import listing
 from pdreg.formula.chosen import columns_meant
 from pdreg.formula.coding import Coding
 from pdreg.formula.parse import Formula
+from pdreg.inference.event_study import EventStudy
 
 _MOST_KEPT = 400  # a taller figure could not be saved at a printer's resolution
 
@@ -20,6 +21,12 @@ class Slopes(NamedTuple):
     tidy: pd.DataFrame
     terms: Ints  # of each row
     units: list[frozenset[str]]  # of each row, the numbers that its coefficient multiplies
+    notes: list[str]
+
+
+class Periods(NamedTuple):
+    study: EventStudy
+    shown: Ints
     notes: list[str]
 
 
@@ -63,6 +70,19 @@ class Columns(NamedTuple):
             [units[at] for at in shown.tolist()],
             [*notes, *self.left_out(others)],
         )
+
+    def periods(self, studies: Sequence[EventStudy], keep: object) -> Periods | None:
+        """The event study to draw: the only one, or that which holds all that is kept."""
+        wanted = self.wanted(keep)
+        found = [one for one in studies if keep is None or np.isin(wanted, one.columns).all()]
+        if len(found) != 1:
+            return None
+        (study,) = found
+        shown = np.flatnonzero(study.involves[:, wanted].any(axis=1))
+        if study.reference is not None:
+            shown = np.union1d(shown, study.reference)
+        others = np.setdiff1d(self.wanted(None), np.intersect1d(wanted, study.columns))
+        return Periods(study, shown, self.left_out(others))
 
     def left_out(self, columns: Ints, reason: str = "") -> list[str]:
         """A sentence that names these columns, by their term where there are several."""

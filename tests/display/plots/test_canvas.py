@@ -8,6 +8,7 @@ import dask.dataframe as dd
 import matplotlib.pyplot as plt
 import pytest
 
+import pdreg.dask
 from tests.display.plots import pictures
 from tests.display.plots.drawn import clouds, legend, panel, ticks
 from tests.display.results import all_results, with_nasty_names
@@ -89,7 +90,7 @@ def test_an_option_of_another_kind_is_refused(df):
 
 def test_dask_draws_estimates_and_refuses_rows():
     frame, formula = panel(), "y ~ g + treated * C(period, Treatment(-1))"
-    fit, lazy = frame.reg.fit(formula), dd.from_pandas(frame, 2).reg.fit(formula)
+    fit, lazy = frame.reg.fit(formula), pdreg.fit(dd.from_pandas(frame, 2), formula)
     for kind in ("coef", "means", "importance"):
         close(lazy.plot(kind).lines[0].get_xydata(), fit.plot(kind).lines[0].get_xydata(), 1e-7)
     for kind in OF_ROWS:

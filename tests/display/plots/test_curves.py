@@ -122,6 +122,13 @@ def test_aliased_columns(df):
     close(clouds(fit.plot("added"))[0][:, 0], df.x - df.x.mean())
 
 
+def test_x_is_by_default_the_first_predictor_with_an_effect():
+    with warns_once("Aliased"):
+        fit = panel().reg.fit("y ~ treated + x | unit")
+    assert fit.plot("fit").get_xlabel() == "x"
+    assert fit.plot("added").get_xlabel() == "x, given the others"
+
+
 def test_a_term_that_holding_leaves_undefined(df):
     with refuses("undefined for some values of x"):
         df.assign(z=df.x - df.w / 5).reg.fit("y ~ log(x - z)").plot("fit")

@@ -158,6 +158,15 @@ def test_keep_chooses_between_time_and_rows():
     assert ticks(fit.plot("coef", keep="x").yaxis) == ["x"]
 
 
+def test_the_bootstrap_of_an_event_study():
+    frame = panel()
+    draws = frame.reg.fit(f"y ~ x + treated:{PERIOD} | unit + period", cluster="unit").bootstrap(50)
+    low, high = np.quantile(draws.coef.drop(columns="x"), [0.025, 0.975], axis=0)
+    expected = by_hand(frame)
+    expected[0], expected[1] = low, high
+    check_event_study(draws.plot(), expected)
+
+
 def test_periods_that_are_ordered_text():
     frame, names = panel(), ["early", "before", "eve", "day", "after", "late"]
     frame["stage"] = pd.Categorical.from_codes(frame.period + 3, names, ordered=True)
