@@ -13,7 +13,7 @@ from scipy import special
 
 from pdreg.arrays import Floats, Ints
 from pdreg.errors import PdregError
-from pdreg.model import Model
+from pdreg.model import Model, Options
 from pdreg.rows import Rows
 from pdreg.sources.timeline import read_times, smallest_spacing, steps_back
 
@@ -36,7 +36,7 @@ def autocorrelation(model: Model, rows: Rows) -> Autocorrelation:
         )
     if not model.solution.sums.resid_norm:
         raise PdregError("The fit leaves no residuals to correlate. Use more rows or fewer terms.")
-    units = _units(model, rows)
+    units = units_of(model.options, rows)
     places, distinct, step = _times(model, rows)
     # Each unit has one more cell, ahead of its own. It stays empty, and the place -1 finds it.
     origins = units * (len(distinct) + 1) + 1
@@ -71,10 +71,10 @@ def autocorrelation(model: Model, rows: Rows) -> Autocorrelation:
     return Autocorrelation(lags, values, expected - margin, expected + margin)
 
 
-def _units(model: Model, rows: Rows) -> Ints:
-    if model.options.unit is None:
+def units_of(options: Options, rows: Rows) -> Ints:
+    if options.unit is None:
         return np.zeros(len(rows), np.intp)
-    return np.asarray(rows.table.labels(model.options.unit, "unit=").data[rows.at], np.intp)
+    return np.asarray(rows.table.labels(options.unit, "unit=").data[rows.at], np.intp)
 
 
 def _times(model: Model, rows: Rows) -> tuple[Ints, Ints, int | None]:

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from pdreg.arrays import Floats, orthonormal_columns, positive
+from pdreg.arrays import Floats, Ints, orthonormal_columns, positive
 from pdreg.errors import warn
+from pdreg.inference.autocorrelation import units_of
 from pdreg.inference.hypotheses import wald_test
 from pdreg.linalg import Solution
-from pdreg.model import Model
+from pdreg.model import Model, Options
 from pdreg.rows import WEIGHT, Rows, Source, in_memory, role
+from pdreg.sources.timeline import read_times
 
 _TESTS = ("reset", "breusch_pagan", "jarque_bera", "durbin_watson")
 _FITTED = role("fitted")
@@ -38,7 +40,7 @@ def diagnostics(model: Model, source: Source) -> pd.DataFrame:
             _reset(model, source),
             _breusch_pagan(model.solution, source),
             _jarque_bera(rows),
-            _durbin_watson(rows),
+            _durbin_watson(model.options, rows),
         ]
     else:
         warn("The fit leaves no residuals to test, so every diagnostic is NaN.")
@@ -105,11 +107,30 @@ def _jarque_bera(rows: Rows) -> _Test:
     return _Test(statistic, float(special.chdtrc(2, statistic)))
 
 
-def _durbin_watson(rows: Rows) -> _Test:
-    """`sum(diff(e)²) / sum(e²)`. Its distribution depends on the design, and is not given."""
+def _durbin_watson(options: Options, rows: Rows) -> _Test:
+    """`sum(diff(e)²) / sum(e²)`, in the order of time and within each unit, if the fit has those.
+
+    Its distribution depends on the design, and is not given.
+    """
+    units = units_of(options, rows)
+    if options.time is not None or options.unit is not None:
+        order = _in_time(options.time, rows)
+        order = order[units[order].argsort(kind="stable")]
+        rows, units = rows.take(order), units[order]
     resid = rows[_RESID]
     steps = np.diff(resid)  # those between a row's copies are 0
+    if options.unit is not None:
+        steps = steps[units[1:] == units[:-1]]
     return _Test(_dot(steps, steps) / _dot(_of_all_copies(resid, rows), resid))
+
+
+def _in_time(time: str | None, rows: Rows) -> Ints:
+    """The places of the rows that have a time, in its order."""
+    if time is None:
+        return np.arange(len(rows))
+    times = read_times(rows.table, time)
+    order = times.values[rows.at].argsort(kind="stable")
+    return order if times.missing is None else order[~times.missing[rows.at][order]]
 
 
 def _of_all_copies(values: Floats, rows: Rows) -> Floats:

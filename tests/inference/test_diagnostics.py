@@ -23,3 +23,10 @@ def test_weighted_diagnostics(data):
     close(table.statistic["breusch_pagan"], 300 * smf.ols("I(r**2) ~ x + h", frame).fit().rsquared)
     close(table.loc["jarque_bera"], jarque_bera(frame.r)[:2])
     close(table.statistic["durbin_watson"], sm.stats.durbin_watson(frame.r))
+
+
+def test_durbin_watson_follows_time_within_units(data):
+    frame = data.assign(t=data.groupby("g").cumcount()).sample(frac=1, random_state=0)
+    fit = frame.reg.fit("y ~ x", time="t", unit="g")
+    steps = frame.assign(e=fit.resid).sort_values("t").groupby("g").e.diff()
+    close(fit.diagnostics().statistic["durbin_watson"], (steps**2).sum() / fit.rss)
