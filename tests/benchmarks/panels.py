@@ -7,7 +7,6 @@ import os
 import shutil
 import subprocess
 import tempfile
-import tracemalloc
 from functools import cache, partial
 from pathlib import Path
 
@@ -17,6 +16,7 @@ import pyfixest
 
 import pdreg
 from tests.benchmarks.harness import Job, Measured
+from tests.benchmarks.scale import peak
 
 RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
 YEARS = 10
@@ -82,14 +82,6 @@ def absorbing(factors, moves="every year", shuffled=False):
     return ours(frame, formula), peers
 
 
-def peak_memory(call):
-    tracemalloc.start()
-    call()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return Measured(peak / 1e6, unit="MB")
-
-
 def tenfold(moves, measure=None):
     formula = f"y ~ x1 + x2 | {ALL_THREE}"
     large, small = (ours(workers(moves, count), formula) for count in (1_000_000, 100_000))
@@ -123,7 +115,7 @@ JOBS = [
     ),
     Job(
         "absorb three, memory, 10,000,000 rows",
-        partial(tenfold, "every year", peak_memory),
+        partial(tenfold, "every year", peak),
         0.07,
         None,
     ),
