@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, Literal, ParamSpec, TypeVar, overload
+from typing import Any, Literal, ParamSpec, TypeVar, get_args, overload
 
 import pandas as pd
 
@@ -15,6 +15,7 @@ from pdreg.groups.fitting import fit_groups
 from pdreg.groups.grouping import key_columns
 from pdreg.inference.undefined import NO_PREDICTORS, fit_warnings, warn_of
 from pdreg.model_selection import comparison, selection
+from pdreg.model_selection.entrants import Repeatable, compare_any
 from pdreg.model_selection.folds import FoldOptions
 from pdreg.options import (
     By,
@@ -22,6 +23,7 @@ from pdreg.options import (
     Missing,
     PerRow,
     RandomState,
+    Scale,
     UnseenInFolds,
     check_choice,
     check_count,
@@ -166,7 +168,7 @@ def fit(
 @_entry_point
 def compare(
     data: pd.DataFrame,
-    formulas: Iterable[str] | Mapping[Any, str],
+    formulas: Iterable[str | Repeatable] | Mapping[Any, str | Repeatable],
     *,
     weights: PerRow = None,
     cov_type: CovType | None = None,
@@ -183,21 +185,24 @@ def compare(
     folds: PerRow = None,
     gap: int = 0,
     unseen: UnseenInFolds = "mean",
+    scale: Scale = "model",
     env: Env = None,
 ) -> Comparison:
-    """Fit several formulas to the rows that all can use, and cross-validate them on the same folds.
+    """Fit several models to the rows that all can use, and cross-validate them on the same folds.
 
     Parameters
     ----------
     data
         The frame.
     formulas
-        A list, or a dict of label to formula. All have one response.
+        A list, or a dict by label. Each is a formula, or the result of `fit`, `select`, `ridge` or
+        `lasso`, whose whole procedure is repeated on this frame and in each fold. Responses may
+        differ as `y` and `log(y)` do, and all are then scored in the column's units.
     weights, cov_type, cluster, lags, frequency, unit, env
-        As for `fit`.
+        As for `fit`. A result keeps its own, unless they are given here.
     time
         As for `fit`, and so the folds run forward. With `False` or none, they are shuffled.
-    k, repeats, random_state, groups, stratify, folds, gap, unseen
+    k, repeats, random_state, groups, stratify, folds, gap, unseen, scale
         As for `Fit.cv`.
 
     Examples
@@ -208,15 +213,9 @@ def compare(
     'body_mass_g ~ poly(flipper_length_mm, 2)'
     """
     given = GivenOptions(weights, frequency, cov_type, cluster, lags, time, unit)
-    source, options = with_options(source_of(data), given)
-    reserved = reserved_by(options, groups, stratify, folds)
-    environment = Environment(env)
-    bound = {
-        label: read_formula(source, text, reserved, environment)
-        for label, text in comparison.labelled(formulas).items()
-    }
     fold_options = FoldOptions(k, repeats, random_state, groups, stratify, folds, unseen, gap=gap)
-    compared = comparison.compare(source, bound, options, fold_options)
+    check_choice("scale", scale, get_args(Scale))
+    compared = compare_any(source_of(data), formulas, given, fold_options, scale, Environment(env))
     warn(*compared.warnings)
     return Comparison(compared)
 
@@ -228,6 +227,7 @@ def select(
     *,
     method: Literal["auto", "best", "forward", "backward"] = "auto",
     criterion: Criterion = "bic",
+    one_se: bool = False,
     keep: Hashable | Iterable[str] = (),
     max_df: int | None = None,
     weights: PerRow = None,
@@ -258,7 +258,10 @@ def select(
     method
         `"best"` is exact, for up to 50 terms. `"auto"` is exact up to 30, and forward beyond.
     criterion
-        `"bic"`, `"aic"`, `"adj_r2"`, or `"cv"`, which repeats the search inside each fold.
+        `"bic"`, `"aic"`, `"aicc"`, `"adj_r2"`, or `"cv"`, which repeats the search in each fold.
+    one_se
+        With `"cv"`: take the smallest model within one standard error of the best, as
+        `Comparison.best` does.
     keep
         Terms that every model has.
     max_df
@@ -283,6 +286,7 @@ def select(
             f"Fold options have no use with criterion={criterion!r}. Use criterion='cv', "
             "or give them to .cv() of the result."
         )
+    comparison.check_one_se(one_se, criterion)
     given = GivenOptions(weights, frequency, cov_type, cluster, lags, time, unit)
     source, options = with_options(source_of(data), given)
     reserved = reserved_by(options, groups, stratify, folds)
@@ -293,6 +297,7 @@ def select(
         keep,
         max_df=None if max_df is None else check_count("max_df", max_df, 0),
         folds=fold_options if criterion == "cv" else None,
+        one_se=one_se,
     )
     selected = selection.select(source, bound, options, wanted)
     model = selected.sample.model

@@ -11,6 +11,7 @@ from functools import cached_property
 from pdreg.covariance import Classical, Covariance, CovarianceOptions, Estimator
 from pdreg.formula.design import Design
 from pdreg.formula.prepare import RowRequirements
+from pdreg.formula.response_scale import Smearing
 from pdreg.linalg import Solution
 
 ONE_COLUMN_OPTIONS = ("weights", "frequency", "time", "unit")
@@ -60,3 +61,5 @@ class Model:
     covariance: Covariance
     n_dropped: int
     gaps: Mapping[str, int]  # how many rows lacked each column
+    # Of a transformed response. `Sample` finds it when first asked, or before the rows go.
+    smearing: Smearing | None = None

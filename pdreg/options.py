@@ -15,6 +15,7 @@ PerRow = object  # a column's name, a Series matched by index, or an array as lo
 By = str | int | list[str] | tuple[str, ...]
 Env = Mapping[str, object] | None
 Missing = Literal["drop", "raise"]
+Scale = Literal["model", "original"]
 Unseen = Literal["raise", "nan", "mean"]
 UnseenInFolds = Literal["mean", "nan"]
 

@@ -6,6 +6,7 @@ are checked before each use.
 """
 
 from pdreg.errors import PdregError
+from pdreg.formula.response_scale import ResponseScale, Smearing
 from pdreg.model import Model
 from pdreg.rows import Rows, Source
 
@@ -43,7 +44,17 @@ class Sample:
         """The model, if it can do without these rows: it predicts, and holds none of them."""
         self.require_rowwise("without its rows")
         self.model.design.check_holds_no_rows(self._source)
+        design = self.model.design
+        scale = ResponseScale.find(design.encoder.variables[design.formula.response])
+        if scale is not None and not scale.is_identity:
+            self.smearing(scale)
         return self.model
+
+    def smearing(self, scale: ResponseScale) -> Smearing:
+        """It takes a pass over the rows, once, which a fit that never asks does not pay for."""
+        if self.model.smearing is None:
+            self.model.smearing = scale.smearing(self.source(), self.model.solution.residuals)
+        return self.model.smearing
 
     def _is_unchanged(self, rows: Rows) -> bool:
         return _landmarks(rows) == self._landmarks and self.model.solution.is_fit_of(rows)

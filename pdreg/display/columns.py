@@ -22,6 +22,7 @@ _KNOWN: dict[str, tuple[str, Callable[[float], str]]] = {
     "adj_r2": ("adj R²", fraction),
     "rmse": ("RMSE", number),
     "aic": ("AIC", fixed(1)),
+    "aicc": ("AICc", fixed(1)),
     "bic": ("BIC", fixed(1)),
     "f_pvalue": ("p of F", p_value),
     "cv_r2": ("CV R²", fraction),

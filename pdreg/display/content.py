@@ -23,7 +23,13 @@ from pdreg.model_selection.selection import Selected
 from pdreg.model_selection.validation import Validation
 from pdreg.options import described
 
-_CRITERIA = {"bic": "BIC", "aic": "AIC", "adj_r2": "adjusted R²", "cv": "cross-validation"}
+_CRITERIA = {
+    "bic": "BIC",
+    "aic": "AIC",
+    "aicc": "AICc",
+    "adj_r2": "adjusted R²",
+    "cv": "cross-validation",
+}
 _METHODS = {
     "best": "exact best subsets",
     "forward": "forward search",
@@ -163,7 +169,7 @@ def selection_report(fit: Report, selected: Selected) -> Report:
 def validation_report(validation: Validation) -> Report:
     target = validation.target
     scores = {name: float(value) for name, value in validation.scores.of_first_model().items()}
-    notes = [*_data_notes(target.model), *validation.notes, *validation.warnings]
+    notes = [*_data_notes(target.model, validation.column), *validation.notes, *validation.warnings]
     if scores["r2"] < 0:
         against_training = fraction(scores["r2_train_mean"])
         verdict = "worse" if scores["r2_train_mean"] < 0 else "better"
@@ -190,15 +196,15 @@ def validation_report(validation: Validation) -> Report:
 
 
 def comparison_report(compared: Compared) -> Report:
-    table, labels, model = compared.table, compared.labels, compared.models[0]
+    table, labels, column = compared.table, compared.labels, compared.column
     answer, details = "No model could be cross-validated", []
     if table["cv_mse"].notna().any():
         best, simple = (best_row(compared, "cv", one_se) for one_se in (False, True))
         r2 = fraction(table["cv_r2"].iloc[best])
         answer = f"Best on held-out rows: {_model_name(labels[best])} (R² {r2})"
         details.append(f"Smallest within one standard error of it: {_model_name(labels[simple])}")
-    folds = compared.validation.folds.description.capitalize()
-    nobs, scored = int(model.solution.sums.nobs), int(compared.validation.scores.tally.scored)
+    folds = compared.folds.capitalize()
+    nobs, scored = int(table["nobs"].iloc[0]), int(compared.scores.tally.scored)
     rows = f"{counted(nobs, 'row')} common to all"
     details.append(f"{folds}; {rows}" + (f", {scored:,} of them scored" if scored < nobs else ""))
 
@@ -210,14 +216,15 @@ def comparison_report(compared: Compared) -> Report:
     in_sample = known_columns("model", labels, table[["df_model", "r2", "adj_r2", "aic", "bic"]])
     in_sample.append(TextColumn("p", table["p_value"].to_numpy(), p_if_nested))
     caption = "In the sample (p is of the F test against the row above, if nested)"
+    response = column or compared.design.formula.response_name
     return Report(
-        f"Comparison of {counted(len(labels), 'model')} for {model.design.formula.response_name}",
+        f"Comparison of {counted(len(labels), 'model')} for {response}",
         answer,
         details,
         [
-            *_data_notes(model),
-            *_covariance_notes(model.options),
-            *compared.validation.notes,
+            *_data_notes(compared, column),
+            *_covariance_notes(compared.options),
+            *compared.notes,
             *compared.warnings,
         ],
         [
@@ -275,12 +282,13 @@ def bootstrap_report(formula: str, draws: int, noun: str, table: pd.DataFrame) -
     )
 
 
-def _data_notes(model: Model) -> list[str]:
+def _data_notes(model: Model | Compared, column: str | None = None) -> list[str]:
     notes = [dropped_rows(model.n_dropped, model.gaps, model.options)] if model.n_dropped else []
-    return [*notes, *_scale_notes(model.design, model.options)]
+    return [*notes, *_scale_notes(model.design, model.options, column)]
 
 
-def _scale_notes(design: Design, options: Options) -> list[str]:
+def _scale_notes(design: Design, options: Options, column: str | None = None) -> list[str]:
+    """`column` is the one in whose units the scores are, if those are not the model's."""
     formula, notes = design.formula, []
     if options.weights is not None:
         notes.append(f"Weighted by {described(options.weights)}.")
@@ -289,7 +297,9 @@ def _scale_notes(design: Design, options: Options) -> list[str]:
     variables = design.encoder.variables.values()
     if scaled := [own.expression.name for own in variables if own.scaling is not None]:
         notes.append(f"In standard deviations from the mean: {listing(scaled, 8, str)}.")
-    if formula.expressions[formula.response].code is not None:
+    if column is not None:
+        notes.append(f"Predictions and scores are in the units of {column}, by Duan's smearing.")
+    elif formula.expressions[formula.response].code is not None:
         notes.append(f"Predictions and scores are on the scale of {formula.response_name}.")
     for key, kind in design.encoder.kinds.items():
         if unit := getattr(kind, "unit", None):

@@ -7,6 +7,7 @@ import pandas as pd
 
 from pdreg.arrays import Bools
 from pdreg.errors import PdregError, listing
+from pdreg.formula.response_scale import ResponseScale
 from pdreg.groups.fitting import Groups
 from pdreg.groups.grouping import Grouping
 from pdreg.inference.distributions import t_table
@@ -69,7 +70,9 @@ def group_influence(groups: Groups) -> pd.DataFrame:
     return frame
 
 
-def group_predictions(groups: Groups, new: Source, unseen: str) -> "pd.Series[float]":
+def group_predictions(
+    groups: Groups, new: Source, unseen: str, scale: ResponseScale | None
+) -> "pd.Series[float]":
     check_choice("unseen", unseen, get_args(Unseen))
     rows = in_memory(new, "A per-group prediction")
     groups.design.require_rowwise(groups.together.source, "to predict")
@@ -82,7 +85,9 @@ def group_predictions(groups: Groups, new: Source, unseen: str) -> "pd.Series[fl
         )
     # By their key, with a last entry for the code -1, which stands for no key or no fit.
     ours = np.append(np.append(fitted, -1)[places], -1)
-    is_stacked = np.append(groups.is_stacked, False)[ours]
+    is_stacked = np.append(groups.is_stacked, False)[ours] & (
+        scale is None
+    )  # smearing is each one's
 
     predicted = np.full(rows.size, np.nan)
     if is_stacked.any():
@@ -95,7 +100,10 @@ def group_predictions(groups: Groups, new: Source, unseen: str) -> "pd.Series[fl
             read = read.take(~has_unseen)
         predicted[read.at] = groups.predictors.predictions(read, ours[theirs.codes[read.at]])
     for key in np.flatnonzero((ours >= 0) & ~is_stacked).tolist():
-        own = predict(groups.alone(int(ours[key])).model, theirs.source(new, key), unseen)
-        predicted[theirs.positions(key)] = own.to_numpy()
+        sample = groups.alone(int(ours[key]))
+        own = predict(sample.model, theirs.source(new, key), unseen).to_numpy()
+        if scale is not None:
+            own = scale.mean(own, sample.smearing(scale))
+        predicted[theirs.positions(key)] = own
     series: pd.Series[float] = new.per_row(lambda rows: predicted, "fitted")
     return series

@@ -8,6 +8,7 @@ import pandas as pd
 from pdreg.arrays import Bools, Floats, Ints, Numbers, inner
 from pdreg.errors import PdregError, warn
 from pdreg.fitting import explaining_pickles
+from pdreg.formula.response_scale import ResponseScale
 from pdreg.groups.fitting import Groups
 from pdreg.linalg import Solution, Stack, solve_stack
 from pdreg.model_selection.folds import FoldOptions, shuffled_labels
@@ -18,7 +19,7 @@ from pdreg.options import seed_from
 from pdreg.rows import WEIGHT
 
 
-def group_scores(groups: Groups, options: FoldOptions) -> pd.DataFrame:
+def group_scores(groups: Groups, options: FoldOptions, scale: ResponseScale | None) -> pd.DataFrame:
     with explaining_pickles(groups.raw):
         raw, options = options.settled(groups.raw, groups.options)
     groups.design.require_rowwise(groups.together.source, "in cross-validation")
@@ -35,13 +36,14 @@ def group_scores(groups: Groups, options: FoldOptions) -> pd.DataFrame:
         scores, is_done[stack.groups] = _stack_scores(stack, solution, options)
         store(stack.groups, scores.of_first_model())
 
-    groups.in_stacks(groups.is_stacked & options.shuffles_rows, validate_stack)
+    can_stack = options.shuffles_rows and scale is None
+    groups.in_stacks(groups.is_stacked & can_stack, validate_stack)
     refused: dict[int, str] = {}
     partly_scored = []
 
     def validate(group: int) -> None:
         try:
-            validation = cross_validate(ValidationTarget.of(groups.alone(group)), options)
+            validation = cross_validate(ValidationTarget.of(groups.alone(group)), options, scale)
         except PdregError as error:
             refused[group] = str(error)
             store(group, dict.fromkeys(columns, np.nan))

@@ -68,4 +68,5 @@ def glance_columns(
         "f_pvalue": f_pvalue(f_value, sums.df_slopes, df_tests),
         "within_r2": sums.within_r2,
         "n_clusters": n_clusters,
+        "aicc": sums.aicc,
     }

@@ -11,6 +11,7 @@ import pandas as pd
 from pdreg.arrays import Floats, positive
 from pdreg.errors import PdregError, counted, listing, warn
 from pdreg.formula.weights import with_frequencies
+from pdreg.inference.original import WayBack
 from pdreg.inference.prediction import Intervals, intervals, new_rows, warn_inestimable, weights_of
 from pdreg.inference.spread import Spread, merge_pairs
 from pdreg.linalg import Solution
@@ -22,7 +23,12 @@ _COVERAGE_LEVEL = 0.95
 
 
 def evaluate(
-    model: Model, new: Source, weights: PerRow, frequency: PerRow, unseen: str
+    model: Model,
+    new: Source,
+    weights: PerRow,
+    frequency: PerRow,
+    unseen: str,
+    back: WayBack | None = None,
 ) -> "pd.Series[float]":
     if frequency is None and model.options.frequency in new.names:
         frequency = model.options.frequency
@@ -33,7 +39,7 @@ def evaluate(
     source = new_rows(model, new, unseen, column, response=True)
     wanted = Intervals.of(model, unseen, "prediction", _COVERAGE_LEVEL)
     columns = [*model.design.formula.columns, *([] if column is None else [column])]
-    sums, spread = source.reduce(partial(_sums, model.solution, wanted, columns), merge_pairs)
+    sums, spread = source.reduce(partial(_sums, model.solution, wanted, back, columns), merge_pairs)
     size, nobs, inestimable, covered, error, absolute_error, squared_error, *gaps = sums
     warn_inestimable(int(inestimable))
     lacking = Counter(
@@ -50,7 +56,7 @@ def evaluate(
         )
     (weight,), (offset,), (about_own_mean,) = spread
     about_train_mean = about_own_mean + weight * offset**2
-    unit = model.solution.response_unit
+    unit = model.solution.response_unit if back is None else back.unit
     knows_variances = column is not None or model.options.weights is None
     return pd.Series(
         {
@@ -67,13 +73,13 @@ def evaluate(
 
 
 def _sums(
-    solution: Solution, wanted: Intervals, columns: list[str], rows: Rows
+    solution: Solution, wanted: Intervals, back: WayBack | None, columns: list[str], rows: Rows
 ) -> tuple[Floats, Spread]:
     """Counts, weighted sums of errors and each column's gaps; and the response's spread.
 
     Errors, and the response less the fitted rows' mean, are over the response's unit.
     """
-    unit = solution.response_unit
+    unit = solution.response_unit if back is None else back.unit
     gaps = [0] * len(columns)
     if len(rows) < rows.size:
         everyone = replace(rows, at=slice(0, rows.size))
@@ -83,10 +89,15 @@ def _sums(
     inestimable = rows.count(~is_estimable)
     if inestimable:
         rows, errors = rows.take(is_estimable), errors[is_estimable]
-    _, _, low, high = intervals(wanted, rows)
+    fitted, _, low, high = intervals(wanted, rows)
     actual = solution.layout.response_of(rows)
     covered = np.nan if np.isnan(low).any() else rows.count((low <= actual) & (actual <= high))
+    deviations = solution.deviations(rows)
+    if back is not None:
+        actual = back.scale.actual(rows)
+        errors = (actual - back.mean(fitted)) / unit
+        deviations = actual - back.smearing.column_mean
     weights = rows.weighted(np.ones(len(rows)))
     sums = [errors @ weights, np.abs(errors) @ weights, np.square(errors) @ weights]
-    spread = Spread.of(solution.deviations(rows) / unit, weights)
+    spread = Spread.of(deviations / unit, weights)
     return np.array([rows.table_nobs(), rows.nobs, inestimable, covered, *sums, *gaps]), spread

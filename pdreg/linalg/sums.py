@@ -31,6 +31,7 @@ class SumsOfSquares(NamedTuple):
     df_absorbed: Numbers = 0  # the rank of the absorbed factors, besides the constant
     slopes_norm: Numbers = math.nan  # of what the slopes add to the constant and those factors
     within_norm: Numbers = math.nan  # of the response within those factors, if there are any
+    log_jacobian: Numbers = 0.0  # it makes the likelihood that of a column before its transform
 
     @property
     def df_model(self) -> Numbers:
@@ -92,11 +93,17 @@ class SumsOfSquares(NamedTuple):
     def loglik(self) -> Numbers:
         """`(sum(log w) - n (log(2 pi RSS / n) + 1)) / 2`."""
         log_variance: Numbers = 2 * np.log(positive(self.resid_norm)) - np.log(self.nobs)
-        return (self.log_weight - self.nobs * (math.log(2 * math.pi) + log_variance + 1)) / 2
+        twice = self.log_weight - self.nobs * (math.log(2 * math.pi) + log_variance + 1)
+        return twice / 2 + self.log_jacobian
 
     @property
     def aic(self) -> Numbers:
         return 2 * self.rank - 2 * self.loglik
+
+    @property
+    def aicc(self) -> Numbers:
+        """`AIC + 2 k (k + 1) / (n - k - 1)`, where `k` is the rank (Hurvich and Tsai, 1989)."""
+        return self.aic + 2 * self.rank * (self.rank + 1) / positive(self.df_resid - 1)
 
     @property
     def bic(self) -> Numbers:

@@ -10,10 +10,11 @@ import pandas as pd
 from pdreg.arrays import Floats, Ints, positive
 from pdreg.deletion import leave_one_out_errors, needs_refit, rows_not_at
 from pdreg.inference.spread import Spread, merge_pairs
-from pdreg.linalg import FittedBatch, Solution
+from pdreg.linalg import FittedBatch
 from pdreg.model_selection.copies import first_copies
 from pdreg.model_selection.folds import Folds, Split
 from pdreg.model_selection.heldout import HeldOut
+from pdreg.model_selection.in_sample import InSample
 from pdreg.model_selection.validation import Validation, ValidationTarget, fit_folds
 from pdreg.rows import POSITION, Rows, Source, in_memory, with_positions
 
@@ -52,7 +53,7 @@ def fold_ids(validation: Validation) -> "pd.Series[Any]":
 
 
 def fold_table(validation: Validation) -> pd.DataFrame:
-    folds, solution = _tabulated(validation), validation.target.model.solution
+    folds, solution = _tabulated(validation), validation.in_sample
     unit = solution.response_unit
     repeats = []
     for split, held_out in zip(folds.splits, validation.held_out, strict=True):
@@ -126,7 +127,7 @@ def _fold_index(folds: Folds) -> "pd.Index[Any]":
 
 
 def _fold_sums(
-    split: Split, held_out: HeldOut, solution: Solution, rows: Rows
+    split: Split, held_out: HeldOut, solution: InSample, rows: Rows
 ) -> tuple[Floats, Spread]:
     """By fold: the rows and their press, and the spread of the scored rows' response."""
     unit = solution.response_unit

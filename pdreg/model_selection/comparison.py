@@ -1,6 +1,6 @@
 """Several formulas on common rows and common folds, from one pass over all their columns."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from pdreg.errors import PdregError, counted, listing
+from pdreg.arrays import Numbers
+from pdreg.errors import PdregError, counted
 from pdreg.fitting import BoundFormula, PreparedData, fit_together, prepare_data
 from pdreg.formula.design import Design
 from pdreg.inference.nesting import (
@@ -19,14 +20,14 @@ from pdreg.inference.nesting import (
     nested_by_squares,
     nested_test,
 )
-from pdreg.inference.undefined import NO_PREDICTORS, fit_warnings
 from pdreg.linalg import Problem, ShiftedLayout, SumsOfSquares
 from pdreg.model import Model, Options
 from pdreg.model_selection import tolerances
 from pdreg.model_selection.folds import FoldOptions
 from pdreg.model_selection.procedure import FixedColumns, Procedure
+from pdreg.model_selection.recipes import model_warnings
 from pdreg.model_selection.scoring import Scores
-from pdreg.model_selection.validation import Validation, ValidationTarget, cross_validate
+from pdreg.model_selection.validation import ValidationTarget, cross_validate
 from pdreg.references import without_spare_references
 from pdreg.rows import Source
 from pdreg.sample import Sample
@@ -35,53 +36,37 @@ _MOST_WARNINGS = 3
 
 
 class Compared(NamedTuple):
-    labels: list[Hashable]
-    samples: list[Sample]
-    validation: Validation
+    results: list[object]  # as in `Entry`
     table: pd.DataFrame
+    scores: Scores
+    is_perfect: list[bool]
+    # The rest is for the summary.
+    design: Design  # the first model's
+    options: Options
+    column: str | None  # the one in whose units all are scored, if those are not the models'
+    n_dropped: int
+    gaps: Mapping[str, int]
+    folds: str
+    notes: list[str]
+    warnings: list[str]
 
     @property
-    def models(self) -> list[Model]:
-        return [sample.model for sample in self.samples]
-
-    @property
-    def warnings(self) -> list[str]:
-        sentences = [
-            f"Model {label!r}: {sentence}"
-            for label, model in zip(self.labels, self.models, strict=True)
-            for sentence in fit_warnings(model)
-            if sentence != NO_PREDICTORS  # a baseline is meant to have none
-        ]
-        if (more := len(sentences) - _MOST_WARNINGS) > 0:
-            sentences[_MOST_WARNINGS:] = [f"And {counted(more, 'more note')} of this kind."]
-        return [*sentences, *self.validation.warnings]
+    def labels(self) -> list[Hashable]:
+        return self.table.index.tolist()
 
 
-def labelled(formulas: Iterable[str] | Mapping[Hashable, str]) -> dict[Hashable, str]:
-    found: dict[Hashable, str]
-    if isinstance(formulas, Mapping):
-        found = dict(formulas)
-    elif isinstance(formulas, str) or not isinstance(formulas, Iterable):
-        raise PdregError("compare() takes a list of formulas, or a dict of label to formula.")
-    else:
-        texts = list(formulas)
-        found = {text if isinstance(text, str) else place: text for place, text in enumerate(texts)}
-        if len(found) < len(texts):
-            raise PdregError("A formula is listed twice. List each once, or label them in a dict.")
-    if not found:
-        raise PdregError("There are no formulas to compare. Give at least one.")
-    return found
+def labelled_warnings(labels: Sequence[Hashable], each: Sequence[Sequence[str]]) -> list[str]:
+    pairs = zip(labels, each, strict=True)
+    sentences = [f"Model {label!r}: {sentence}" for label, own in pairs for sentence in own]
+    if (more := len(sentences) - _MOST_WARNINGS) > 0:
+        sentences[_MOST_WARNINGS:] = [f"And {counted(more, 'more note')} of this kind."]
+    return sentences
 
 
 def compare(
     source: Source, formulas: Mapping[Hashable, BoundFormula], options: Options, folds: FoldOptions
 ) -> Compared:
-    responses = list(dict.fromkeys(bound.formula.response for bound in formulas.values()))
-    if len(responses) > 1:
-        raise PdregError(
-            f"The formulas have different responses ({listing(responses, show=str)}), whose "
-            "scores are not on one scale. Give them all the same response."
-        )
+    """The formulas have one response."""
     data = prepare_data(source, list(formulas.values()), options)
     data = data._replace(designs=[_as_fitted(design, data.source) for design in data.designs])
     layouts = [design.shifted_layout for design in data.designs]
@@ -96,25 +81,44 @@ def compare(
         ValidationTarget(procedure, samples, data.source, data.designs), folds
     )
 
-    table = _table(models, validation.scores)
-    tests = [_test_if_nested(together, pair) for pair in pairwise(samples)]
-    table["f_value"], table["p_value"] = np.array([(np.nan, np.nan), *tests]).T
-    table.index = pd.Index(list(formulas), name="model", tupleize_cols=False)
-    return Compared(list(formulas), samples, validation, table)
+    own = stacked([model.solution.sums for model in models])
+    about_mean = own._replace(total_norm=models[0].solution.sums.spread_norm, df_constant=1)
+    r2 = np.where(own.df_constant, own.r2, 1 - about_mean.unexplained)
+    tests = [nested_f_test(*pair, together) for pair in pairwise(samples)]
+    labels = list(formulas)
+    warnings = labelled_warnings(labels, list(map(model_warnings, samples)))
+    return Compared(
+        results=list(samples),
+        table=table_of(labels, own.df_model, r2, about_mean, own, validation.scores, tests),
+        scores=validation.scores,
+        is_perfect=[bool(model.solution.sums.sigma == 0) for model in models],
+        design=models[0].design,
+        options=models[0].options,
+        column=None,
+        n_dropped=models[0].n_dropped,
+        gaps=models[0].gaps,
+        folds=validation.folds.description,
+        notes=validation.notes,
+        warnings=[*warnings, *validation.warnings],
+    )
+
+
+def check_one_se(one_se: bool, criterion: str) -> None:
+    if one_se and criterion != "cv":
+        raise PdregError("one_se=True needs criterion='cv': only that has a standard error.")
 
 
 def best_row(compared: Compared, criterion: str, one_se: bool) -> int:
     """The best model; of equals, or of those within a standard error, the smallest."""
     table = compared.table
-    if one_se and criterion != "cv":
-        raise PdregError("one_se=True needs criterion='cv': only that has a standard error.")
+    check_one_se(one_se, criterion)
     if criterion == "cv":
-        losses, slack = compared.validation.scores.scaled_mse, tolerances.TIED_AT_ZERO
+        losses, slack = compared.scores.scaled_mse, tolerances.TIED_AT_ZERO
     else:
         scores = table[criterion].to_numpy()
         losses, slack = -scores if criterion == "adj_r2" else scores.copy(), 0.0
         # A perfect fit has no likelihood, and beats any other.
-        losses[[model.solution.sums.sigma == 0 for model in compared.models]] = np.finfo(float).min
+        losses[compared.is_perfect] = np.finfo(float).min
     if np.isnan(losses).all():
         raise PdregError(f"No model has a {criterion} score. Use more rows or smaller models.")
     lowest = np.nanmin(losses)
@@ -154,36 +158,50 @@ def _procedure(
     )
 
 
-def _test_if_nested(together: Problem, pair: tuple[Sample, Sample]) -> tuple[float, float]:
+def nested_f_test(
+    first: Sample, second: Sample, together: Problem | None = None
+) -> tuple[float, float]:
     """F and its p-value; NaN unless one model spans the other."""
-    small, large = by_rank(*pair)
+    small, large = by_rank(first, second)
     if small.model.solution.sums.rank == large.model.solution.sums.rank:
         return np.nan, np.nan
     if have_same_effects(large, small):
-        between = together.cosines(large.model.solution, small.model.solution)
+        solutions = large.model.solution, small.model.solution
+        between = None if together is None else together.cosines(*solutions)
         test = nested_test(large.model, cosines(large, small) if between is None else between)
     else:
         test = nested_by_squares(large, small) if large.model.covariance.is_classical else None
     return (np.nan, np.nan) if test is None else (test.f_value, test.p_value)
 
 
-def _table(models: Sequence[Model], scores: Scores) -> pd.DataFrame:
-    by_field = zip(*(model.solution.sums for model in models), strict=True)
-    own = SumsOfSquares(*map(np.array, by_field))
-    about_mean = own._replace(total_norm=models[0].solution.sums.spread_norm, df_constant=1)
-    best = int(np.argmin(np.nan_to_num(scores.scaled_mse, nan=np.inf)))
-    each = np.eye(len(models))
-    return pd.DataFrame(
-        {
-            "nobs": own.nobs,
-            "df_model": own.df_model,
-            "r2": np.where(own.df_constant, own.r2, 1 - about_mean.unexplained),
-            "adj_r2": about_mean.adj_r2,
-            "aic": own.aic,
-            "bic": own.bic,
-            "cv_r2": scores.r2,
-            "cv_mse": scores.mse,
-            "cv_mse_diff": scores.mse - scores.mse[best],
-            "cv_mse_diff_se": scores.standard_errors(each - each[best]),
-        }
-    )
+def stacked(each: Sequence[SumsOfSquares]) -> SumsOfSquares:
+    return SumsOfSquares(*map(np.array, zip(*each, strict=True)))
+
+
+def table_of(
+    labels: Sequence[Hashable],
+    df_model: Numbers,
+    r2: Numbers,
+    about_mean: SumsOfSquares,
+    own: SumsOfSquares,
+    scores: Scores,
+    tests: Sequence[tuple[float, float]],
+) -> pd.DataFrame:
+    """`about_mean` is on the scale of the scores, and `own` gives each model's likelihood."""
+    f_values, p_values = np.array([(np.nan, np.nan), *tests]).T
+    columns = {
+        "nobs": about_mean.nobs,
+        "df_model": df_model,
+        "r2": r2,
+        "adj_r2": about_mean.adj_r2,
+        "aic": own.aic,
+        "bic": own.bic,
+        "cv_r2": scores.r2,
+        "cv_mse": scores.mse,
+        "cv_mse_diff": scores.mse - scores.mse[scores.best],
+        "cv_mse_diff_se": scores.errors_from_best,
+        "f_value": f_values,
+        "p_value": p_values,
+        "aicc": own.aicc,
+    }
+    return pd.DataFrame(columns, pd.Index(list(labels), name="model", tupleize_cols=False))

@@ -15,7 +15,7 @@ from pdreg.arrays import Ints
 from pdreg.errors import PdregError, counted
 from pdreg.model import Options
 from pdreg.model_selection.copies import written_out
-from pdreg.model_selection.forward import FOLD, forward_folds
+from pdreg.model_selection.forward import FOLD, forward_folds, up_to_stage
 from pdreg.model_selection.given_folds import (
     Pair,
     Splitter,
@@ -33,9 +33,11 @@ from pdreg.rows import (
     Rows,
     Source,
     in_memory,
+    is_held,
     role,
     stable_order,
     with_positions,
+    without_label,
 )
 from pdreg.sources.labels import encode_labels
 
@@ -125,6 +127,23 @@ class FoldOptions:
             **columns,
         )
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Those that its options name."""
+        per_row = (self.groups, self.stratify, self.folds, self.time)
+        return tuple(option for option in per_row if isinstance(option, str))
+
+    def for_other_rows(self) -> "FoldOptions":
+        """A procedure's own settled options as they were asked for, but with their seed."""
+        groups = None if self.groups_are_implied else self.groups or False
+        asked = replace(self, groups=groups, time=None, is_settled=False, has_frequencies=False)
+        if any(map(is_held, asked.columns)):
+            raise PdregError(
+                "The folds of a search or a penalty were given as values for the old rows, so they "
+                "cannot follow to other data. Make them a column, and give its name."
+            )
+        return asked
+
     def time_for(self, fit: Options) -> PerRow:
         """The time along which the folds run, if any. The fit's yields to other folds asked for."""
         if self.time is None:
@@ -189,6 +208,11 @@ class Split(NamedTuple):
     @property
     def tests_every_row(self) -> bool:
         return self.n_train is None
+
+    def training_rows(self, fold: int, rows: Rows) -> Rows:
+        if self.train is not None:
+            return rows.take(self.train[fold])
+        return up_to_stage(fold, rows) if self.is_forward else without_label(self.label, fold, rows)
 
 
 class Folds(NamedTuple):

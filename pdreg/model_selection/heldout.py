@@ -10,7 +10,12 @@ from pdreg.deletion import leave_one_out_errors, needs_refit
 from pdreg.linalg import FittedBatch, Solution, errors_by_label
 from pdreg.model_selection.folds import Split
 from pdreg.model_selection.trained import SharedColumns, Trained
-from pdreg.rows import POSITION, Rows
+from pdreg.rows import POSITION, ColumnKey, Rows, role
+
+# What `Stored` reads, besides the errors.
+ACTUAL = role("actual")
+DEVIATION = role("deviation")
+UNSEEN = role("unseen")
 
 
 class HeldOut(Protocol):
@@ -65,6 +70,33 @@ class ByFold(NamedTuple):
         for fold, places, part in rows.split(rows[self.split.label]):
             values[:, places] = compute(self.trained[fold], part)
         return values
+
+
+class Stored(NamedTuple):
+    """One repeat whose answers have been written beside the rows."""
+
+    split: Split
+    repeat: int
+    models: int
+
+    def predictions(self, rows: Rows) -> Floats:
+        return rows[ACTUAL] - self.errors(rows)
+
+    def errors(self, rows: Rows) -> Floats:
+        return np.array([rows[error_key(model, self.repeat)] for model in range(self.models)])
+
+    def deviations(self, rows: Rows) -> Floats:
+        return rows[DEVIATION].copy()
+
+    def is_unseen(self, rows: Rows) -> Bools:
+        return rows[UNSEEN]
+
+    def is_tested(self, rows: Rows) -> Bools | None:
+        return None if self.split.tests_every_row else rows[self.split.label] >= 0
+
+
+def error_key(model: int, repeat: int) -> ColumnKey:
+    return role(f"errors of model {model}", repeat)
 
 
 class Refit(NamedTuple):

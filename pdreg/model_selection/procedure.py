@@ -26,9 +26,9 @@ from pdreg.linalg.layout import Layout
 from pdreg.model import Model
 from pdreg.model_selection import tuning
 from pdreg.model_selection.folds import Split
-from pdreg.model_selection.forward import STAGE, up_to_stage
+from pdreg.model_selection.forward import STAGE
 from pdreg.model_selection.trained import OwnColumns, SharedColumns, Trained, as_raw
-from pdreg.rows import ColumnKey, Rows, Source, without_label
+from pdreg.rows import ColumnKey, Rows, Source
 
 MaybeStats = SufficientStats | None  # None for a part without rows, or where they would not serve
 
@@ -134,8 +134,8 @@ class Procedure(NamedTuple):
     def folds(self, source: Source, split: Split) -> Iterator[tuple[Problem, MaybeStats]]:
         """Each fold's training rows, in order, with the statistics of its test rows."""
         if split.train is not None:
-            for train in split.train:
-                yield self.on(source, partial(Rows.take, chosen=train)), None
+            for fold in range(split.size):
+                yield self.on(source, partial(split.training_rows, fold)), None
             return
         at_once = tuning.FOLD_STATS_NUMBERS // self.columns.width**2
         at_once = max(at_once, tuning.FEWEST_FOLDS_AT_ONCE)
@@ -144,7 +144,7 @@ class Procedure(NamedTuple):
             if split.size <= at_once:
                 stages = self.stats_by(source, STAGE, split.size + 1)[:-1]
             for fold, earlier in enumerate(accumulate(stages, lambda *both: merged(both))):
-                yield self.on(source, partial(up_to_stage, fold), earlier), None
+                yield self.on(source, partial(split.training_rows, fold), earlier), None
             return
         for start in range(0, split.size, at_once):
             folds = range(start, min(start + at_once, split.size))
@@ -153,7 +153,7 @@ class Procedure(NamedTuple):
                 labelled = source.derive(partial(_relabelled, split.label, folds))
             *tests, outside = self.stats_by(labelled, split.label, len(folds) + 1)
             for fold, test, rest in zip(folds, tests, _all_but_each(tests, outside), strict=True):
-                yield self.on(source, partial(without_label, split.label, fold), rest), test
+                yield self.on(source, partial(split.training_rows, fold), rest), test
 
 
 def _level_counts(source: Source, layout: Layout, factors: set[ColumnKey]) -> LevelCounts:

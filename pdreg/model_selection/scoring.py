@@ -13,9 +13,10 @@ import numpy as np
 
 from pdreg.arrays import Floats, Numbers, as_column, inner, positive
 from pdreg.inference.spread import Spread, merge_pairs
-from pdreg.linalg import ShiftedLayout, Solution, map_runs, row_products, window_rows
+from pdreg.linalg import ShiftedLayout, map_runs, row_products, window_rows
 from pdreg.model_selection.folds import GROUP, Folds
 from pdreg.model_selection.heldout import HeldOut
+from pdreg.model_selection.in_sample import InSample
 from pdreg.rows import Rows
 
 SCORE_NAMES = (
@@ -122,6 +123,16 @@ class Scores(NamedTuple):
         errors: Floats = np.sqrt(squares * as_column(units / positive(units - 1))) / self._weight
         return errors * self.unit * self.unit
 
+    @property
+    def best(self) -> int:
+        return int(np.argmin(np.nan_to_num(self.scaled_mse, nan=np.inf)))
+
+    @property
+    def errors_from_best(self) -> Floats:
+        """The standard error of each model's paired difference from the lowest `mse`."""
+        each = np.eye(len(self.scaled_mse))
+        return self.standard_errors(each - each[self.best])
+
     def of_first_model(self) -> dict[str, Numbers]:
         first = np.eye(1, self.tally.absolute_errors.shape[-1])
         by_model = {
@@ -194,7 +205,7 @@ def _row_losses(held_out: Sequence[HeldOut], unit: float, rows: Rows) -> RowLoss
     return RowLosses.of(errors, deviations, rows.weights, times_tested)
 
 
-def scores(folds: Folds, held_out: Sequence[HeldOut], solution: Solution, found: Tally) -> Scores:
+def scores(folds: Folds, held_out: Sequence[HeldOut], solution: InSample, found: Tally) -> Scores:
     sums, unit = solution.sums, solution.response_unit
     total = (sums.spread_norm / unit) ** 2
     in_sample = (sums.resid_norm / unit) ** 2
@@ -206,7 +217,7 @@ def scores(folds: Folds, held_out: Sequence[HeldOut], solution: Solution, found:
 
 
 def _of_scored_rows(
-    held_out: Sequence[HeldOut], solution: Solution, rows: Rows
+    held_out: Sequence[HeldOut], solution: InSample, rows: Rows
 ) -> tuple[float, Spread]:
     """Their residual squares in the sample and their response's spread, as often as tested."""
     unit = solution.response_unit

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Floats, Ints
+from pdreg.arrays import Floats, Ints, Numbers
 from pdreg.errors import PdregError, counted
 from pdreg.fitting import BoundFormula, fit_together, prepare_data
 from pdreg.formula.design import Design
@@ -22,7 +22,7 @@ from pdreg.model_selection.candidates import Pool, make_pool
 from pdreg.model_selection.exhaustive import best_subsets
 from pdreg.model_selection.folds import FoldOptions, make_folds
 from pdreg.model_selection.procedure import MaybeStats, Procedure
-from pdreg.model_selection.scoring import tally
+from pdreg.model_selection.scoring import Scores, tally
 from pdreg.model_selection.stepwise import backward, forward
 from pdreg.model_selection.subsets import SearchSpace, Subset
 from pdreg.model_selection.trained import Trained
@@ -57,6 +57,7 @@ class Search:
     # The rest is for the criterion "cv".
     folds: FoldOptions | None
     unit: float  # of the response
+    one_se: bool = False
 
     def procedure(self) -> Procedure:
         """The whole search, whose one model is the one that it chooses."""
@@ -90,9 +91,10 @@ class Search:
 
     def choice(self, training: Problem, path: Path) -> Choice:
         """The smallest size that is best, but for rounding."""
+        slack: Numbers
         if self.folds is not None:
-            losses = self._cross_validated(training, path.ranks.tolist(), self.folds)
-            slack = tolerances.TIED * float(np.nanmin(losses)) + tolerances.TIED_AT_ZERO
+            losses, errors = self._cross_validated(training, path.ranks.tolist(), self.folds)
+            slack = tolerances.TIED * float(np.nanmin(losses)) + tolerances.TIED_AT_ZERO + errors
             cv_mse = losses * self.unit * self.unit
         else:
             ranks = path.ranks.astype(float) + path.absorbed_rank
@@ -102,12 +104,19 @@ class Search:
             else:
                 losses = getattr(sums, self.criterion)
             losses[path.resid_norms == 0] = -np.inf
+            if self.criterion == "aicc":
+                losses[sums.df_resid <= 1] = np.inf  # its correction has no bound there
             slack = tolerances.TIED
             cv_mse = np.full(len(losses), np.nan)
         return Choice(int(np.argmax(losses <= np.nanmin(losses) + slack)), cv_mse)
 
-    def _cross_validated(self, training: Problem, ranks: list[int], options: FoldOptions) -> Floats:
-        """The mean squared error of each size, over the unit's square."""
+    def _cross_validated(
+        self, training: Problem, ranks: list[int], options: FoldOptions
+    ) -> tuple[Floats, Numbers]:
+        """The mean squared error of each size, over the unit's square; and what `one_se` allows.
+
+        That is the standard error of its paired difference from the lowest, as in a comparison.
+        """
         folds = make_folds(training.source, options, ColumnKey(self.design.formula.response))
         by_size = self._procedure(ranks)._replace(unseen=options.unseen)
         losses: Floats = np.zeros(len(ranks) + 1)  # as in `Tally`
@@ -118,14 +127,19 @@ class Search:
             losses[-1] += test.weight if test else 0.0
 
         held_out = fit_folds(folds, by_size, score)
-        if np.isnan(losses).any():  # the folds' statistics were not enough
-            losses = tally(folds, held_out, training.shifted, self.unit).losses
+        errors: Numbers = 0.0
+        if self.one_se or np.isnan(losses).any():  # the folds' statistics are not enough
+            found = tally(folds, held_out, training.shifted, self.unit)
+            losses = found.losses
+            if self.one_se:
+                scaled = Scores(found, 1.0, bool(folds.groups), np.nan, np.nan)
+                errors = np.nan_to_num(scaled.errors_from_best)
         if not losses[-1]:
             raise PdregError(
                 "No row can be predicted from the other folds. Use unseen='mean', more rows, "
                 "or criterion='bic'."
             )
-        return losses[:-1] / float(losses[-1])
+        return losses[:-1] / float(losses[-1]), errors
 
     def _procedure(self, ranks: Sequence[int] | None) -> Procedure:
         """With a model for each rank, or else the chosen one."""

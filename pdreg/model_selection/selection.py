@@ -31,6 +31,7 @@ class SearchOptions(NamedTuple):
     keep: object
     max_df: int | None
     folds: FoldOptions | None  # for the criterion "cv"
+    one_se: bool = False
 
 
 class Selected(NamedTuple):
@@ -40,6 +41,9 @@ class Selected(NamedTuple):
     criterion: str
     path: pd.DataFrame
     warnings: list[str]
+    # What it takes to search again on other rows.
+    candidates: BoundFormula
+    wanted: SearchOptions
 
 
 def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOptions) -> Selected:
@@ -77,6 +81,7 @@ def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOpt
         is_well_conditioned=not everything.has_needed_qr,
         folds=folds,
         unit=full.response_scale / math.sqrt(stats.weight),
+        one_se=wanted.one_se,
     )
     path = search.path(everything)
     choice = search.choice(everything, path)
@@ -90,7 +95,9 @@ def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOpt
     target = ValidationTarget(procedure, [sample], source, [design], pool.names, full.column_sizes)
     table = _path_table(design, sample.model.solution, path, choice)
     warnings = _of_lost_rows(raw, bound, sample.model)
-    return Selected(sample, target, method, wanted.criterion, table, warnings)
+    keep = [formula.term_names[term] for term in sorted(pool.candidates.keep)]
+    again = BoundFormula.of(design), wanted._replace(keep=keep, folds=folds)
+    return Selected(sample, target, method, wanted.criterion, table, warnings, *again)
 
 
 def _path_table(design: Design, solution: Solution, path: Path, choice: Choice) -> pd.DataFrame:
@@ -117,6 +124,7 @@ def _path_table(design: Design, solution: Solution, path: Path, choice: Choice) 
         "aic": sums.aic,
         "bic": sums.bic,
         "cv_mse": choice.cv_mse,
+        "aicc": sums.aicc,
     }
     table = pd.DataFrame(columns, index=pd.Index(ranks - df_constant, name="df_model"))
     # Without an intercept, two ranks can share a size: one spans a constant and one does not.

@@ -1,7 +1,12 @@
 """Sizes that bound the memory of resampling and searching. None changes an answer."""
 
+from pdreg.fast_paths import FastPath
+
 FOLD_STATS_NUMBERS = 20_000_000  # the sufficient statistics of folds that are held at once
 FEWEST_FOLDS_AT_ONCE = 10  # however wide they are, as each batch of folds costs a pass
 DRAW_COUNTS = 8_000_000  # rows times draws of a bootstrap that are held at once
 SEARCH_BATCH_NUMBERS = 200_000  # a batch of a search's models this large stays in cache
 SMALLEST_SEARCH_BATCH = 64  # models; on fewer, calls cost more than cache misses
+# By rows. With fewer, summing every pair takes about a millisecond.
+SMEAR_BY_SERIES = FastPath("smear leave-one-out by a series", least=300)
+SMEARED_PAIRS = 2**17  # of rows at once: a megabyte, which stays in the cache

@@ -12,15 +12,20 @@ from pdreg.deletion import Deletions, exact_deletions, rows_at, rows_not_at
 from pdreg.errors import counted
 from pdreg.fitting import explaining_pickles
 from pdreg.formula.design import Design
+from pdreg.formula.response_scale import ResponseScale
+from pdreg.inference.original import WayBack
 from pdreg.model import Model
 from pdreg.model_selection.essential import essential_errors
 from pdreg.model_selection.folds import FoldOptions, Folds, Split, make_folds
-from pdreg.model_selection.heldout import ByFold, HeldOut, LeaveOneOut, Refit
+from pdreg.model_selection.heldout import ByFold, HeldOut, LeaveOneOut, Refit, Stored
+from pdreg.model_selection.in_sample import InSample
 from pdreg.model_selection.procedure import MaybeStats, Procedure
-from pdreg.model_selection.scoring import Scores, scores, tally
+from pdreg.model_selection.scoring import Scores, Tally, scores, tally
+from pdreg.model_selection.smeared import smeared_folds, smeared_sample
+from pdreg.model_selection.smeared_loo import with_smeared_errors
 from pdreg.model_selection.trained import OwnColumns, SharedColumns, Trained
 from pdreg.progress import Progress
-from pdreg.rows import POSITION, ColumnKey, Rows, Source
+from pdreg.rows import POSITION, ColumnKey, Rows, Source, in_memory
 from pdreg.sample import Sample
 
 
@@ -84,48 +89,80 @@ class Validation(NamedTuple):
     held_out: Sequence[HeldOut]  # one for each repeat
     scores: Scores
     unseen: str
+    in_sample: InSample
+    column: str | None = None  # the one in whose units it is, if those are not the model's
 
     @property
     def warnings(self) -> list[str]:
-        found = self.scores.tally
-        if not found.unscored:
-            return []
-        cause = "a level is absent there, or the row alone decides a coefficient"
-        if found.unseen < found.unscored or self.unseen == "mean":
-            cause = "those rows are too few or too alike for a transform or a contrast"
-        sentences = [
-            f"{counted(int(found.unscored), 'row')} could not be predicted from the other folds "
-            f"({cause}). The scores cover the other {found.scored:,}."
-        ]
-        if self.folds.groups:
-            sentences.append("Groups are kept whole: groups=False splits rows instead.")
-        return sentences
+        return fold_warnings(self.scores.tally, self.folds, self.unseen)
 
     @property
     def notes(self) -> list[str]:
-        """What the summary says besides the warnings."""
-        unseen = int(self.scores.tally.unseen)
-        if not unseen or self.unseen != "mean":
-            return []
-        return [
-            f"{counted(unseen, 'row')} had a level, or a combination of values, that the other "
-            "folds lacked. An unseen level is predicted by the mean of the seen ones."
-        ]
+        return fold_notes(self.scores.tally, self.unseen)
 
 
-def cross_validate(target: ValidationTarget, options: FoldOptions) -> Validation:
+def fold_warnings(found: Tally, folds: Folds, unseen: str) -> list[str]:
+    if not found.unscored:
+        return []
+    cause = "a level is absent there, or the row alone decides a coefficient"
+    if found.unseen < found.unscored or unseen == "mean":
+        cause = "those rows are too few or too alike for a transform or a contrast"
+    sentences = [
+        f"{counted(int(found.unscored), 'row')} could not be predicted from the other folds "
+        f"({cause}). The scores cover the other {found.scored:,}."
+    ]
+    if folds.groups:
+        sentences.append("Groups are kept whole: groups=False splits rows instead.")
+    return sentences
+
+
+def fold_notes(found: Tally, unseen: str) -> list[str]:
+    """What the summary says besides the warnings."""
+    if not found.unseen or unseen != "mean":
+        return []
+    return [
+        f"{counted(int(found.unseen), 'row')} had a level, or a combination of values, that the "
+        "other folds lacked. An unseen level is predicted by the mean of the seen ones."
+    ]
+
+
+def cross_validate(
+    target: ValidationTarget, options: FoldOptions, scale: ResponseScale | None = None
+) -> Validation:
+    """With a scale to undo, the target must have one model."""
     target.require_rowwise("in cross-validation")
     source, options = target.settled(options)
     procedure, solution = target.procedure._replace(unseen=options.unseen), target.model.solution
-    has_closed_form = not procedure.is_search and procedure.relearn is None
-    if options.leaves_one_row and has_closed_form and solution.sums.nobs > 1:
-        return _leave_one_out(target, options.unseen)
-    folds = make_folds(source, options, ColumnKey(target.model.design.formula.response))
-    held_out = fit_folds(folds, procedure)
-    found = tally(folds, held_out, procedure.columns, solution.response_unit)
-    return Validation(
-        target, folds, held_out, scores(folds, held_out, solution, found), options.unseen
-    )
+    in_sample: InSample = solution
+    if scale is not None:
+        back = WayBack(scale, target.samples[0].smearing(scale))
+        in_sample = smeared_sample(back, source, solution.residuals)
+
+    held_out: Sequence[HeldOut]
+    found = None
+    if has_closed_form(target, options, scale):
+        folds, held_out, found = leave_one_out(target, options.unseen, scale)
+    else:
+        folds = make_folds(source, options, ColumnKey(target.model.design.formula.response))
+        by_fold = fit_folds(folds, procedure)
+        held_out = by_fold if scale is None else smeared_folds(scale, folds, by_fold)
+    if found is None:
+        found = tally(folds, held_out, procedure.columns, in_sample.response_unit)
+    scored = scores(folds, held_out, in_sample, found)
+    column = None if scale is None else scale.column
+    return Validation(target, folds, held_out, scored, options.unseen, in_sample, column)
+
+
+def has_closed_form(
+    target: ValidationTarget, options: FoldOptions, scale: ResponseScale | None
+) -> bool:
+    """Whether it is leave-one-out that needs no refit for each row."""
+    procedure, solution = target.procedure, target.model.solution
+    if procedure.is_search or procedure.relearn is not None:
+        return False
+    if scale is not None and solution.layout.absorbed:  # how a row moves the effects is not known
+        return False
+    return bool(options.leaves_one_row and solution.sums.nobs > 1)
 
 
 def fit_folds(
@@ -143,7 +180,12 @@ def fit_folds(
     return held_out
 
 
-def _leave_one_out(target: ValidationTarget, unseen: str) -> Validation:
+def leave_one_out(
+    target: ValidationTarget, unseen: str, scale: ResponseScale | None
+) -> tuple[Folds, Sequence[HeldOut], Tally | None]:
+    """By the closed form; with its tally, if that was found on the way."""
+    if scale is not None:
+        in_memory(target.source, "Leave-one-out with scale='original'")
     solutions = [sample.model.solution for sample in target.samples]
     first, held_out = solutions[0], [LeaveOneOut(solutions)]
     columns, unit = first.predictor.shifted, first.response_unit
@@ -161,7 +203,10 @@ def _leave_one_out(target: ValidationTarget, unseen: str) -> Validation:
             LeaveOneOut(solutions, [_refits(own.model, each, unseen) for own, each in pairs])
         ]
         found = tally(folds, held_out, columns, unit)
-    return Validation(target, folds, held_out, scores(folds, held_out, first, found), unseen)
+    if scale is None:
+        return folds, held_out, found
+    source = folds.source.derive(partial(with_smeared_errors, scale, first, held_out[0]))
+    return folds._replace(source=source), [Stored(folds.splits[0], 0, 1)], None
 
 
 def _refits(model: Model, deletions: Deletions, unseen: str) -> Mapping[int, Refit]:

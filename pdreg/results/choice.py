@@ -10,19 +10,27 @@ from pdreg.display.plots import accuracy
 from pdreg.display.report import Report
 from pdreg.errors import quiet
 from pdreg.model_selection.comparison import Compared, best_row
+from pdreg.model_selection.recipes import Recipe, search_recipe
 from pdreg.model_selection.selection import Selected
 from pdreg.model_selection.validation import ValidationTarget
 from pdreg.options import check_choice
 from pdreg.results.base import Result
 from pdreg.results.fit import Fit
 from pdreg.results.plotting import PlotOptions
+from pdreg.sample import Sample
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Criterion = Literal["bic", "aic", "adj_r2", "cv"]
+Criterion = Literal["bic", "aic", "aicc", "adj_r2", "cv"]
 CRITERIA = get_args(Criterion)
-_AXIS_NAMES = {"bic": "BIC", "aic": "AIC", "adj_r2": "Adjusted R²", "cv_mse": "Cross-validated MSE"}
+_AXIS_NAMES = {
+    "bic": "BIC",
+    "aic": "AIC",
+    "aicc": "AICc",
+    "adj_r2": "Adjusted R²",
+    "cv_mse": "Cross-validated MSE",
+}
 
 
 class Comparison(Result):
@@ -30,7 +38,7 @@ class Comparison(Result):
 
     def __init__(self, compared: Compared) -> None:
         self._compared = compared
-        self._fits = [Fit(sample.model, sample) for sample in compared.samples]
+        self._fits = list(map(_as_result, compared.results))
 
     @property
     def table(self) -> pd.DataFrame:
@@ -42,18 +50,18 @@ class Comparison(Result):
         return self._compared.table.copy()
 
     @property
-    def fits(self) -> dict[Hashable, Fit]:
-        """Each model's `Fit` on the common rows, by its label."""
+    def fits(self) -> dict[Hashable, Any]:
+        """Each model on the common rows, by its label: a `Fit`, or the kind that was given."""
         return dict(zip(self._compared.labels, self._fits, strict=True))
 
     @quiet
-    def best(self, criterion: Criterion = "cv", *, one_se: bool = False) -> Fit:
-        """The best model's fit. Ties go to the smaller model.
+    def best(self, criterion: Criterion = "cv", *, one_se: bool = False) -> Any:
+        """The best of `fits`. Ties go to the smaller model.
 
         Parameters
         ----------
         criterion
-            `"cv"`, `"bic"`, `"aic"` or `"adj_r2"`.
+            `"cv"`, `"bic"`, `"aic"`, `"aicc"` or `"adj_r2"`.
         one_se
             Take the smallest model whose `cv_mse_diff` is within its standard error.
         """
@@ -88,13 +96,17 @@ class Selection(Fit):
     def path(self) -> pd.DataFrame:
         """The best model found at each `df_model`.
 
-        The columns are `terms`, `rss`, `r2`, `adj_r2`, `aic`, `bic` and `cv_mse`.
+        The columns are `terms`, `rss`, `r2`, `adj_r2`, `aic`, `bic`, `cv_mse` and `aicc`.
         """
         return self._selected.path.copy()
 
     def _target(self) -> ValidationTarget:
         self._source()  # checks that the rows are unchanged
         return self._selected.target
+
+    def _recipe(self) -> Recipe:
+        candidates, wanted = self._selected.candidates, self._selected.wanted
+        return search_recipe(candidates, self._model.options, wanted)
 
     def _draw(self, kind: str, options: PlotOptions, ax: Any) -> Any:
         if kind != "path":
@@ -104,3 +116,9 @@ class Selection(Fit):
 
     def _report(self) -> Report:
         return selection_report(super()._report(), self._selected)
+
+
+def _as_result(found: object) -> object:
+    if isinstance(found, Sample):
+        return Fit(found.model, found)
+    return Selection(found) if isinstance(found, Selected) else found

@@ -8,8 +8,9 @@ import pandas as pd
 
 from pdreg.covariance import CovType
 from pdreg.errors import PdregError, quiet, warn
-from pdreg.fitting import explaining_pickles, refit
+from pdreg.fitting import BoundFormula, explaining_pickles, refit
 from pdreg.formula.environment import Environment
+from pdreg.formula.response_scale import ResponseScale
 from pdreg.inference import holdout, hypotheses, prediction, wild
 from pdreg.inference.anova import anova
 from pdreg.inference.collinearity import vif
@@ -21,12 +22,14 @@ from pdreg.interpretation.standardized import standardized
 from pdreg.model_selection.bootstrap import bootstrap
 from pdreg.model_selection.folds import FoldOptions
 from pdreg.model_selection.learning import learning_curve
+from pdreg.model_selection.recipes import Recipe, fit_recipe
 from pdreg.model_selection.validation import ValidationTarget, cross_validate
 from pdreg.options import (
     Env,
     Missing,
     PerRow,
     RandomState,
+    Scale,
     Unseen,
     UnseenInFolds,
     check_choice,
@@ -192,7 +195,9 @@ class Fit(MaketablesPlugin, FitPlots):
         return anova(self._model, self._source, check_choice("type", type, (1, 2, 3)))
 
     @quiet
-    def predict(self, new: NewData, *, unseen: Unseen = "raise") -> "pd.Series[float]":
+    def predict(
+        self, new: NewData, *, unseen: Unseen = "raise", scale: Scale = "model"
+    ) -> "pd.Series[float]":
         """Predictions on `new`'s index, NaN where a predictor is missing.
 
         Parameters
@@ -202,8 +207,13 @@ class Fit(MaketablesPlugin, FitPlots):
         unseen
             For a level that the fit has not seen: an error, `"nan"`, or `"mean"`, the mean of the
             predictions for the seen levels, weighted by their shares of the rows.
+        scale
+            `"original"` undoes a `log`, `log2`, `log10`, `log1p` or `sqrt` of the response, and
+            gives the mean in the column's units, by Duan's smearing.
         """
-        return prediction.predict(self._for_new_rows(), new_source(new), unseen)
+        back = self._way_back(scale)
+        predicted = prediction.predict(self._for_new_rows(), new_source(new), unseen)
+        return predicted if back is None else back.predictions(predicted)
 
     @quiet
     def predict_interval(
@@ -214,12 +224,13 @@ class Fit(MaketablesPlugin, FitPlots):
         level: float = 0.95,
         weights: PerRow = None,
         unseen: Unseen = "raise",
+        scale: Scale = "model",
     ) -> pd.DataFrame:
         """Predictions with intervals: `fitted`, `std_error` (of the mean), `low` and `high`.
 
         Parameters
         ----------
-        new, unseen
+        new, unseen, scale
             As for `predict`.
         kind
             `"prediction"` covers a new observation; `"confidence"`, the mean at that point.
@@ -229,9 +240,11 @@ class Fit(MaketablesPlugin, FitPlots):
             The new rows' weights. A weighted fit takes them from its own column in `new`.
         """
         check_choice("kind", kind, ("prediction", "confidence"))
-        return prediction.predict_interval(
+        back = self._way_back(scale)
+        table = prediction.predict_interval(
             self._for_new_rows(), new_source(new), kind, check_level(level), weights, unseen
         )
+        return table if back is None else back.intervals(table, kind)
 
     @quiet
     def evaluate(
@@ -241,6 +254,7 @@ class Fit(MaketablesPlugin, FitPlots):
         weights: PerRow = None,
         frequency: PerRow = None,
         unseen: Unseen = "raise",
+        scale: Scale = "model",
     ) -> "pd.Series[float]":
         """Accuracy on a second data set.
 
@@ -250,12 +264,13 @@ class Fit(MaketablesPlugin, FitPlots):
 
         Parameters
         ----------
-        new, weights, unseen
+        new, weights, unseen, scale
             As for `predict_interval`. `new` needs the response too. Weights weigh the scores.
         frequency
             How many rows each new one stands for. By default the fit's column, if `new` has it.
         """
-        return holdout.evaluate(self._for_new_rows(), new_source(new), weights, frequency, unseen)
+        model, back = self._for_new_rows(), self._way_back(scale)
+        return holdout.evaluate(model, new_source(new), weights, frequency, unseen, back)
 
     @quiet
     def augment(self, prefix: str = "") -> pd.DataFrame:
@@ -297,6 +312,7 @@ class Fit(MaketablesPlugin, FitPlots):
         time: PerRow = None,
         gap: int = 0,
         unseen: UnseenInFolds = "mean",
+        scale: Scale = "model",
     ) -> CrossValidation:
         """Cross-validate: predict each fold from a fit to the other rows.
 
@@ -324,9 +340,12 @@ class Fit(MaketablesPlugin, FitPlots):
         unseen
             For a row that the other folds cannot predict: `"mean"` scores it as `predict` does
             with that option, and `"nan"` leaves it out.
+        scale
+            As for `predict`. Each fold is smeared by the residuals of its own training rows.
         """
         options = FoldOptions(k, repeats, random_state, groups, stratify, folds, unseen, time, gap)
-        validation = cross_validate(self._target(), options)
+        undone = ResponseScale.asked(self._model.design, scale)
+        validation = cross_validate(self._target(), options, undone)
         warn(*validation.warnings)
         return CrossValidation(validation)
 
@@ -336,17 +355,18 @@ class Fit(MaketablesPlugin, FitPlots):
         groups: PerRow = None,
         time: Literal[False] | None = None,
         unseen: UnseenInFolds = "mean",
+        scale: Scale = "model",
     ) -> CrossValidation:
         """Leave one row out at a time, or one group: `cv("loo")`.
 
         Parameters
         ----------
-        groups, unseen
+        groups, unseen, scale
             As for `cv`.
         time
             A fit with `time` needs `False` or `groups`, since later rows would predict earlier.
         """
-        return self.cv("loo", groups=groups, time=time, unseen=unseen)
+        return self.cv("loo", groups=groups, time=time, unseen=unseen, scale=scale)
 
     @quiet
     def learning_curve(
@@ -399,6 +419,9 @@ class Fit(MaketablesPlugin, FitPlots):
 
     def _target(self) -> ValidationTarget:
         return ValidationTarget.of(self._sample)
+
+    def _recipe(self) -> Recipe:
+        return fit_recipe(BoundFormula.of(self._model.design), self._model.options)
 
     def _without_rows(self) -> "Fit":
         return Fit(self._sample.parted_model(), None)

@@ -12,6 +12,7 @@ from pdreg.display.plots import estimates
 from pdreg.display.report import Report
 from pdreg.errors import PdregError, quiet, suggestion
 from pdreg.formula.constraints import coefficient_meant
+from pdreg.formula.response_scale import ResponseScale
 from pdreg.groups import tables
 from pdreg.groups.fitting import Groups
 from pdreg.groups.grouping import canonical_key
@@ -19,7 +20,15 @@ from pdreg.groups.validation import group_scores
 from pdreg.inference.column_axis import has_order
 from pdreg.inference.influence import augmented
 from pdreg.model_selection.folds import FoldOptions
-from pdreg.options import PerRow, RandomState, Unseen, UnseenInFolds, check_choice, check_level
+from pdreg.options import (
+    PerRow,
+    RandomState,
+    Scale,
+    Unseen,
+    UnseenInFolds,
+    check_choice,
+    check_level,
+)
 from pdreg.results.base import Result
 from pdreg.results.fit import Fit, NewData
 from pdreg.results.interpretation import Columns
@@ -139,9 +148,12 @@ class GroupedFit(Result, Mapping[Any, Fit]):
         return pd.concat([compute(self[key]) for key in self], keys=keys, names=keys.names)
 
     @quiet
-    def predict(self, new: NewData, *, unseen: Unseen = "raise") -> "pd.Series[float]":
+    def predict(
+        self, new: NewData, *, unseen: Unseen = "raise", scale: Scale = "model"
+    ) -> "pd.Series[float]":
         """Each row's prediction from its group's fit. An unknown key follows `unseen`."""
-        return tables.group_predictions(self._groups, new_source(new), unseen)
+        undone = ResponseScale.asked(self._groups.design, scale)
+        return tables.group_predictions(self._groups, new_source(new), unseen, undone)
 
     @quiet
     def cv(
@@ -156,10 +168,11 @@ class GroupedFit(Result, Mapping[Any, Fit]):
         time: PerRow = None,
         gap: int = 0,
         unseen: UnseenInFolds = "mean",
+        scale: Scale = "model",
     ) -> pd.DataFrame:
         """Each group's `Fit.cv(...)` within its own rows, as a row of scores per group."""
         options = FoldOptions(k, repeats, random_state, groups, stratify, folds, unseen, time, gap)
-        return group_scores(self._groups, options)
+        return group_scores(self._groups, options, ResponseScale.asked(self._groups.design, scale))
 
     def loo(
         self,
@@ -167,9 +180,10 @@ class GroupedFit(Result, Mapping[Any, Fit]):
         groups: PerRow = None,
         time: Literal[False] | None = None,
         unseen: UnseenInFolds = "mean",
+        scale: Scale = "model",
     ) -> pd.DataFrame:
         """Each group's `Fit.loo()`, as a row of scores per group."""
-        return self.cv("loo", groups=groups, time=time, unseen=unseen)
+        return self.cv("loo", groups=groups, time=time, unseen=unseen, scale=scale)
 
     @quiet
     def plot(self, kind: str = "coef", *, x: str | None = None, ax: Any = None) -> "Axes":

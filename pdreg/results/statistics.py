@@ -11,8 +11,10 @@ from pdreg.covariance import Wald
 from pdreg.display.content import fit_report
 from pdreg.display.report import Report
 from pdreg.errors import PdregError, quiet
+from pdreg.formula.response_scale import ResponseScale
 from pdreg.inference.distributions import T_COLUMNS, f_pvalue, t_pvalue, t_table
 from pdreg.inference.estimates import coefficient_df, glance_columns, overall_test, standard_errors
+from pdreg.inference.original import WayBack
 from pdreg.inference.undefined import aliased_names
 from pdreg.linalg import AbsorbedSolution
 from pdreg.model import Model
@@ -119,6 +121,11 @@ class FitStatistics(Result):
     def aic(self) -> float:
         """Akaike's criterion, `2 * rank - 2 * loglik`. Lower is better."""
         return float(self._sums.aic)
+
+    @property
+    def aicc(self) -> float:
+        """`aic` corrected for few rows, by `2 * rank * (rank + 1) / (nobs - rank - 1)`."""
+        return float(self._sums.aicc)
 
     @property
     def bic(self) -> float:
@@ -246,6 +253,13 @@ class FitStatistics(Result):
         if self._rows is not None:
             self._rows.require_rowwise("to predict")
         return self._model
+
+    def _way_back(self, scale: str) -> WayBack | None:
+        """To the response column's own units, if they are asked for and are not the model's."""
+        undone = ResponseScale.asked(self._model.design, scale)
+        if undone is None:
+            return None
+        return WayBack(undone, self._model.smearing or self._sample.smearing(undone))
 
     @cached_property
     def _overall(self) -> Wald:

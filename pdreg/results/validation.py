@@ -123,7 +123,8 @@ class CrossValidation(Result):
     def plot(self, *, ax: Any = None) -> "Axes":
         """Draw the actual values against their held-out predictions, on `ax` if it is given."""
         in_memory(self._validation.folds.source, "plot()")
-        response = self._validation.target.designs[0].formula.response_name
+        formula = self._validation.target.designs[0].formula
+        response = self._validation.column or formula.response_name
         return accuracy.held_out(
             self.predictions.to_numpy(), self.resid.to_numpy(), response, self.r2, ax
         )

@@ -29,7 +29,7 @@ def test_a_comparison_equals_separate_fits(last, k, options):
             expected = fits[row].f_test(fits[row - 1])[:2]
         except pdreg.PdregError:
             expected = [np.nan, np.nan]
-        close(table.iloc[row, -2:], expected, rtol=1e-7)
+        close(table.iloc[row][["f_value", "p_value"]], expected, rtol=1e-7)
     assert table.f_value[:4].notna().tolist() == [False, True, True, True]
     if not options:
         paired = fits[0].cv(k).resid ** 2 - comparison.best().cv(k).resid ** 2
