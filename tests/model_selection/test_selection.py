@@ -5,8 +5,10 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from statsmodels.tools.eval_measures import aicc
 
 import pdreg
 from tests.support import close, r_answers, r_data, random_frame, refitted, refuses, warns_once
@@ -159,3 +161,33 @@ def test_options_of_a_search(data):
     ]:
         with refuses(message):
             data.reg.select("y ~ z + g", **options)
+
+
+def test_aicc_is_statsmodels_and_chooses(data):
+    frame, terms = data[:14], ["x", "z", "v", "w", "c"]
+    formulas = [
+        "y ~ " + " + ".join(["1", *subset])
+        for size in range(6)
+        for subset in combinations(terms, size)
+    ]
+    peers = [smf.ols(formula, frame).fit() for formula in formulas]
+    expected = [aicc(peer.llf, peer.nobs, len(peer.params)) for peer in peers]
+    comparison = frame.reg.compare(formulas)
+    chosen = frame.reg.select(formulas[-1], criterion="aicc")
+    close(comparison.table.iloc[:, -1], expected)
+    lowest = [chosen.aicc, chosen.glance().iloc[0, -1], chosen.path.iloc[:, -1].min()]
+    close([*lowest, comparison.best("aicc").aicc], [min(expected)] * 4)
+    assert "AICc" in repr(chosen)
+    assert np.isnan(frame[:3].reg.fit("y ~ x").aicc)
+
+
+def test_one_se_takes_the_smallest_size_near_the_best(data):
+    # Each term is so much weaker than the last that every fold has the same path.
+    frame = data.assign(y=10 * data.x + 0.25 * data.z + np.random.default_rng(2).normal(0, 2, 300))
+    chosen = frame.reg.select("y ~ x + z", criterion="cv", one_se=True)
+    comparison = frame.reg.compare(["y ~ 1", "y ~ x", "y ~ x + z"])
+    close(chosen.path.cv_mse, comparison.table.cv_mse)
+    assert chosen.terms == comparison.best(one_se=True).terms == ["x"]
+    assert frame.reg.select("y ~ x + z", criterion="cv").terms == ["x", "z"]
+    with refuses("needs criterion='cv'"):
+        frame.reg.select("y ~ x + z", one_se=True)
