@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class ClusterScores:
     """They add up over partitions."""
 
-    dense: Floats  # (the plan's dense columns, clusters); or whitened, (k, clusters)
+    dense: Floats  # (the design's dense columns, clusters); or whitened, (k, clusters)
     dense_at: Ints | None  # those columns; None if whitened
     coded: "csr_array[np.float64] | None"  # (clusters, width)
 
@@ -69,7 +69,8 @@ def cluster_scores(
     rows: Rows,
 ) -> ClusterScores:
     whiten_last = whitening.is_well_conditioned
-    height = len(plan.dense_at) if whiten_last else whitening.size
+    design_at = plan.dense_at[plan.dense_at < whitening.shifted.layout.response]  # they come first
+    height = len(design_at) if whiten_last else whitening.size
 
     def summarise(run: Iterable[Batch]) -> ClusterScores:
         dense = np.zeros((height, clusters))
@@ -77,7 +78,7 @@ def cluster_scores(
         for batch in run:
             weighted = batch.rows.weighted(residuals(batch))
             codes = batch.rows[cluster]
-            columns = batch.dense if whiten_last else whitening.of_batch(batch)
+            columns = batch.dense[:height] if whiten_last else whitening.of_batch(batch)
             columns *= weighted
             for total, column in zip(dense, columns, strict=True):
                 np.add.at(total, codes, column)
@@ -86,7 +87,7 @@ def cluster_scores(
                     found.append((block, block.times(weighted), codes))
         tables = [_sparse_sums(found, clusters, width) for found in entries if found]
         coded = sum(tables[1:], tables[0]) if tables else None
-        return ClusterScores(dense, plan.dense_at if whiten_last else None, coded)
+        return ClusterScores(dense, design_at if whiten_last else None, coded)
 
     width = whitening.shifted.layout.width
     spare = 0 if whiten_last else height

@@ -81,7 +81,6 @@ RSS_PRECISION = 1e-9
 
 # Gradients stop here. The slopes' error is about the square of the effects'.
 EFFECTS_ERROR = 1e-12
-PROBE_ERROR = 1e-9  # where they only look for redundant levels
 MOST_GRADIENT_STEPS = 20_000
 # Where a column keeps less than 1 / this of that length, its effects are corrected once.
 SAFE_CANCELLATION = 1e4
@@ -90,9 +89,10 @@ EFFECTS_NOISE = 1e-13
 # A preconditioner adds these shares of a level's weight, to stay finite.
 LEAST_DIAGONAL = 1e-5
 RIDGE_OF_FACTORS = 1e-10
-# The lengths that mark a null vector: left of a random vector, and then left of itself.
-SUSPECT_NULL_VECTOR = 1e-7
-SURVIVING_NULL_VECTOR = 0.5
+# The search for redundant levels has two rounds. Each has the error that it solves to, and the
+# length that marks a null vector: what is left of a random vector, and then of that at length 1.
+FIRST_PROBE = 1e-8, 1e-6
+SECOND_PROBE = 1e-10, 0.5
 # Redundant levels are sought with vectors of so many numbers together. Any beyond stay counted.
 MOST_PROBE_NUMBERS = 9_000_000
 # Random amounts of about 1 that add up to less than this keep their relation.

@@ -46,11 +46,11 @@ def _null_vectors(equations: Equations, count: int, rng: np.random.Generator) ->
     vectors = np.zeros((min(count, len(free)), len(root_weights)))
     vectors[:, free] = rng.normal(size=(len(vectors), len(free)))
     # What the first round leaves may be the solver's error. Only a null vector survives another.
-    for least in (tolerances.SUSPECT_NULL_VECTOR, tolerances.SURVIVING_NULL_VECTOR):
+    for error, least in (tolerances.FIRST_PROBE, tolerances.SECOND_PROBE):
         if not len(vectors):
             break
         effects = vectors * inverse_roots
-        found = equations.solve(reduced.product(effects), tolerances.PROBE_ERROR)
+        found = equations.solve(reduced.product(effects), error)
         left = (effects - found) * root_weights
         _, sizes, directions = np.linalg.svd(left, full_matrices=False)
         vectors = directions[sizes > least] * reduced.is_free
