@@ -93,9 +93,9 @@ class ResponseScale(NamedTuple):
             case None:
                 return transformed
             case "sqrt":
-                return np.square(transformed)
+                return np.asarray(np.square(transformed))
             case "log1p":
-                return np.expm1(transformed)
+                return np.asarray(np.expm1(transformed))
         return np.asarray(np.exp(_RATES[self.transform] * transformed))
 
     def bound(self, values: Floats) -> Floats:

@@ -28,7 +28,8 @@ def test_predictions_intervals_and_scores(data, name, terms):
 
     table = fit.predict_interval(new, scale="original")
     close(table.fitted, expected)
-    close(table[["low", "high"]], inverse(fit.predict_interval(new)[["low", "high"]].clip(0)))
+    ends = fit.predict_interval(new)[["low", "high"]]
+    close(table[["low", "high"]], inverse(ends.clip(0) if name == "sqrt" else ends))
     of_mean = fit.predict_interval(new, kind="confidence", scale="original")
     close((of_mean.high - of_mean.low) / of_mean.std_error, [2 * 1.972] * len(new), rtol=0.01)
     assert of_mean.fitted.between(of_mean.low, of_mean.high).all()
@@ -43,8 +44,8 @@ def test_predictions_intervals_and_scores(data, name, terms):
 
 def test_a_root_below_zero_bounds_at_zero(data):
     fit = data.assign(y=(data.x - data.x.min()) ** 2).reg.fit("sqrt(y) ~ z")
-    assert fit.predict_interval({"z": [4.0]}).low.item() < 0
-    assert fit.predict_interval({"z": [4.0]}, scale="original").low.item() == 0
+    assert fit.predict_interval({"z": [2.0]}).low.item() < 0
+    assert fit.predict_interval({"z": [2.0]}, scale="original").low.item() == 0
 
 
 def test_the_function_is_known_by_what_it_is(data):

@@ -58,7 +58,7 @@ def test_best():
 
 def test_bad_comparisons(df):
     for formulas, message in [
-        (["y ~ x", "log(y) ~ x"], "different responses"),
+        (["y ~ x", "log(z) ~ x"], "different responses"),
         ("y ~ x", "list"),
         ([], "no formulas"),
         (["y ~ x"] * 2, "twice"),
