@@ -9,4 +9,4 @@ SEARCH_BATCH_NUMBERS = 200_000  # a batch of a search's models this large stays 
 SMALLEST_SEARCH_BATCH = 64  # models; on fewer, calls cost more than cache misses
 # By rows. With fewer, summing every pair takes about a millisecond.
 SMEAR_BY_SERIES = FastPath("smear leave-one-out by a series", least=300)
-SMEARED_PAIRS = 2**17  # of rows at once: a megabyte, which stays in the cache
+SMEARED_PAIRS = 2**21  # of rows at once: 16 MB, so that one read of the design serves several rows

@@ -1,4 +1,4 @@
-"""Scores in the response's own units, and transforms that each fold learns, with the fit included."""
+"""Scores in the response's own units, and transforms that each fold learns, with the fit."""
 
 import numpy as np
 from sklearn.impute import SimpleImputer

@@ -183,7 +183,7 @@ def test_aicc_is_statsmodels_and_chooses(data):
 
 def test_one_se_takes_the_smallest_size_near_the_best(data):
     # Each term is so much weaker than the last that every fold has the same path.
-    frame = data.assign(y=10 * data.x + 0.33 * data.z + np.random.default_rng(2).normal(0, 2, 300))
+    frame = data.assign(y=10 * data.x + 0.42 * data.z + np.random.default_rng(2).normal(0, 2, 300))
     chosen = frame.reg.select("y ~ x + z", criterion="cv", one_se=True)
     comparison = frame.reg.compare(["y ~ 1", "y ~ x", "y ~ x + z"])
     close(chosen.path.cv_mse, comparison.table.cv_mse)
