@@ -21,7 +21,7 @@ from tests.support import refuses
         (lambda df, fit: fit.predict(newdata=df), "Use new="),
         (lambda df, fit: fit.anova(typ=2), "Use type="),
         (lambda df, fit: fit.cv(seed=1), "random_state="),
-        (lambda df, fit: fit.loo(k=3), "It takes groups, time, unseen."),
+        (lambda df, fit: fit.loo(k=3), "It takes groups, time, unseen, scale."),
         (lambda df, fit: fit.tidy(0.9, 1), "tidy(): too many"),
     ],
 )

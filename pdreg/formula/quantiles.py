@@ -15,7 +15,7 @@ def quantiles(values: Floats, count: int, frequencies: Floats | None = None) -> 
     ranks = np.arange(1, count + 1) * (copies - 1) / (count + 1)
     neighbours = np.array([np.floor(ranks), np.ceil(ranks)], np.intp)
     if frequencies is None:
-        below, above = np.sort(values)[neighbours]
+        below, above = np.partition(values, np.unique(neighbours))[neighbours]
     else:
         order = values.argsort()
         ends = frequencies[order].cumsum()

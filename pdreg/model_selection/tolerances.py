@@ -12,5 +12,5 @@ TIED_AT_ZERO = 1e-24
 TIED_LOG_RSS = 1e-11
 # A column is involved in a direction if its part is over this many times the fit's precision.
 INVOLVED = 10.0
-# The share of a smearing factor that its series may leave out: near the rounding of its sum.
-SMEARING_REMAINDER = 1e-13
+# The share of a smearing factor that its series may leave out, at worst: a refit rounds as much.
+SMEARING_REMAINDER = 1e-12
