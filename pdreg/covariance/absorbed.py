@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Floats
+from pdreg.arrays import Floats, orthogonal_complement
 from pdreg.covariance import tolerances, tuning
 from pdreg.covariance.blind import Clustering, are_nested
 from pdreg.errors import PdregError
@@ -38,7 +38,7 @@ def crossing_factors(
 def visible_beside_effects(
     solution: AbsorbedSolution, source: Source, clustering: Clustering, visible: Floats | None
 ) -> Floats | None:
-    """These directions, less any that cannot be estimated without some one cluster.
+    """These directions (None for all), less any that cannot be estimated without some one cluster.
 
     If nothing is lost without a set of clusters, nothing is without any one of them. So sets are
     halved only while they matter. Two sets that each estimate everything alone *witness* for all
@@ -46,58 +46,57 @@ def visible_beside_effects(
     """
     count = clustering.clusters
 
-    def kept_on(places: range, is_inside: bool) -> Floats | None:
-        """`visible` itself if nothing more is lost on these clusters' rows, or on all others."""
-        rows = source.derive(partial(_rows_of, clustering, places, is_inside))
-        return _without(solution.lost_directions(rows), visible)
+    def lost_on(chosen: range, is_inside: bool) -> Floats:
+        """The visible directions that these clusters' rows, or all the others, cannot estimate."""
+        rows = source.derive(partial(_rows_of, clustering, chosen, is_inside))
+        return _visible_part(solution.lost_directions(rows), visible)
 
     size = math.ceil(count * tuning.WITNESS_ROWS / solution.sums.nobs) + 1
     while tuning.SMALL_WITNESSES.pays_at(count) and size < count / tuning.WITNESS_GROWTH:
-        if all(kept_on(range(start, start + size), True) is visible for start in (0, size)):
+        if not any(lost_on(range(start, start + size), True).size for start in (0, size)):
             return visible
         size *= tuning.WITNESS_GROWTH
 
-    waiting = _halves(range(count))
+    suspects = _halves(range(count))
     with Progress("Looking for clusters that decide a slope", count) as progress:
-        settled = 0
-        while waiting and (visible is None or visible.shape[1]):
-            places = waiting.pop()
-            kept = kept_on(places, False)
-            if kept is not visible and len(places) > 1:
-                waiting += _halves(places)
+        cleared = 0
+        while suspects and (visible is None or visible.shape[1]):
+            chosen = suspects.pop()
+            lost = lost_on(chosen, False)
+            if lost.size and len(chosen) > 1:
+                suspects += _halves(chosen)
                 continue
-            visible = kept
-            settled += len(places)
-            progress.reach(settled)
+            if lost.size and visible is None:
+                visible = orthogonal_complement(lost)
+            elif lost.size and visible is not None:
+                visible = visible @ orthogonal_complement(visible.T @ lost)
+            cleared += len(chosen)
+            progress.reach(cleared)
     return visible
 
 
-def _halves(places: range) -> list[range]:
-    return [places[: len(places) // 2], places[len(places) // 2 :]]
+def _halves(chosen: range) -> list[range]:
+    return [chosen[: len(chosen) // 2], chosen[len(chosen) // 2 :]]
 
 
-def _rows_of(clustering: Clustering, places: range, is_inside: bool, rows: Rows) -> Rows:
-    """Places count through the clusters in long strides, since neighbours are often alike."""
+def _rows_of(clustering: Clustering, chosen: range, is_inside: bool, rows: Rows) -> Rows:
+    """The clusters are numbered anew in long strides, since neighbours are often alike."""
     key, count = clustering
     stride = round(count * _GOLDEN_SECTION)
     while math.gcd(stride, count) > 1:
         stride += 1
     is_marked = np.zeros(count, bool)
-    is_marked[np.arange(places.start, places.stop) * stride % count] = True
+    is_marked[np.arange(chosen.start, chosen.stop) * stride % count] = True
     marks = is_marked.take(rows[key])
     return rows.take(marks if is_inside else ~marks)
 
 
-def _without(lost: Floats, visible: Floats | None) -> Floats | None:
-    """The visible directions that are orthogonal to the lost ones; the same object if all are."""
-    cosines = lost if visible is None else visible.T @ lost
-    if not cosines.size:
-        return visible
-    axes, sizes, _ = np.linalg.svd(cosines)
-    count = np.count_nonzero(sizes > tolerances.NOTHING_LEFT)
-    if not count:
-        return visible
-    return np.asarray(axes[:, count:] if visible is None else visible @ axes[:, count:])
+def _visible_part(directions: Floats, visible: Floats | None) -> Floats:
+    """Orthonormal columns for what these have along the visible directions, where None is all."""
+    if visible is None or not directions.size:
+        return directions
+    axes, sizes, _ = np.linalg.svd(visible @ (visible.T @ directions), full_matrices=False)
+    return np.asarray(axes[:, sizes > tolerances.NOTHING_LEFT])
 
 
 class Widened(NamedTuple):

@@ -21,6 +21,7 @@ from pdreg.model import Model
 from pdreg.rows import Rows, Source
 from pdreg.sources import columns
 from pdreg.sources.column_types import ColumnType
+from pdreg.sources.columns import Series
 from pdreg.sources.frame import FrameSource
 
 
@@ -43,18 +44,20 @@ def balanced(model: Model, source: Source, predictors: Predictors, grid: Grid) -
     if any(variable.lags for variable in encoder.variables.values()):
         raise PdregError("average='balanced' leaves a lag undefined. Use average='rows'.")
     free = [name for name in predictors.readers if name not in grid.values]
-    held = _means_of(model, source, [name for name in free if not predictors.is_categorical(name)])
-    levels = {name: predictors.levels(name) for name in free if name not in held}
+    factors = [
+        name for name in free if predictors.is_categorical(name) or predictors.computed_factor(name)
+    ]
+    held = _means_of(model, source, [name for name in free if name not in factors])
+    others = [Grid.of(model, predictors, [name], None) for name in factors]
+    others.append(Grid.of(model, predictors, [], held))
 
     terms_over: dict[frozenset[str], list[int]] = {frozenset(): []}
     for place, term in enumerate(formula.terms):
         read = {name for key in term for name in formula.expressions[key].column_names}
-        terms_over.setdefault(frozenset(read & levels.keys()), []).append(place)
+        terms_over.setdefault(frozenset(read.intersection(factors)), []).append(place)
     matrix = None
-    for factors, terms in terms_over.items():  # the first also gives the intercept
-        others = {name: own if name in factors else own[:1] for name, own in levels.items()}
-        cells = Grid.of(model, predictors, [], {**held, **others})
-        found = over_rows(model, _as_source(model, grid, cells), grid)
+    for own_factors, terms in terms_over.items():  # the first also gives the intercept
+        found = over_rows(model, _cells(model, [grid, *others], own_factors), grid)
         matrix = found if matrix is None else matrix
         for place in terms:
             at = model.design.coding.term_columns[place]
@@ -63,12 +66,14 @@ def balanced(model: Model, source: Source, predictors: Predictors, grid: Grid) -
     return matrix
 
 
-def _as_source(model: Model, grid: Grid, cells: Grid) -> Source:
-    """The cells as rows, at the grid's first point."""
-    first = {name: own.iloc[:1] for name, own in grid.values.items()}
-    everything = Grid({**cells.values, **first}, [])
-    points = Setter.of(model.design.encoder, everything).points
-    return FrameSource(points)
+def _cells(model: Model, grids: list[Grid], factors: frozenset[str]) -> Source:
+    """A row for each combination of some factors' levels, with the rest at their first values."""
+    values: dict[str, Series] = {}
+    coded: dict[str, str] = {}
+    for grid in grids:
+        values |= {name: own if name in factors else own[:1] for name, own in grid.values.items()}
+        coded |= grid.coded
+    return FrameSource(Setter.of(model.design.encoder, Grid(values, [], coded)).points)
 
 
 def _means_of(model: Model, source: Source, names: list[str]) -> dict[str, object]:

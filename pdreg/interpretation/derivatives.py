@@ -9,6 +9,7 @@ At a kink, the mean of the two sides is taken. At a jump, it is the slope of the
 """
 
 import math
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -73,10 +74,13 @@ def derivatives(encoder: Encoder, key: str, name: str, rows: Rows, step: float) 
         is_done = is_straight(now, values[:, places], step)
         is_done |= agree(now.central, last.central, tolerances.SETTLED)
         chosen = now.central.copy()
-        for side, other in ((1, 2), (2, 1)):
-            has_jump = ~(np.abs(now[other]) < 2 * np.abs(last[other]) + typical).all(axis=0)
-            is_one_sided = ~is_done & has_jump & agree(now[side], last[side], tolerances.STRAIGHT)
-            chosen[:, is_one_sided] = now[side][:, is_one_sided]
+        sides = ((now.below, last.below), (now.above, last.above))
+        for (side, last_side), (other, last_other) in permutations(sides):
+            # Across a jump, the slope grows as the step shrinks.
+            is_bounded = np.abs(other) < tolerances.JUMP_GROWTH * np.abs(last_other) + typical
+            has_jump = ~is_bounded.all(axis=0)
+            is_one_sided = ~is_done & has_jump & agree(side, last_side, tolerances.STRAIGHT)
+            chosen[:, is_one_sided] = side[:, is_one_sided]
             is_done |= is_one_sided
         found[:, places] = chosen
         places, last = places[~is_done], _Slopes(*(own[:, ~is_done] for own in now))

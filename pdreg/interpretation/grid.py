@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from pdreg.arrays import Ints
 from pdreg.errors import PdregError, brief, listing
 from pdreg.interpretation.predictors import Predictors
 from pdreg.model import Model
@@ -24,6 +25,8 @@ class Grid(NamedTuple):
 
     values: dict[str, Series]  # of each column, in the type that it was fitted in
     shown: list[str]  # the columns that label the points: all but those given as one bare value
+    # Columns whose values here are the levels of a factor that is computed from them, with its key.
+    coded: Mapping[str, str] = {}
 
     @classmethod
     def of(cls, model: Model, predictors: Predictors, varied: Sequence[str], at: At) -> "Grid":
@@ -31,8 +34,11 @@ class Grid(NamedTuple):
         if at is not None and not isinstance(at, Mapping):
             raise PdregError(f"at= is a dict, such as {{'x': [1, 2]}}, not {brief(at)}.")
         given = {predictors.named(name, "at="): own for name, own in (at or {}).items()}
-        values = {}
+        values, coded = {}, {}
         for column in dict.fromkeys([*varied, *given]):
+            if column not in given and (key := predictors.computed_factor(column)) is not None:
+                values[column], coded[column] = pd.Series(predictors.factor(key).levels), key
+                continue
             listed = given[column] if column in given else _own_values(predictors, column)
             values[column] = _in_fitted_type(model, column, listed)
         if (size := math.prod(map(len, values.values()))) > MOST_POINTS:
@@ -42,24 +48,27 @@ class Grid(NamedTuple):
             )
         check_panel_stays(model, values)
         is_list = pd.api.types.is_list_like
-        return cls(values, [name for name in values if name in varied or is_list(given[name])])
+        shown = [name for name in values if name in varied or is_list(given[name])]
+        return cls(values, shown, coded)
 
     def with_last(self, columns: Sequence[str]) -> "Grid":
         """With these columns varying fastest."""
         order = [*(name for name in self.values if name not in columns), *columns]
         values = {name: self.values[name] for name in order}
-        return Grid(values, [name for name in order if name in self.shown])
+        return Grid(values, [name for name in order if name in self.shown], self.coded)
 
     @property
     def size(self) -> int:
         return math.prod(map(len, self.values.values()))
 
+    def places(self) -> dict[str, Ints]:
+        """Which of each column's values each point has."""
+        shape = [len(own) for own in self.values.values()]
+        return dict(zip(self.values, np.indices(shape).reshape(len(shape), self.size), strict=True))
+
     def frame(self) -> pd.DataFrame:
         """A row for each point."""
-        shape = [len(own) for own in self.values.values()]
-        places = np.indices(shape).reshape(len(shape), self.size)
-        pairs = zip(self.values.items(), places, strict=True)
-        columns = {name: own.array.take(at) for (name, own), at in pairs}
+        columns = {name: self.values[name].array.take(at) for name, at in self.places().items()}
         return pd.DataFrame(columns, index=pd.RangeIndex(self.size))
 
     def labels(self, without: Collection[str] = ()) -> list[Index]:
@@ -107,11 +116,15 @@ def _in_fitted_type(model: Model, column: str, values: object) -> Series:
     return converted(series, model.design.encoder.column_types[column], column)
 
 
-def check_panel_stays(model: Model, columns: Collection[str]) -> None:
+def panel_columns(model: Model) -> list[str]:
+    """Those that say where each row's lag is, if the model has any."""
     lags = any(variable.lags for variable in model.design.encoder.variables.values())
-    for column in (model.options.time, model.options.unit):
-        if lags and column in columns:
-            raise PdregError(
-                f"{column} says where each row's lag is, and so cannot be set. Assign the lags as "
-                "columns first."
-            )
+    return [name for name in (model.options.time, model.options.unit) if lags and name is not None]
+
+
+def check_panel_stays(model: Model, columns: Collection[str]) -> None:
+    for column in set(panel_columns(model)).intersection(columns):
+        raise PdregError(
+            f"{column} says where each row's lag is, and so cannot be set. Assign the lags as "
+            "columns first."
+        )

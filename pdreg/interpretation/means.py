@@ -25,6 +25,11 @@ def means(
     predictors = Predictors(model, source)
     grid = Grid.of(model, predictors, predictors.all_named(by, "by="), at)
     check_not_absorbed(model, list(grid.values))
+    if average == "balanced" and model.design.formula.absorbed:
+        raise PdregError(
+            "average='balanced' is not available for means with absorbed effects. Use "
+            "average='rows', or write those factors as + C(firm)."
+        )
     if not grid.shown:
         raise PdregError("means() needs a column to vary, as in means('dose').")
     index = crossed(grid.labels())

@@ -55,6 +55,14 @@ class Predictors:
                 return key
         return None
 
+    def computed_factor(self, column: str) -> str | None:
+        """The key of a factor, such as `cut(x, 4)`, that is all that the model makes of it."""
+        key, *others = self.readers[column]
+        expression = self._design.formula.expressions[key]
+        is_alone = not others and expression.column_names == [column]
+        is_computed = self._design.is_categorical(key) and expression.as_levels is None
+        return key if is_alone and is_computed else None
+
     def is_categorical(self, column: str) -> bool:
         fitted = self._design.encoder.column_types[column]
         is_measured = fitted.holds in _MEASURED and fitted.categories is None

@@ -34,8 +34,10 @@ class Setter(NamedTuple):
             is_set = [name in grid.values for name in variable.expression.column_names]
             if key != encoder.response and any(is_set):
                 (constant if all(is_set) and not variable.lags else varying).append(key)
-        frame = grid.frame()
-        points = _evaluated(encoder, constant, whole(Table(frame)))
+        frame, places = grid.frame().drop(columns=list(grid.coded)), grid.places()
+        computed = [key for key in constant if key not in grid.coded.values()]
+        points = _evaluated(encoder, computed, whole(Table(frame)))
+        points = points.adding({ColumnKey(key): places[name] for name, key in grid.coded.items()})
         return cls(encoder, frame, points, constant, varying)
 
     @classmethod

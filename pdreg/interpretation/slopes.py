@@ -20,7 +20,14 @@ from pdreg.inference.distributions import t_table
 from pdreg.interpretation import tolerances
 from pdreg.interpretation.derivatives import derivatives, extent, first_step
 from pdreg.interpretation.estimates import Estimates, as_table
-from pdreg.interpretation.grid import At, Grid, check_panel_stays, check_size, crossed
+from pdreg.interpretation.grid import (
+    At,
+    Grid,
+    check_panel_stays,
+    check_size,
+    crossed,
+    panel_columns,
+)
 from pdreg.interpretation.predictors import Predictors, check_not_absorbed
 from pdreg.interpretation.setting import Setter, total_weights
 from pdreg.linalg import column_sums, columns_with, of_differences
@@ -55,7 +62,7 @@ class _Sums(NamedTuple):
 
     keys: list[Index]  # of each one's groups
     matrices: list[Floats]  # each of shape (groups, points, slopes, width)
-    weights: list[Floats]  # each of shape (groups,)
+    weights: list[Floats]  # of the rows that each slope is averaged over: (groups, slopes)
     ranges: Floats  # (slopes,): of each derivative's column; 0 for a difference
     moving: set[tuple[str, str]]  # each variable that changes with a column, and that column
 
@@ -85,12 +92,10 @@ def slopes(
     index = crossed([*groups, *grid.labels(), names])
     matrix = matrix.reshape(len(index), -1)
     found = of_differences(model.solution, matrix)
-    changes = np.resize(
-        np.where(sums.ranges, tolerances.ESTIMABLE_CHANGE * sums.ranges, 1), len(index)
-    )
-    is_estimable = of_differences(
-        model.solution, np.nan_to_num(matrix) * changes[:, None]
-    ).is_estimable
+    # Whether a slope is estimable must not depend on its column's units, so judge a typical change.
+    changes = np.where(sums.ranges, tolerances.ESTIMABLE_CHANGE * sums.ranges, 1.0)
+    changed = np.nan_to_num(matrix) * np.tile(changes, len(index) // len(names))[:, None]
+    is_estimable = of_differences(model.solution, changed).is_estimable
     warn(*_cautions(model, wanted, sums, bool(grid.values), index[np.isnan(found.estimates)]))
     values, errors, df = Estimates.of(model, found._replace(is_estimable=is_estimable), index)
     errors[np.isnan(values)] = np.nan
@@ -102,13 +107,12 @@ def _wanted(model: Model, predictors: Predictors, of: object) -> list[_Slope]:
     columns = predictors.all_named(of, "of=")
     check_not_absorbed(model, columns)
     if of is None:
-        columns = [
-            name for name in predictors.readers if name not in design.formula.absorbed_columns
-        ]
+        cannot_be_set = [*design.formula.absorbed_columns, *panel_columns(model)]
+        columns = [name for name in predictors.readers if name not in cannot_be_set]
     wanted: list[_Slope] = []
     computed_factors = set()
     for column in columns:
-        if predictors.is_categorical(column):
+        if predictors.is_categorical(column) and not predictors.computed_factor(column):
             wanted.append(_of_levels(model, predictors, column))
             continue
         readers = predictors.readers[column]
@@ -160,15 +164,14 @@ def _sums(
     for point in range(len(setter.points)):
         at_point = setter.rows_at(point, rows, with_table=True)
         by_point.append(np.concatenate([summing.of(slope, at_point) for slope in wanted]))
+    weights = [summing.weights(slope, at_point) for slope in wanted for _ in slope.names]
     ranges = [
         summing.extents[slope.column][0] if isinstance(slope, _Derivative) else 0.0
         for slope in wanted
         for _ in slope.names
     ]
     matrix = np.moveaxis(np.array(by_point), 2, 0)
-    return _Sums(
-        [keys], [matrix], [total_weights(rows, labels, len(keys))], np.array(ranges), summing.moving
-    )
+    return _Sums([keys], [matrix], [np.transpose(weights)], np.array(ranges), summing.moving)
 
 
 class _Summing:
@@ -178,6 +181,9 @@ class _Summing:
         self._encoder, self._fitted = model.design.encoder, fitted
         self._shifted = model.solution.predictor.shifted
         self._labels, self._groups = labels, groups
+        variables = self._encoder.variables.values()
+        computed = [own.expression for own in variables if own.expression.code and not own.lags]
+        self._computed_with = {name for expression in computed for name in expression.column_names}
         self.extents: dict[str, tuple[float, float]] = {}
         self.moving: set[tuple[str, str]] = set()
 
@@ -189,6 +195,14 @@ class _Summing:
             return np.asarray(np.sum(by_variable, axis=0, keepdims=True))
         sums = slope.setter.sums(self._shifted, rows, self._labels, self._groups)
         return np.asarray(np.delete(sums, slope.reference, axis=0) - sums[slope.reference])
+
+    def weights(self, slope: _Slope, rows: Rows) -> Floats:
+        """A row whose gap an expression fills has no derivative, and does not count."""
+        labels = self._labels
+        if isinstance(slope, _Derivative) and slope.column in self._computed_with:
+            is_known = rows.table[slope.column].notna().to_numpy()[rows.at]
+            rows, labels = rows.take(is_known), None if labels is None else labels[is_known]
+        return total_weights(rows, labels, self._groups)
 
     def _derivative(self, key: str, column: str, rows: Rows) -> Floats:
         variable = self._encoder.variables[key]
@@ -216,8 +230,9 @@ def _means_by_group(sums: _Sums, has_groups: bool) -> tuple[list[Index], Floats]
         places = places_among(keys, everyone)
     totals = np.zeros((len(keys), *sums.matrices[0].shape[1:]))
     np.add.at(totals, places, np.concatenate(sums.matrices))
-    weights = np.bincount(places, np.concatenate(sums.weights))
-    return [keys] if has_groups else [], totals / weights[:, None, None, None]
+    weights = np.zeros((len(keys), totals.shape[2]))
+    np.add.at(weights, places, np.concatenate(sums.weights))
+    return [keys] if has_groups else [], totals / weights[:, None, :, None]
 
 
 def _cautions(
@@ -229,7 +244,8 @@ def _cautions(
         for slope in wanted
         if isinstance(slope, _Derivative)
         for key in slope.keys
-        if (key, slope.column) not in sums.moving and not has_points
+        if (key, slope.column) not in sums.moving
+        and not (has_points or model.design.encoder.variables[key].lags)
     ]
     if len(undefined):
         sentences.append(

@@ -1,9 +1,10 @@
-"""The same fit with every numeric variable at mean 0 and standard deviation 1."""
+"""A fit again, with every numeric variable at mean 0 and standard deviation 1."""
 
 from functools import partial
 
 import numpy as np
 
+from pdreg.errors import warn
 from pdreg.fitting import BoundFormula, fit_model
 from pdreg.formula.variable import Scaling
 from pdreg.inference.spread import Spread
@@ -35,7 +36,16 @@ def standardized(model: Model, source: Source) -> Sample:
         scaling = Scaling(means, np.where(varies, deviations, np.inf))
         variables[key] = variables[key].scaled(scaling)
     raw, options = with_changed_options(source.restarted(), model.options, {}, is_same_data=True)
-    return fit_model(raw, BoundFormula(model.design.formula, variables), options)
+    sample = fit_model(raw, BoundFormula(model.design.formula, variables), options)
+    if (
+        abs(float(sample.model.solution.sums.r2) - float(model.solution.sums.r2))
+        > tolerances.SAME_R2
+    ):
+        warn(
+            "Centring has changed the model, and not just its units: it lacks an intercept, or a "
+            "margin of an interaction. Add those, as in 'y ~ x * g', to keep the fit as it is."
+        )
+    return sample
 
 
 def _spreads(keys: list[ColumnKey], rows: Rows) -> list[Spread]:

@@ -10,6 +10,7 @@ STRAIGHT = 1e-4
 ROUNDINGS = 8  # in a variable's values, which no step can take out of those slopes
 # A mean slope that a shorter step changes by less than this share is final.
 SETTLED = 1e-6
+JUMP_GROWTH = 2  # a slope that a shorter step multiplies by this does not exist
 TYPICAL_SAMPLE = 1_000
 # A slope is estimable if a change of this share of the column's range is.
 ESTIMABLE_CHANGE = 0.01
@@ -17,3 +18,5 @@ ESTIMABLE_CHANGE = 0.01
 # An aliased column is moved this far along a direction of its own, which explains nothing. Any set
 # of columns is then independent, and explains as before but for this squared.
 SEPARATION = 1e-8
+# A change of units moves R² by less than this.
+SAME_R2 = 1e-7

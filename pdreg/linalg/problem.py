@@ -105,8 +105,10 @@ class Problem:
         return AbsorbedSolution(within, stats, found, singletons, Problem.of)
 
     def relations(self, is_wanted: Bools) -> Floats:
-        """The combinations of some columns that are 0 in every row: shape (aliased, width)."""
-        return self._decomposition(np.flatnonzero(is_wanted))[0].relations
+        """The combinations of some columns that the absorbed factors determine: (any, width)."""
+        within = within_factors(self.source, self.shifted, needs_rank=False)
+        problem = Problem(self._rows, within.shifted, within.stats)
+        return problem._decomposition(np.flatnonzero(is_wanted))[0].relations
 
     def predictor(self, models: Sequence[Ints]) -> LinearPredictor:
         """The regression on each set of columns, with accurate predictions.

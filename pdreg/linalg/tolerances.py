@@ -93,8 +93,8 @@ RIDGE_OF_FACTORS = 1e-10
 # length that marks a null vector: what is left of a random vector, and then of that at length 1.
 FIRST_PROBE = 1e-8, 1e-6
 SECOND_PROBE = 1e-10, 0.5
-# Redundant levels are sought with vectors of so many numbers together. Any beyond stay counted.
-MOST_PROBE_NUMBERS = 9_000_000
+# Finding each costs a solve. The number sought, times the tables' entries, is at most this.
+MOST_PROBE_WORK = 30_000_000
 # Random amounts of about 1 that add up to less than this keep their relation.
 LEVEL_RELATION = 1e-7
 # Leverages invert a matrix with a row for each level outside the largest factor: 200 MB.

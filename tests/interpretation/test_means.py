@@ -82,6 +82,18 @@ def test_a_number_of_two_values_has_them_as_its_levels(data):
         fit.means("x")
 
 
+@pytest.mark.parametrize("average", ["rows", "balanced"])
+def test_a_computed_factor_has_its_own_levels(data, average):
+    fit = data.reg.fit("y ~ g * I(z > 9) + C(c % 3) + x")
+    by_hand = data.assign(z=data.z > 9, c=data.c % 3).reg.fit("y ~ g * z + C(c) + x")
+    for column in ("g", "z", "c"):
+        pd.testing.assert_frame_equal(
+            fit.means(column, average=average), by_hand.means(column, average=average)
+        )
+    pooled = data.reg.fit("y ~ lump(h, min_count=100)")
+    pd.testing.assert_frame_equal(pooled.slopes(), pooled.tidy().iloc[1:])
+
+
 def test_dates_are_set_as_they_are_typed(data):
     frame = data.assign(
         day=pd.Timestamp("2020-01-01", tz="Asia/Tokyo") + pd.to_timedelta(data.c, "D")
@@ -117,6 +129,8 @@ def test_absorbed_effects_are_averaged_as_their_dummies_are():
     close(clustered.contrasts("g"), expected, 1e-7)
     with warns_once("robust errors do not cover absorbed effects"):
         assert clustered.means("g").std_error.isna().all()
+    with refuses("'balanced' is not available for means with absorbed"):
+        fit.means("g", average="balanced")
     with refuses("'firm', which is absorbed"):
         fit.means("firm")
 

@@ -111,7 +111,7 @@ def test_kinks_jumps_and_gaps(data):
     fit = frame.reg.fit("y ~ np.maximum(c - 10, 0) + I(c * (c >= 20)) + z.fillna(0)")
     _, hinge, jump, filled = fit.coef
     past_knot = (frame.c > 10).mean() + (frame.c == 10).mean() / 2
-    expected = [hinge * past_knot + jump * (frame.c >= 20).mean(), filled * frame.z.notna().mean()]
+    expected = [hinge * past_knot + jump * (frame.c >= 20).mean(), filled]
     close(fit.slopes().estimate, expected, 1e-8)
     with warns_once(r"I\(c // 5\) is flat in c at every row"):
         assert frame.reg.fit("y ~ I(c // 5)").slopes().estimate["c"] == 0
@@ -134,7 +134,8 @@ def test_a_slope_runs_through_every_lag():
     earlier = fit.design_matrix()["lag(log(x), 2)"].dropna()
     close(fit.slopes().estimate, fit.coef @ [1, 1, np.exp(-earlier).mean()], 1e-8)
     with refuses("year says where each row's lag is"):
-        fit.update(". ~ . + year").slopes()
+        fit.update(". ~ . + year").slopes("year")
+    assert fit.update(". ~ . + year").slopes().index.tolist() == ["x"]
 
 
 @pytest.mark.filterwarnings("ignore:The robust error")

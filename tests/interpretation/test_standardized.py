@@ -33,6 +33,11 @@ def test_it_is_the_fit_to_standardized_columns(data, weights, absorbed):
     assert "In standard deviations from the mean: log(y), x, log(z), v." in repr(scaled)
 
 
+def test_centring_that_changes_the_model_is_warned_of(data):
+    with warns_once("Centring has changed the model"):
+        data.reg.fit("y ~ x + x:g").standardized()
+
+
 def test_one_slope_is_the_correlation(data):
     close(data.reg.fit("y ~ x").standardized().coef, [0, data.y.corr(data.x)], atol=1e-14)
 

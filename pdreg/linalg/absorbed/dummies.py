@@ -16,6 +16,7 @@ from pdreg.linalg.absorbed.components import (
     with_earlier_factors,
 )
 from pdreg.linalg.absorbed.effects import LevelRelation
+from pdreg.linalg.absorbed.equations import Equations
 from pdreg.linalg.absorbed.reduced import Reduced, inverse_of
 from pdreg.linalg.absorbed.redundancy import without_redundant_levels
 from pdreg.linalg.absorbed.tables import LevelTables
@@ -34,10 +35,15 @@ class Span(NamedTuple):
 
 
 class Dummies:
-    def __init__(self, source: Source, factors: Sequence[AbsorbedFactor]) -> None:
+    def __init__(
+        self, source: Source, factors: Sequence[AbsorbedFactor], needs_rank: bool = True
+    ) -> None:
+        """Unless the rank is needed, the span may count redundant levels."""
         tables = source.reduce(partial(LevelTables.of, factors))
         components = all_components(tables)
-        self._equations, null_vector = without_redundant_levels(Reduced.of(tables, components))
+        self._equations, null_vector = Equations(Reduced.of(tables, components)), None
+        if needs_rank:
+            self._equations, null_vector = without_redundant_levels(self._equations.reduced)
         reduced = self._equations.reduced
 
         in_order = with_earlier_factors(components, range(len(factors)))

@@ -49,9 +49,15 @@ def _methods(reduced: Reduced) -> Iterator[Method]:
     by_weights = _by_diagonal(reduced, reduced.weights)
     if tuning.GRADIENTS_ON_TABLES.pays_at(len(reduced.weights)):
         yield Method(reduced.product, by_weights, _is_quick)
-    if reduced.likely_entries() > tuning.MOST_REDUCED_ENTRIES:
+    entries = reduced.likely_entries()
+    if entries > tuning.MOST_REDUCED_ENTRIES:
         yield Method(reduced.product, by_weights, _within(tolerances.MOST_GRADIENT_STEPS))
         return
+    if entries > reduced.tables.entries:  # S is no help unless it is factored, which takes this
+        least_work = entries**2 / len(reduced.weights)
+        yield from _instead_of_factoring(
+            least_work / reduced.tables.entries, reduced.product, by_weights
+        )
 
     matrix = reduced.matrix()
 
@@ -63,14 +69,24 @@ def _methods(reduced: Reduced) -> Iterator[Method]:
     by_diagonal = _by_diagonal(reduced, diagonal)
     order, heights = _narrow_order(matrix)
     if heights.sum() <= tuning.MOST_REDUCED_ENTRIES:
-        # Try gradients for as long as the factorisation would take.
-        steps = np.square(heights).sum() / (tuning.FACTORING_PER_STEP * matrix.nnz)
-        if tuning.GRADIENTS_BEFORE_FACTORING.pays_at(steps):
-            yield Method(product, by_diagonal, _within(min(steps, tolerances.MOST_GRADIENT_STEPS)))
+        yield from _instead_of_factoring(
+            np.square(heights).sum() / matrix.nnz, product, by_diagonal
+        )
         by_factors = _by_factors(matrix, reduced.weights, order)
         yield Method(product, by_factors, _within(tolerances.MOST_GRADIENT_STEPS))
     else:
         yield Method(product, by_diagonal, _within(tolerances.MOST_GRADIENT_STEPS))
+
+
+def _instead_of_factoring(
+    work_per_entry: float,
+    product: Callable[[Floats], Floats],
+    precondition: Callable[[Floats], Floats],
+) -> Iterator[Method]:
+    """Gradients, for as long as the factorisation would take."""
+    steps = work_per_entry / tuning.FACTORING_PER_STEP
+    if tuning.GRADIENTS_BEFORE_FACTORING.pays_at(steps):
+        yield Method(product, precondition, _within(min(steps, tolerances.MOST_GRADIENT_STEPS)))
 
 
 def _is_quick(steps: int, left: float) -> bool:

@@ -113,7 +113,7 @@ class Reduced:
         total = 0.0
         for down, across in product(map(self._border, self.spans), repeat=2):
             cells = down.shape[1] * across.shape[1]
-            if cells <= tuning.MOST_REDUCED_ENTRIES / len(self.spans) ** 2:
+            if isinstance(down, np.ndarray) or isinstance(across, np.ndarray):
                 total += cells
                 continue
             sample = down[:, :: down.shape[1] // tuning.SAMPLED_LEVELS + 1]

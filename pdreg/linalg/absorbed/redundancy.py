@@ -13,7 +13,7 @@ from pdreg.linalg import tolerances
 from pdreg.linalg.absorbed.equations import Equations
 from pdreg.linalg.absorbed.reduced import Reduced, inverse_of
 
-_GROWTH = 8  # each round tries this many times more vectors than the last
+_GROWTH = 4  # each round tries this many times more vectors than the last
 
 
 def without_redundant_levels(reduced: Reduced) -> tuple[Equations, Floats | None]:
@@ -22,16 +22,16 @@ def without_redundant_levels(reduced: Reduced) -> tuple[Equations, Floats | None
     if len(reduced.spans) < 2:
         return equations, None
     rng = np.random.default_rng(0)
-    most = max(tolerances.MOST_PROBE_NUMBERS // len(reduced.weights), 1)
-    count = 1
-    while len(found := _null_vectors(equations, count, rng)):
+    count, left = 1, max(tolerances.MOST_PROBE_WORK // reduced.tables.entries, 1)
+    while count and len(found := _null_vectors(equations, count, rng)):
         mixed = rng.normal(size=len(found)) @ found
         null_vector = mixed if null_vector is None else null_vector + mixed
         _, pivots = linalg.qr(found * np.sqrt(reduced.weights), mode="r", pivoting=True)
         equations = Equations(equations.reduced.pinning(pivots[: len(found)]))
-        if len(found) < count or count == most:
+        if len(found) < count:
             break
-        count = min(count * _GROWTH, most)
+        left -= count
+        count = min(count * _GROWTH, left)
     return equations, null_vector
 
 

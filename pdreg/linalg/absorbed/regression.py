@@ -28,12 +28,12 @@ class Within(NamedTuple):
     span: Span
 
 
-def within_factors(source: Source, shifted: ShiftedLayout) -> Within:
+def within_factors(source: Source, shifted: ShiftedLayout, needs_rank: bool = True) -> Within:
     shifted = shifted.with_effects(None)
     sums = source.reduce(partial(_level_sums, shifted), _added)
     if not all(np.isfinite(own.sum()) for own in sums):
         raise PdregError("The model's columns overflow float64. Rescale the largest of them.")
-    dummies = Dummies(source, shifted.layout.absorbed)
+    dummies = Dummies(source, shifted.layout.absorbed, needs_rank)
     tables = dummies.regress(sums)
     within = _within(source, shifted, dummies.span, sums, tables)
     if _has_cancelled(within):  # what is left may be the effects' own error, so correct them

@@ -59,6 +59,10 @@ class LevelTables:
             {places: table + other.pairs[places] for places, table in self.pairs.items()},
         )
 
+    @property
+    def entries(self) -> int:
+        return sum(table.size for table in self.pairs.values())
+
     def pair(self, down: int, across: int) -> PairTable:
         """The weight of the rows at each pair of levels: shape (down's levels, across's)."""
         if (down, across) in self.pairs:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
-from scipy.sparse.linalg import spsolve
+from scipy.sparse.linalg import splu
 
 from pdreg.linalg import tolerances, tuning
 from tests.support import close, forcing, refuses
@@ -41,12 +41,13 @@ def by_lu(frame, weights):
     workers, firms = (
         sparse.csc_array((np.ones(len(rows)), (rows, frame[name]))) for name in ("worker", "firm")
     )
-    design = sparse.csc_array(sparse.hstack([frame[["x"]].to_numpy(), workers, firms[:, 1:]]))
+    design = sparse.csc_array(sparse.hstack([workers, firms[:, 1:], frame[["x"]].to_numpy()]))
     weighted = design.T @ sparse.diags(weights)
     normal, coef = sparse.csc_matrix(weighted @ design), np.zeros(design.shape[1])
+    factors = splu(normal, "NATURAL", diag_pivot_thresh=0)
     for _ in range(3):
-        coef += spsolve(normal, weighted @ (frame.y.to_numpy() - design @ coef))
-    return coef[0], frame.y - design @ coef
+        coef += factors.solve(weighted @ (frame.y.to_numpy() - design @ coef))
+    return coef[-1], frame.y - design @ coef
 
 
 @pytest.mark.parametrize("weights", [None, "w"])
@@ -105,7 +106,7 @@ def test_redundant_levels_beyond_the_limit_stay_counted(monkeypatch):
     frame = pd.MultiIndex.from_product(map(range, (12, 12, 9)), names=list("ijt"))
     frame = frame.to_frame(index=False).assign(y=lambda d: np.sin(d.index**2))
     exact = frame.reg.fit("y ~ 1 | i:j + i:t + j:t")
-    monkeypatch.setattr(tolerances, "MOST_PROBE_NUMBERS", 500)
+    monkeypatch.setattr(tolerances, "MOST_PROBE_WORK", 5_000)
     bounded = exact.update()
     assert exact.df_resid - 9 < bounded.df_resid < exact.df_resid
     close(bounded.resid, exact.resid, 0, 1e-9)
