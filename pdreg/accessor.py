@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from pdreg import api
+from pdreg import api, api_penalized
 
 
 def _as_method(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -34,8 +34,12 @@ class RegressionAccessor:
         self._frame = frame
 
     def __repr__(self) -> str:
-        return "<df.reg: .fit('y ~ x'), .compare([...]), .select('y ~ .')>"
+        return (
+            "<df.reg: .fit('y ~ x'), .compare([...]), .select('y ~ .'), .ridge(...), .lasso(...)>"
+        )
 
     fit = _as_method(api.fit)
     compare = _as_method(api.compare)
     select = _as_method(api.select)
+    ridge = _as_method(api_penalized.ridge)
+    lasso = _as_method(api_penalized.lasso)

@@ -37,7 +37,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def _entry_point(function: Callable[P, T]) -> Callable[P, T]:
+def entry_point(function: Callable[P, T]) -> Callable[P, T]:
     """A quiet call, which knows an index level when it is taken for a column."""
 
     @functools.wraps(function)
@@ -88,7 +88,7 @@ def fit(
     missing: Missing = "drop",
     env: Env = None,
 ) -> GroupedFit: ...
-@_entry_point
+@entry_point
 def fit(
     data: pd.DataFrame,
     formula: str,
@@ -163,7 +163,7 @@ def fit(
     return GroupedFit(groups)
 
 
-@_entry_point
+@entry_point
 def compare(
     data: pd.DataFrame,
     formulas: Iterable[str] | Mapping[Any, str],
@@ -221,7 +221,7 @@ def compare(
     return Comparison(compared)
 
 
-@_entry_point
+@entry_point
 def select(
     data: pd.DataFrame,
     formula: str,

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from pdreg.assume_complete import assuming_complete, every_term_has_columns
 from pdreg.errors import UnknownColumnError
-from pdreg.formula.design import Design
+from pdreg.formula.coding import code
+from pdreg.formula.design import Code, Design
 from pdreg.formula.edit import edited
 from pdreg.formula.environment import Environment
 from pdreg.formula.parse import Formula, check_is_text, parse
@@ -44,13 +45,15 @@ class PreparedData(NamedTuple):
     def fit(self, design: Design, problem: Problem) -> Sample:
         solution = problem.solve()
         covariance = self.options.estimator.estimate(solution, self.source)
-        frame_nobs = problem.stats.frame_rows
-        if self.options.frequency is not None:
-            frame_nobs = self.source.reduce(Rows.table_nobs)
-        n_dropped = frame_nobs - int(solution.sums.nobs)
-        gaps = self._gaps_of(design.formula) if self.gaps else {}
+        n_dropped, gaps = self.dropped(design, problem.stats.frame_rows, int(solution.sums.nobs))
         model = Model(design, self.options, solution, covariance, n_dropped, gaps)
         return Sample(model, self.source)
+
+    def dropped(self, design: Design, frame_rows: int, nobs: int) -> tuple[int, dict[str, int]]:
+        """How many rows were left out, and how many lacked each column."""
+        if self.options.frequency is not None:
+            frame_rows = self.source.reduce(Rows.table_nobs)
+        return frame_rows - nobs, self._gaps_of(design.formula) if self.gaps else {}
 
     def _gaps_of(self, formula: Formula) -> dict[str, int]:
         computed = [expression for expression in formula.expressions.values() if expression.code]
@@ -68,13 +71,15 @@ def read_formula(
 
 
 def prepare_data(
-    source: Source, formulas: Sequence[BoundFormula], options: Options
+    source: Source, formulas: Sequence[BoundFormula], options: Options, code: Code = code
 ) -> PreparedData:
     variables = {key: variable for bound in formulas for key, variable in bound.variables.items()}
     absorbed = list({term: None for bound in formulas for term in bound.formula.absorbed})
     response = formulas[0].formula.response
     prepared = prepare(source, variables, response, options.requirements, absorbed)
-    designs = [Design.of(bound.formula, prepared.encoder, prepared.typical) for bound in formulas]
+    designs = [
+        Design.of(bound.formula, prepared.encoder, prepared.typical, code) for bound in formulas
+    ]
     source, estimator = options.estimator.prepare(prepared.source)
     if estimator is not options.estimator:
         options = replace(options, estimator=estimator)

@@ -62,11 +62,11 @@ def fit_report(model: Model, overall: Wald, tidy: Mapping[str, Floats]) -> Repor
     if model.design.coding.names:
         tables.insert(0, TextTable.of("Coefficients", coefficients, "tidy()", optional=2))
     return Report(
-        f"Linear regression: {_one_line(formula.text)}",
+        f"Linear regression: {one_line(formula.text)}",
         answer,
         details,
         [
-            *_data_notes(model),
+            *data_notes(model),
             *_covariance_notes(model.options),
             *_absorbed_notes(model),
             *model.covariance.notes,
@@ -163,7 +163,7 @@ def selection_report(fit: Report, selected: Selected) -> Report:
 def validation_report(validation: Validation) -> Report:
     target = validation.target
     scores = {name: float(value) for name, value in validation.scores.of_first_model().items()}
-    notes = [*_data_notes(target.model), *validation.notes, *validation.warnings]
+    notes = [*data_notes(target.model), *validation.notes, *validation.warnings]
     if scores["r2"] < 0:
         against_training = fraction(scores["r2_train_mean"])
         verdict = "worse" if scores["r2_train_mean"] < 0 else "better"
@@ -171,7 +171,7 @@ def validation_report(validation: Validation) -> Report:
             f"The model predicts {verdict} than the mean of its training rows does: "
             f"against that, R² is {against_training} (r2_train_mean)."
         )
-    subject = _one_line(target.designs[0].formula.text)
+    subject = one_line(target.designs[0].formula.text)
     if target.procedure.is_search:
         subject = f"the search in {subject}"
     held_out, in_sample = fraction(scores["r2"]), fraction(scores["train_r2"])
@@ -215,7 +215,7 @@ def comparison_report(compared: Compared) -> Report:
         answer,
         details,
         [
-            *_data_notes(model),
+            *data_notes(model),
             *_covariance_notes(model.options),
             *compared.validation.notes,
             *compared.warnings,
@@ -241,7 +241,7 @@ def groups_report(groups: Groups, glance: pd.DataFrame, coef: pd.DataFrame) -> R
     shown = glance[["nobs", "r2", "adj_r2", "rmse", "f_pvalue"]]
     by = ", ".join(groups.grouping.by)
     return Report(
-        f"Linear regression by {by}: {_one_line(groups.design.formula.text)}",
+        f"Linear regression by {by}: {one_line(groups.design.formula.text)}",
         answer,
         [counted(int(glance["nobs"].sum()), "row")],
         [*notes, *_covariance_notes(groups.options), *groups.warnings],
@@ -275,7 +275,7 @@ def bootstrap_report(formula: str, draws: int, noun: str, table: pd.DataFrame) -
     )
 
 
-def _data_notes(model: Model) -> list[str]:
+def data_notes(model: Model) -> list[str]:
     notes = [dropped_rows(model.n_dropped, model.gaps, model.options)] if model.n_dropped else []
     return [*notes, *_scale_notes(model.design, model.options)]
 
@@ -306,5 +306,5 @@ def _model_name(label: object) -> str:
     return printable(label) if isinstance(label, str) else f"model {printable(label)}"
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join(text.split())

@@ -110,7 +110,7 @@ def _of_terms(formula: Formula, kinds: Mapping[str, Kind], given_way: Collection
     in_order = tuple([kinds[key] for key in formula.expressions])
     factors = [kind for kind in in_order if isinstance(kind, Factor)]
     if any(factor.contrast is not None for factor in factors):
-        return _Coder(formula, in_order, given_way).coding()  # the user's object may have changed
+        return Coder(formula, in_order, given_way).coding()  # the user's object may have changed
     coding = _cached(formula, in_order, repr([factor.levels for factor in factors]))
     return coding if SHARE_LAYOUT.pays_at(coding.matrix_size) else coding.unshared()
 
@@ -121,24 +121,24 @@ def _cached(formula: Formula, kinds: tuple[Kind, ...], spelling: str) -> Coding:
 
     `spelling` tells apart levels that are equal but named differently, as 1 and 1.0 are.
     """
-    return _Coder(formula, kinds).coding()
+    return Coder(formula, kinds).coding()
 
 
 def with_sum_contrasts(kinds: Mapping[str, Kind]) -> dict[str, Kind]:
     """Sum-to-zero coding for every factor but those given as a matrix, which may span less."""
     recoded = dict(kinds)
     for key, kind in kinds.items():
-        if isinstance(kind, Factor) and len(kind.levels) > 1 and _spans_all_levels(kind):
+        if isinstance(kind, Factor) and len(kind.levels) > 1 and spans_all_levels(kind):
             recoded[key] = kind._replace(contrast=patsy.Sum)
     return recoded
 
 
-def _spans_all_levels(factor: Factor) -> bool:
+def spans_all_levels(factor: Factor) -> bool:
     shape = np.asarray(getattr(factor.contrast, "matrix", factor.contrast)).shape
     return len(shape) != 2 or shape[1] >= len(factor.levels) - 1
 
 
-class _Coder:
+class Coder:
     """Adds the columns of one subterm after another."""
 
     def __init__(

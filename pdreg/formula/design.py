@@ -3,6 +3,7 @@
 A design holds nothing that grows with the rows. Questions that need them take the source.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -17,6 +18,8 @@ from pdreg.formula.variable import Variable
 from pdreg.linalg import ShiftedLayout
 from pdreg.rows import ColumnKey, Source
 
+Code = Callable[[Formula, Encoder], Coding]
+
 
 @dataclass(slots=True)
 class Design:
@@ -27,7 +30,9 @@ class Design:
     known_rowwise: bool = False  # the fitted rows have been probed, and need not be again
 
     @classmethod
-    def of(cls, formula: Formula, encoder: Encoder, typical: dict[ColumnKey, float]) -> "Design":
+    def of(
+        cls, formula: Formula, encoder: Encoder, typical: dict[ColumnKey, float], code: Code = code
+    ) -> "Design":
         """The encoder and the typical values may be those of several formulas together."""
         has_other_factors = tuple(encoder.absorbed) != formula.absorbed
         if len(encoder.variables) > len(formula.expressions) or has_other_factors:

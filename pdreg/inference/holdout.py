@@ -11,9 +11,16 @@ import pandas as pd
 from pdreg.arrays import Floats, positive
 from pdreg.errors import PdregError, counted, listing, warn
 from pdreg.formula.weights import with_frequencies
-from pdreg.inference.prediction import Intervals, intervals, new_rows, warn_inestimable, weights_of
+from pdreg.inference.prediction import (
+    Intervals,
+    intervals,
+    new_rows,
+    predictor_for,
+    warn_inestimable,
+    weights_of,
+)
 from pdreg.inference.spread import Spread, merge_pairs
-from pdreg.linalg import Solution
+from pdreg.linalg import LinearPredictor, Solution
 from pdreg.model import Model
 from pdreg.options import PerRow
 from pdreg.rows import Rows, Source
@@ -31,9 +38,13 @@ def evaluate(
         new, counts = new.with_row_option(frequency, "frequency")
         new = new.derive(partial(with_frequencies, counts))
     source = new_rows(model, new, unseen, column, response=True)
-    wanted = Intervals.of(model, unseen, "prediction", _COVERAGE_LEVEL)
+    wanted = None  # a penalised fit has no intervals
+    if isinstance(model, Model):
+        wanted = Intervals.of(model, unseen, "prediction", _COVERAGE_LEVEL)
     columns = [*model.design.formula.columns, *([] if column is None else [column])]
-    sums, spread = source.reduce(partial(_sums, model.solution, wanted, columns), merge_pairs)
+    sums, spread = source.reduce(
+        partial(_sums, model.solution, predictor_for(model, unseen), wanted, columns), merge_pairs
+    )
     size, nobs, inestimable, covered, error, absolute_error, squared_error, *gaps = sums
     warn_inestimable(int(inestimable))
     lacking = Counter(
@@ -67,7 +78,11 @@ def evaluate(
 
 
 def _sums(
-    solution: Solution, wanted: Intervals, columns: list[str], rows: Rows
+    solution: Solution,
+    predictor: LinearPredictor,
+    wanted: Intervals | None,
+    columns: list[str],
+    rows: Rows,
 ) -> tuple[Floats, Spread]:
     """Counts, weighted sums of errors and each column's gaps; and the response's spread.
 
@@ -78,15 +93,19 @@ def _sums(
     if len(rows) < rows.size:
         everyone = replace(rows, at=slice(0, rows.size))
         gaps = [everyone.count(rows.table[name].isna().to_numpy()) for name in columns]
-    errors = wanted.predictor.errors(rows) / unit
+    errors = predictor.errors(rows) / unit
     is_estimable = ~np.isnan(errors)
     inestimable = rows.count(~is_estimable)
     if inestimable:
         rows, errors = rows.take(is_estimable), errors[is_estimable]
-    _, _, low, high = intervals(wanted, rows)
-    actual = solution.layout.response_of(rows)
-    covered = np.nan if np.isnan(low).any() else rows.count((low <= actual) & (actual <= high))
+    covered = np.nan if wanted is None else _covered(wanted, rows)
     weights = rows.weighted(np.ones(len(rows)))
     sums = [errors @ weights, np.abs(errors) @ weights, np.square(errors) @ weights]
     spread = Spread.of(solution.deviations(rows) / unit, weights)
     return np.array([rows.table_nobs(), rows.nobs, inestimable, covered, *sums, *gaps]), spread
+
+
+def _covered(wanted: Intervals, rows: Rows) -> float:
+    _, _, low, high = intervals(wanted, rows)
+    actual = wanted.predictor.layout.response_of(rows)
+    return np.nan if np.isnan(low).any() else rows.count((low <= actual) & (actual <= high))

@@ -19,6 +19,11 @@ from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cl
 from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_in
 from pdreg.linalg.moving import MovingProducts, moving_products
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
+from pdreg.linalg.penalized.paths import Paths
+from pdreg.linalg.penalized.ridge import leave_one_out_sums, ridge_df
+from pdreg.linalg.penalized.solution import PenalizedSolution, predictor_of
+from pdreg.linalg.penalized.standardized import Standardized, rows_as_root, shifted_by_constants
+from pdreg.linalg.penalized.tuning import FROM_THE_ROWS
 from pdreg.linalg.predictor import LinearPredictor, errors_by_label
 from pdreg.linalg.problem import Problem
 from pdreg.linalg.scores import ClusterScores
@@ -33,6 +38,7 @@ from pdreg.linalg.walk import map_runs
 from pdreg.linalg.whitening import WhitenedProducts, Whitening
 
 __all__ = [
+    "FROM_THE_ROWS",
     "AbsorbedSolution",
     "Batch",
     "ClusterScores",
@@ -44,10 +50,13 @@ __all__ = [
     "LevelCounts",
     "LinearPredictor",
     "MovingProducts",
+    "Paths",
+    "PenalizedSolution",
     "Problem",
     "ShiftedLayout",
     "Solution",
     "Stack",
+    "Standardized",
     "SufficientStats",
     "SumsOfSquares",
     "UnitScaled",
@@ -62,15 +71,20 @@ __all__ = [
     "factors_in",
     "for_each_stack",
     "inverse_root",
+    "leave_one_out_sums",
     "leverage_by_cluster",
     "map_runs",
     "moving_products",
     "of_differences",
     "of_means",
+    "predictor_of",
     "products_by_cluster",
     "qr_triangle",
     "resampled_stats",
+    "ridge_df",
     "row_products",
+    "rows_as_root",
+    "shifted_by_constants",
     "solve_stack",
     "square_root",
     "stats_by_label",

@@ -48,6 +48,12 @@ _SHUFFLED_TOGETHER = 65_536
 _MOST_NUMERIC_STRATA = 20
 
 
+class TooFewError(PdregError):
+    """There are more folds than rows, or than groups."""
+
+    units: int  # how many of those there are
+
+
 @dataclass(frozen=True)
 class FoldOptions:
     k: int | Literal["loo"] = 5
@@ -267,7 +273,9 @@ def _check_enough(k: int, units: int, is_grouped: bool) -> None:
         if is_grouped:
             fix += ", or split rows with groups=False"
         noun = "groups" if is_grouped else "rows"
-        raise PdregError(f"{k} folds need at least {k} {noun}, and there are {units}. {fix}.")
+        error = TooFewError(f"{k} folds need at least {k} {noun}, and there are {units}. {fix}.")
+        error.units = units
+        raise error
 
 
 def _described(options: FoldOptions, groups: int) -> str:

@@ -101,7 +101,7 @@ class Procedure(NamedTuple):
             return SharedColumns(predictor, mean, encoder)
 
         layout = self.columns.layout
-        counts = _level_counts(training.source, layout, factors_in(layout, np.concatenate(models)))
+        counts = level_counts(training.source, layout, factors_in(layout, np.concatenate(models)))
         is_gone = columns_of_new_references(layout, counts)
         if is_gone is not None:
             if is_gone.any():
@@ -156,7 +156,7 @@ class Procedure(NamedTuple):
                 yield self.on(source, partial(without_label, split.label, fold), rest), test
 
 
-def _level_counts(source: Source, layout: Layout, factors: set[ColumnKey]) -> LevelCounts:
+def level_counts(source: Source, layout: Layout, factors: set[ColumnKey]) -> LevelCounts:
     cells = [block.cells for block in layout.design_blocks if block.cells]
     sizes = {key: size for own in cells for key, size in zip(own.keys, own.sizes, strict=True)}
     if not factors:

@@ -1,0 +1,17 @@
+"""The constants that decide the accuracy of penalised fits, each with its reason."""
+
+# A variance is a mean square less a squared mean. Below this share of them, it is their rounding.
+CONSTANT_COLUMN = 1e-13
+# A mean square below this has lost digits to underflow.
+SMALLEST_SQUARE = 1e-290
+# How far a gradient may be from its optimal value, over the response's standard deviation.
+OPTIMALITY = 1e-11
+# Added to the diagonal of the active columns' correlations, so that dependent columns have a root.
+# It shortens Newton's steps, and does not move the point where they end.
+DAMPING = 1e-12
+# Rounding can leave correlations further from definite than that. The damping then grows.
+DAMPING_GROWTH = 30.0
+# An eigenvalue of the correlations below this share of the largest is rounding.
+NULL_EIGENVALUE = 1e-14
+# Each step lowers the objective, so the search ends. This many for each column would be a fault.
+MOST_STEPS_PER_COLUMN = 50

@@ -1,0 +1,86 @@
+"""From a formula, a method and rows to a `PenalizedModel`: the steps of a penalised fit."""
+
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pdreg.arrays import positive
+from pdreg.errors import PdregError
+from pdreg.fitting import BoundFormula
+from pdreg.linalg import PenalizedSolution, ridge_df
+from pdreg.model import Model, Options
+from pdreg.model_selection.folds import Folds, TooFewError, make_folds
+from pdreg.penalized.choosing import chosen_place, scored_path
+from pdreg.penalized.method import Method
+from pdreg.penalized.model import Choice, Path, PenalizedModel
+from pdreg.penalized.scoring import ByFolds, Judge, RidgeLeaveOneOut, Unscored
+from pdreg.penalized.training import Columns
+from pdreg.rows import ColumnKey, Rows, Source
+
+
+def fit_penalized(
+    source: Source, bound: BoundFormula, options: Options, method: Method, is_shown: bool = True
+) -> tuple[PenalizedModel, Source]:
+    """The record, and its rows. The method's folds are settled on this source.
+
+    A single penalty is scored only if the result is to be shown.
+    """
+    columns = Columns.of(source, bound, options)
+    judge = _judge(columns, method, is_shown)
+    penalties, scored = scored_path(judge, method)
+    place = chosen_place(scored, method.one_se)
+
+    whole, slopes, data = judge.whole, scored.slopes, columns.data
+    if method.l1_ratio:
+        df = np.count_nonzero(slopes, axis=1).astype(float)
+    else:
+        df = ridge_df(whole, penalties)
+    r2 = 1 - whole.unexplained(slopes) / positive(whole.response_scale**2)
+    coef = columns.shifted.real_coef(whole.coefficients(slopes))
+    path = Path(penalties, df, r2, scored.mse, scored.mse_se, coef)
+
+    nobs, frame_rows = int(judge.stats.nobs), data.source.reduce(Rows.table_nobs)
+    solution = PenalizedSolution.of(whole, slopes[place], df[place], nobs, data.source)
+    is_default_path = method.penalties is None
+    choice = Choice(place, method.l1_ratio, method.one_se, judge.description, is_default_path)
+    dropped = data.dropped(columns.design, frame_rows, nobs)
+    return PenalizedModel(columns.design, options, solution, path, choice, *dropped), data.source
+
+
+def refit_penalized(
+    bound: BoundFormula, options: Options, method: Method, source: Source
+) -> list[Model]:
+    """The whole method on other raw rows, as a `Procedure` repeats it."""
+    model, _ = fit_penalized(source, bound, options, method, is_shown=False)
+    return [model.as_model()]
+
+
+def _judge(columns: Columns, method: Method, is_shown: bool) -> Judge:
+    if method.chooses:
+        return _cross_validating(columns, method)
+    if is_shown and method.has_default_folds:
+        with suppress(PdregError):  # the penalty is given, so the fit can do without its score
+            return _cross_validating(columns, method)
+    elif is_shown:
+        return _cross_validating(columns, method)
+    return Unscored(columns, columns.stats(), method.l1_ratio)
+
+
+def _cross_validating(columns: Columns, method: Method) -> Judge:
+    columns.design.require_rowwise(columns.data.source, "to choose a penalty")
+    if method.folds.leaves_one_row and not method.l1_ratio:
+        return RidgeLeaveOneOut(columns, columns.stats())
+    return ByFolds(columns, _folds(columns, method), method.l1_ratio, method.folds.unseen)
+
+
+def _folds(columns: Columns, method: Method) -> Folds:
+    response = ColumnKey(columns.design.formula.response)
+    make = partial(make_folds, columns.data.source, response=response)
+    try:
+        return make(method.folds)
+    except TooFewError as error:
+        if not method.has_default_folds or error.units < 2:
+            raise
+        return make(replace(method.folds, k=error.units))

@@ -1,0 +1,81 @@
+"""What the user asked of a penalised fit, checked: all that is needed to repeat it on other rows."""
+
+from dataclasses import replace
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+
+from pdreg.arrays import Floats
+from pdreg.errors import PdregError, brief
+from pdreg.formula.parse import Formula
+from pdreg.model import Options
+from pdreg.model_selection.folds import FoldOptions
+
+DEFAULT_FOLDS = 10
+
+
+class Method(NamedTuple):
+    l1_ratio: float  # 0 for ridge
+    penalties: Floats | None  # falling; None for the default path
+    one_se: bool
+    folds: FoldOptions  # by which the penalty is chosen
+    has_default_folds: bool  # so they may be fewer, where the rows or groups are
+
+    @property
+    def chooses(self) -> bool:
+        return self.penalties is None or len(self.penalties) > 1
+
+
+def method_of(
+    l1_ratio: object, penalty: object, one_se: object, k: object, folds: FoldOptions, fit: Options
+) -> Method:
+    """`k` replaces that of the folds. If it is None, ridge leaves one row out where it can."""
+    if (
+        isinstance(l1_ratio, bool)
+        or not isinstance(l1_ratio, Real)
+        or not 0 <= float(l1_ratio) <= 1
+    ):
+        raise PdregError(
+            f"l1_ratio must be a number from 0 (ridge) to 1 (the lasso), not {brief(l1_ratio)}."
+        )
+    if not isinstance(one_se, bool | np.bool_):
+        raise PdregError(f"one_se must be True or False, not {brief(one_se)}.")
+    is_default = k is None
+    if is_default:
+        asks_for_folds = folds.repeats != 1 or folds.stratify is not None
+        keeps_rows_together = fit.time is not None or not (
+            folds.groups is None or folds.groups is False
+        )
+        k = DEFAULT_FOLDS if l1_ratio or asks_for_folds or keeps_rows_together else "loo"
+    folds = replace(folds, k=k)  # type: ignore[arg-type]
+    return Method(float(l1_ratio), _penalties(penalty), bool(one_se), folds, is_default)
+
+
+def _penalties(penalty: object) -> Floats | None:
+    if penalty is None:
+        return None
+    try:
+        given = np.atleast_1d(np.asarray(penalty))
+    except ValueError:  # ragged
+        given = np.empty(0)
+    are_numbers = given.dtype.kind in "iuf" and given.ndim == 1 and len(given)
+    if not (are_numbers and np.isfinite(given).all() and (given >= 0).all()):
+        raise PdregError(
+            "penalty must be a number that is 0 or more, a list of such numbers to choose from, "
+            f"or None for a path of them. It is {brief(penalty)}."
+        )
+    return np.unique(given.astype(float))[::-1]
+
+
+def check_can_penalize(formula: Formula) -> None:
+    if formula.absorbed:
+        raise PdregError(
+            "A penalised fit cannot absorb effects. Write the factors after | as terms, such as "
+            "'y ~ x + C(firm)', and their levels are penalised with the rest."
+        )
+    if not formula.intercept:
+        raise PdregError(
+            "A penalised fit centres its columns, so it always has an intercept, which is not "
+            "penalised. Leave '0 +' or '- 1' out: every level of a factor has a column anyway."
+        )
