@@ -1,13 +1,17 @@
 """The results of refitting on other samples of the same rows."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from pdreg.display.content import bootstrap_report, learning_report
 from pdreg.display.plots import accuracy, estimates
+from pdreg.display.plots.slopes import Columns
 from pdreg.display.report import Report
 from pdreg.errors import quiet
+from pdreg.formula.design import Design
+from pdreg.inference.event_study import EventStudy
 from pdreg.options import check_level
 from pdreg.results.base import Result
 
@@ -39,9 +43,15 @@ class Bootstrap(Result):
     """How the coefficients vary from sample to sample, from `fit.bootstrap()`."""
 
     def __init__(
-        self, formula: str, draws: pd.DataFrame, coef: "pd.Series[float]", noun: str
+        self,
+        design: Design,
+        draws: pd.DataFrame,
+        coef: "pd.Series[float]",
+        noun: str,
+        studies: Sequence[EventStudy],
     ) -> None:
-        self._formula, self._draws, self._noun = formula, draws, noun
+        self._formula, self._draws, self._noun = design.formula.text, draws, noun
+        self._columns, self._studies = Columns(design.formula, design.coding), studies
         self._estimate = coef.reindex(draws.columns, fill_value=0.0)
 
     @property
@@ -62,9 +72,23 @@ class Bootstrap(Result):
         return self._draws.quantile([tail, 1 - tail]).set_axis(["conf_low", "conf_high"]).T
 
     @quiet
-    def plot(self, *, ax: Any = None) -> "Axes":
-        """Draw each slope's draws, estimate and interval, on `ax` if it is given."""
-        return estimates.draws(self._draws, self._tidy(), ax)
+    def plot(self, *, keep: str | Sequence[str] | None = None, ax: Any = None) -> "Axes":
+        """Draw each slope's draws, estimate and interval; or an event study, along time.
+
+        Parameters
+        ----------
+        keep
+            The terms or coefficients to draw.
+        ax
+            The Axes to draw on.
+        """
+        studies = [study.with_percentiles(self._draws.to_numpy()) for study in self._studies]
+        if periods := self._columns.periods(studies, keep):
+            response = self._columns.formula.response_name
+            return estimates.event_study(periods, response, ax, "bootstrap intervals")
+        faults = {"no draw estimates it": self._draws.isna().all().to_numpy()}
+        slopes = self._columns.slopes(self._tidy(), keep, faults, ax)
+        return estimates.coefficients(slopes, ax, self._draws)
 
     def _tidy(self) -> pd.DataFrame:
         return pd.concat([self._estimate, self.se, self.conf_int()], axis=1)
