@@ -77,7 +77,7 @@ def _path(model: PenalizedModel) -> TextTable:
     shown = np.union1d(spaced, [chosen])
     marked = [
         number(path.penalties[at]) + (" (chosen)" if at == chosen and tried > 1 else "")
-        for at in shown
+        for at in shown.tolist()
     ]
     columns = [
         TextColumn("penalty", marked, str),

@@ -99,29 +99,33 @@ class Coding:
 
 def code(formula: Formula, encoder: Encoder, given_way: Collection[Spare] = ()) -> Coding:
     """`given_way` lists the stated references that are to have no columns."""
-    coding = _of_terms(formula, encoder.kinds, given_way)
+    coding = coded_by(Coder, formula, encoder.kinds, given_way)
     if not formula.absorbed:
         return coding
     absorbed = tuple(encoder.absorbed[term].factor for term in formula.absorbed)
     return replace(coding, absorbed=absorbed)
 
 
-def _of_terms(formula: Formula, kinds: Mapping[str, Kind], given_way: Collection[Spare]) -> Coding:
+def coded_by(
+    coder: "type[Coder]", formula: Formula, kinds: Mapping[str, Kind], given_way: Collection[Spare]
+) -> Coding:
     in_order = tuple([kinds[key] for key in formula.expressions])
     factors = [kind for kind in in_order if isinstance(kind, Factor)]
     if any(factor.contrast is not None for factor in factors):
-        return Coder(formula, in_order, given_way).coding()  # the user's object may have changed
-    coding = _cached(formula, in_order, repr([factor.levels for factor in factors]))
+        return coder(formula, in_order, given_way).coding()  # the user's object may have changed
+    coding = _cached(coder, formula, in_order, repr([factor.levels for factor in factors]))
     return coding if SHARE_LAYOUT.pays_at(coding.matrix_size) else coding.unshared()
 
 
 @functools.lru_cache(maxsize=CACHED_CODINGS)
-def _cached(formula: Formula, kinds: tuple[Kind, ...], spelling: str) -> Coding:
+def _cached(
+    coder: "type[Coder]", formula: Formula, kinds: tuple[Kind, ...], spelling: str
+) -> Coding:
     """A default coding, which holds only names and positions until its layout is used.
 
     `spelling` tells apart levels that are equal but named differently, as 1 and 1.0 are.
     """
-    return Coder(formula, kinds).coding()
+    return coder(formula, kinds).coding()
 
 
 def with_sum_contrasts(kinds: Mapping[str, Kind]) -> dict[str, Kind]:

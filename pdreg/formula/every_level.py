@@ -12,7 +12,7 @@ import patsy
 
 from pdreg.arrays import Ints
 from pdreg.errors import PdregError
-from pdreg.formula.coding import Coder, Coding, spans_all_levels
+from pdreg.formula.coding import Coder, Coding, coded_by, spans_all_levels
 from pdreg.formula.contrasts import Contrast, contrast_of
 from pdreg.formula.encoder import Encoder, Factor
 from pdreg.formula.parse import Formula
@@ -21,8 +21,7 @@ from pdreg.options import check_width
 
 
 def code_every_level(formula: Formula, encoder: Encoder) -> Coding:
-    kinds = [encoder.kinds[key] for key in formula.expressions]
-    return _EveryLevelCoder(formula, kinds).coding()
+    return coded_by(_EveryLevelCoder, formula, encoder.kinds, ())
 
 
 class _EveryLevelCoder(Coder):

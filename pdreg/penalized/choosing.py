@@ -68,7 +68,7 @@ def _lowest(mse: Floats) -> int:
 
 
 def _default_path(judge: Judge, l1_ratio: float) -> Floats:
-    whole, nobs = judge.whole, judge.stats.nobs
+    whole, nobs = judge.whole, float(judge.stats.nobs)
     if l1_ratio:
         top = np.abs(whole.covariances).max(initial=0.0) / l1_ratio or 1.0
         reach = (WIDE_LASSO_REACH if whole.size > nobs else LASSO_REACH) * l1_ratio

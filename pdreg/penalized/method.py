@@ -1,4 +1,4 @@
-"""What the user asked of a penalised fit, checked: all that is needed to repeat it on other rows."""
+"""What the user asked of a penalised fit, checked: enough to repeat it on other rows."""
 
 from dataclasses import replace
 from numbers import Real

@@ -102,7 +102,7 @@ class ByFolds:
         mse = squares.sum(axis=0) / positive(weights.sum())
         spread = weights @ np.square(squares / weights[:, None] - mse) / positive(weights.sum())
         # Repeats score the same rows again, and so add no folds' worth of evidence.
-        folds = len(weights)
+        folds = float(len(weights))
         if self._folds.splits[0].tests_every_row:
             folds /= len(self._folds.splits)
         se = np.sqrt(spread / positive(folds - 1))

@@ -121,12 +121,14 @@ def trainings(columns: Columns, folds: Folds, whole: MaybeStats) -> Iterator[Tra
     """Each fold's, repeat after repeat. `whole` is `columns.stats()`, if that is known."""
     shifted, learns = columns.shifted, columns.design.learns
     summarises = not (learns or columns.is_wide)
-    procedure = Procedure(shifted, FixedColumns([], []), 0, True, None, list, summarises)
+    # A procedure with no models of its own, for its walk over the folds.
+    procedure = Procedure(shifted, FixedColumns([], []), 0, True, None, lambda _: [], summarises)
     written_out = None
     if not (learns or summarises):
         rows = in_memory(folds.source)
-        is_known = whole is not None and not folds.is_written_out
-        written_out = _WrittenOut(rows, whole if is_known else rows_as_root(shifted, rows))
+        if whole is None or folds.is_written_out:
+            whole = rows_as_root(shifted, rows)
+        written_out = _WrittenOut(rows, whole)
     for split in folds.splits:
         for fold, (training, test) in enumerate(procedure.folds(folds.source, split)):
             if learns:
@@ -138,10 +140,7 @@ def trainings(columns: Columns, folds: Folds, whole: MaybeStats) -> Iterator[Tra
                 stats = written_out.of(in_memory(training.source))
                 test = written_out.of(rows.take(rows[split.label] == fold))
             problem = Standardized.of(shifted, stats)
-            counts = {}
-            if shifted.layout.has_factors:
-                counts = _lacking_levels(problem, training)
-            yield Training(split, fold, problem, test, counts)
+            yield Training(split, fold, problem, test, _lacking_levels(problem, training))
 
 
 class _WrittenOut(NamedTuple):

@@ -148,7 +148,7 @@ class PenalizedFit(Result):
         return self._per_row(self._model.solution.residuals, "resid")
 
     def tidy(self) -> pd.DataFrame:
-        """A row per coefficient: `estimate`, and `per_sd`, times its column's standard deviation."""
+        """A row per coefficient: `estimate`, and `per_sd`, per standard deviation."""
         coef = self.coef
         per_sd = coef * self._model.solution.column_sizes
         per_sd.iloc[0] = float("nan")  # the intercept

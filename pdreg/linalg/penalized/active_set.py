@@ -87,7 +87,7 @@ class ActiveSet:
         step = lapack.dtrtrs(root, lapack.dtrtrs(root, excess, 0, 1)[0])[0]
         (crossing,) = ((slopes + step) * self._signs[:count] <= 0).nonzero()
         if len(crossing):
-            shares = np.nan_to_num(-slopes[crossing] / step[crossing])
+            shares = np.fmax(-slopes[crossing] / step[crossing], 0.0)  # also for 0 / 0
             share = shares.min()
             slopes += share * step
             self._leave(crossing[shares == share])
@@ -98,13 +98,19 @@ class ActiveSet:
         return not len(crossing)
 
     def _enter(self, columns: Ints) -> None:
+        rows = self._problem.correlations_of(columns)
+        if len(columns) > 1 and not self._l2:
+            is_same = np.abs(rows.take(columns, axis=1)) > 1 - tolerances.SAME_COLUMN
+            if np.count_nonzero(is_same) > len(columns):
+                is_first = ~np.tril(is_same, -1).any(axis=1)
+                columns, rows = columns[is_first], rows[is_first]
         start, stop = self._count, self._count + len(columns)
         if stop > len(self._rows):
             self._make_room(min(2 * stop, self._problem.size))
         self._at[start:stop] = columns
         self._signs[start:stop] = np.sign(self._gradient[columns])
         self._slopes[start:stop] = 0.0
-        self._rows[start:stop] = self._problem.correlations_of(columns)
+        self._rows[start:stop] = rows
         self._count = stop
         self._factor_from(start)
 

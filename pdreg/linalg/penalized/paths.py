@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from pdreg.arrays import Floats
+from pdreg.linalg.penalized import tuning
 from pdreg.linalg.penalized.active_set import ActiveSet
+from pdreg.linalg.penalized.homotopy import lasso_paths
 from pdreg.linalg.penalized.ridge import ridge_path
 from pdreg.linalg.penalized.standardized import Standardized
 from pdreg.linalg.threads import with_one_blas_thread
@@ -16,23 +18,32 @@ class Paths:
 
     def __init__(self, problems: Sequence[Standardized], l1_ratio: float) -> None:
         self._problems, self._l1_ratio = problems, l1_ratio
-        self._solvers = [ActiveSet(problem, l1_ratio) for problem in problems if l1_ratio]
+        self._solvers: dict[int, ActiveSet] = {}
 
     def at(self, penalties: Floats) -> list[Floats]:
         """Each problem's standardised slopes: shape (penalties, p).
 
         The penalties fall. Unless it is ridge, they are below those of any earlier call.
         """
-        # The products are small and many, so BLAS's threads would cost more than they save.
-        return with_one_blas_thread(lambda _: self._solved(penalties))
-
-    def _solved(self, penalties: Floats) -> list[Floats]:
-        if not self._l1_ratio:
+        if not self._l1_ratio or not penalties.any():  # at 0, the shortest least-squares solution
             return [ridge_path(problem, penalties) for problem in self._problems]
-        if penalties[-1] == 0:  # least squares: of its solutions, the shortest
-            pairs = zip(self._solved_above_zero(penalties[:-1]), self._problems, strict=True)
-            return [np.vstack([path, ridge_path(own, penalties[-1:])]) for path, own in pairs]
-        return self._solved_above_zero(penalties)
+        if penalties[-1] == 0:
+            pairs = zip(self.at(penalties[:-1]), self.at(penalties[-1:]), strict=True)
+            return [np.vstack(pair) for pair in pairs]
+        # The products are small and many, so BLAS's threads would cost more than they save.
+        return with_one_blas_thread(lambda _: self._sparse(penalties))
 
-    def _solved_above_zero(self, penalties: Floats) -> list[Floats]:
-        return [solver.path(penalties) for solver in self._solvers]
+    def _sparse(self, penalties: Floats) -> list[Floats]:
+        found: list[Floats | None] = [None] * len(self._problems)
+        width = max(problem.size for problem in self._problems)
+        if self._l1_ratio == 1 and width and tuning.HOMOTOPY.pays_at(width):
+            found = lasso_paths(self._problems, penalties)
+        return [
+            self._solver(place).path(penalties) if path is None else path
+            for place, path in enumerate(found)
+        ]
+
+    def _solver(self, place: int) -> ActiveSet:
+        if place not in self._solvers:
+            self._solvers[place] = ActiveSet(self._problems[place], self._l1_ratio)
+        return self._solvers[place]

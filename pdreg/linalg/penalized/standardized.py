@@ -106,9 +106,10 @@ class Standardized:
 
     def unexplained(self, slopes: Floats) -> Floats:
         """`mean(w e²) = var(y) - 2 c'b + b'G b` for each b: shape (k, p) gives (k,)."""
-        if self.columns is None:
+        if self.correlations is not None:
             fitted_variance = inner(slopes @ self.correlations, slopes)
         else:
+            assert self.columns is not None
             fitted_variance = np.square(slopes @ self.columns).sum(axis=1)
         return np.maximum(
             self.response_scale**2 - 2 * slopes @ self.covariances + fitted_variance, 0.0

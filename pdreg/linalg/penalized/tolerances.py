@@ -15,3 +15,5 @@ DAMPING_GROWTH = 30.0
 NULL_EIGENVALUE = 1e-14
 # Each step lowers the objective, so the search ends. This many for each column would be a fault.
 MOST_STEPS_PER_COLUMN = 50
+# Columns whose correlation is this close to 1 are one to the lasso, which keeps the first.
+SAME_COLUMN = 1e-13

@@ -7,3 +7,6 @@ FROM_THE_ROWS = FastPath("penalise from the rows", least=1.0)
 # Few columns change between penalties this close, so a longer jump is made in such steps.
 SHORTEST_STRIDE = 0.7
 FIRST_CAPACITY = 256  # active columns for which room is made at the start
+# By columns. It solves afresh at every change of columns, which is cheap while they are few.
+HOMOTOPY = FastPath("lasso paths together", most=40)
+SEGMENTS_PER_COLUMN = 4  # a path seldom has two, so more mean that it is going round a tie
