@@ -21,6 +21,18 @@ _LIBRARIES = ("pdreg", "pandas", "numpy", "patsy", "scipy", "dask")
 # Options of statsmodels, scikit-learn, R, fixest and Stata. Each has the option of ours that a
 # function must take for the advice to hold, and that advice.
 _PEERS: dict[tuple[str, ...], tuple[str, str]] = {
+    ("alpha", "alphas", "lambda", "lambda_", "lambdas", "lam", "s"): (
+        "penalty",
+        "penalty=, which is scikit-learn's alpha for Lasso, and its alpha / nobs for Ridge. "
+        "glmnet's alpha is l1_ratio= of lasso()",
+    ),
+    ("L1_wt", "mixture", "l1_ratio"): ("penalty", "lasso(..., l1_ratio=) for an elastic net"),
+    ("by", "groupby"): ("penalty", "a loop over df.groupby(...): a penalised fit has no by="),
+    ("cluster", "cov_type", "lags", "vcov"): (
+        "penalty",
+        "groups= or time= for rows that depend on each other: a penalised fit has no standard "
+        "errors",
+    ),
     ("vcov", "vce", "se", "se_type", "robust", "cov", "hc"): (
         "cov_type",
         "cov_type='HC1' for robust errors, or cluster='firm' for clustered ones",

@@ -173,7 +173,7 @@ def validation_report(validation: Validation) -> Report:
         )
     subject = one_line(target.designs[0].formula.text)
     if target.procedure.is_search:
-        subject = f"the search in {subject}"
+        subject = f"the {target.method_name} in {subject}"
     held_out, in_sample = fraction(scores["r2"]), fraction(scores["train_r2"])
     scored = counted(int(scores["nobs"]), "row")
     columns = [

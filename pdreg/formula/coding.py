@@ -11,7 +11,7 @@ its columns follow from a row's numbers and codes:
 
 import functools
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
@@ -107,7 +107,10 @@ def code(formula: Formula, encoder: Encoder, given_way: Collection[Spare] = ()) 
 
 
 def coded_by(
-    coder: "type[Coder]", formula: Formula, kinds: Mapping[str, Kind], given_way: Collection[Spare]
+    coder: "Callable[..., Coder]",
+    formula: Formula,
+    kinds: Mapping[str, Kind],
+    given_way: Collection[Spare],
 ) -> Coding:
     in_order = tuple([kinds[key] for key in formula.expressions])
     factors = [kind for kind in in_order if isinstance(kind, Factor)]
@@ -119,7 +122,7 @@ def coded_by(
 
 @functools.lru_cache(maxsize=CACHED_CODINGS)
 def _cached(
-    coder: "type[Coder]", formula: Formula, kinds: tuple[Kind, ...], spelling: str
+    coder: "Callable[..., Coder]", formula: Formula, kinds: tuple[Kind, ...], spelling: str
 ) -> Coding:
     """A default coding, which holds only names and positions until its layout is used.
 

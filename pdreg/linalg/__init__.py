@@ -19,10 +19,15 @@ from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cl
 from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_in
 from pdreg.linalg.moving import MovingProducts, moving_products
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
-from pdreg.linalg.penalized.paths import Paths
+from pdreg.linalg.penalized.paths import Paths, with_threads_for
 from pdreg.linalg.penalized.ridge import leave_one_out_sums, ridge_df
 from pdreg.linalg.penalized.solution import PenalizedSolution, predictor_of
-from pdreg.linalg.penalized.standardized import Standardized, rows_as_root, shifted_by_constants
+from pdreg.linalg.penalized.standardized import (
+    Standardized,
+    check_no_underflow,
+    rows_as_root,
+    shifted_by_constants,
+)
 from pdreg.linalg.penalized.tuning import FROM_THE_ROWS
 from pdreg.linalg.predictor import LinearPredictor, errors_by_label
 from pdreg.linalg.problem import Problem
@@ -62,6 +67,7 @@ __all__ = [
     "UnitScaled",
     "WhitenedProducts",
     "Whitening",
+    "check_no_underflow",
     "cholesky",
     "column_sums",
     "columns_of_new_references",
@@ -89,4 +95,5 @@ __all__ = [
     "square_root",
     "stats_by_label",
     "window_rows",
+    "with_threads_for",
 ]

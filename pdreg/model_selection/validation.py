@@ -51,6 +51,11 @@ class ValidationTarget(NamedTuple):
         """The first; they share their rows, options and response."""
         return self.samples[0].model
 
+    @property
+    def method_name(self) -> str:
+        """What each fold repeats, if that is more than a fit."""
+        return "search"
+
     def require_rowwise(self, task: str) -> None:
         for design in self.designs:
             design.require_rowwise(self.source, task)

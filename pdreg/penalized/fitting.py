@@ -9,7 +9,7 @@ import numpy as np
 from pdreg.arrays import positive
 from pdreg.errors import PdregError
 from pdreg.fitting import BoundFormula
-from pdreg.linalg import PenalizedSolution, ridge_df
+from pdreg.linalg import PenalizedSolution, check_no_underflow, ridge_df, with_threads_for
 from pdreg.model import Model, Options
 from pdreg.model_selection.folds import Folds, TooFewError, make_folds
 from pdreg.penalized.choosing import chosen_place, scored_path
@@ -28,7 +28,13 @@ def fit_penalized(
     A single penalty is scored only if the result is to be shown.
     """
     columns = Columns.of(source, bound, options)
+    fit = partial(_fit, columns, options, method, is_shown)
+    return with_threads_for(columns.rows * columns.shifted.width, fit), columns.data.source
+
+
+def _fit(columns: Columns, options: Options, method: Method, is_shown: bool) -> PenalizedModel:
     judge = _judge(columns, method, is_shown)
+    check_no_underflow(judge.whole, columns.data.source)
     penalties, scored = scored_path(judge, method)
     place = chosen_place(scored, method.one_se)
 
@@ -46,7 +52,7 @@ def fit_penalized(
     is_default_path = method.penalties is None
     choice = Choice(place, method.l1_ratio, method.one_se, judge.description, is_default_path)
     dropped = data.dropped(columns.design, frame_rows, nobs)
-    return PenalizedModel(columns.design, options, solution, path, choice, *dropped), data.source
+    return PenalizedModel(columns.design, options, solution, path, choice, *dropped)
 
 
 def refit_penalized(

@@ -43,6 +43,10 @@ class PenalizedTarget(ValidationTarget):
     def __reduce__(self) -> tuple[object, ...]:
         return PenalizedTarget, super().__reduce__()[1]
 
+    @property
+    def method_name(self) -> str:
+        return cast(PenalizedModel, self.model).name
+
     def coefficients(self, trained: Trained) -> Floats:
         """NaN for a column that the fold's fit does not have."""
         found = {}

@@ -22,6 +22,7 @@ from pdreg.progress import Progress
 from pdreg.rows import ColumnKey, Rows
 
 _MOST_FOLDS_AT_ONCE = 128  # each holds a path of coefficients
+_ROWS_AT_ONCE = 20_000  # each has an error for every penalty
 
 
 class Scored(NamedTuple):
@@ -147,9 +148,6 @@ def _walked(
                     sums[place, 0] += weight
                     sums[place, 1:] += squares
     return sums
-
-
-_ROWS_AT_ONCE = 20_000  # each has an error for every penalty
 
 
 def _of_all_folds(kept: list[Training], folds: Folds) -> SufficientStats | None:

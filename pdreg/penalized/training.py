@@ -5,6 +5,7 @@ rows, the rows are written out once and shared. A transform that learns, such as
 each fold other columns, and then each is prepared from its raw rows.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -53,11 +54,15 @@ class Columns(NamedTuple):
         return self.data.designs[0]
 
     @property
-    def is_wide(self) -> bool:
+    def rows(self) -> float:
+        """How many there are. Those of a Dask frame are not counted, but taken to be endless."""
         source = self.data.source
-        return not source.partitioned and FROM_THE_ROWS.pays_at(
-            self.shifted.width / source.first(len)
-        )
+        return math.inf if source.partitioned else source.first(len)
+
+    @property
+    def is_wide(self) -> bool:
+        is_in_memory = not self.data.source.partitioned
+        return is_in_memory and FROM_THE_ROWS.pays_at(self.shifted.width / self.rows)
 
     def stats(self) -> SufficientStats:
         if self.is_wide:

@@ -41,6 +41,8 @@ _OURS = {
     **dict.fromkeys(("nlcom", "lincom", "delta_method"), "t_test(expression)"),
     **dict.fromkeys(("feature_importances_", "relimp"), "importance()"),
     **dict.fromkeys(("model_matrix", "exog"), "design_matrix()"),
+    **dict.fromkeys(("alpha_", "lambda_min", "lambda_"), "penalty"),
+    **dict.fromkeys(("alphas_", "mse_path_"), "path"),
     "fixef": "fixed_effects",
     "wildboottest": "wild_test(hypothesis)",
 }

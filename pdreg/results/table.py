@@ -17,6 +17,7 @@ from pdreg.results.base import Result
 from pdreg.results.choice import Selection
 from pdreg.results.fit import Fit
 from pdreg.results.grouped import GroupedFit
+from pdreg.results.penalized import PenalizedFit
 
 _STATS = ("nobs", "r2", "within_r2", "cov_type")
 _STARS = (0.1, 0.05, 0.01)
@@ -151,7 +152,7 @@ def table(
 
 
 def _headed(fits: object) -> list[tuple[Hashable, object]]:
-    if isinstance(fits, Fit):
+    if isinstance(fits, Fit | PenalizedFit):
         fits = [fits]
     if isinstance(fits, Mapping | pd.Series):
         headed = list(fits.items())
@@ -170,10 +171,13 @@ def _headed(fits: object) -> list[tuple[Hashable, object]]:
 def _column(key: Hashable, fit: object) -> Column:
     heading = printable(key)
     if not isinstance(fit, Fit):
-        fix = "Make it with df.reg.fit(formula)."
+        wanted, fix = "one fit", "Make it with df.reg.fit(formula)."
         if isinstance(fit, GroupedFit):
             fix = "Pass it alone, or unpack it beside others: {'all': fit, **grouped}."
-        raise PdregError(f"The column {heading} is {_described(fit)}, and not one fit. {fix}")
+        if isinstance(fit, PenalizedFit):
+            wanted = "a least-squares fit"
+            fix = "It has no standard errors to show. See its tidy(), or use df.reg.compare."
+        raise PdregError(f"The column {heading} is {_described(fit)}, and not {wanted}. {fix}")
     glance = {name: float(value) for name, value in fit._scalars().items()}
     errors, p_values = fit.se.to_numpy(), fit.p_values.to_numpy()
     return Column(heading, fit._model, errors, p_values, glance, isinstance(fit, Selection))

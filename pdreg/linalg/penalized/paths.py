@@ -1,6 +1,7 @@
 """The solutions of some problems, such as a fit's folds, at each of a list of penalties."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,6 +12,15 @@ from pdreg.linalg.penalized.homotopy import lasso_paths
 from pdreg.linalg.penalized.ridge import ridge_path
 from pdreg.linalg.penalized.standardized import Standardized
 from pdreg.linalg.threads import with_one_blas_thread
+
+T = TypeVar("T")
+
+
+def with_threads_for(numbers: float, work: Callable[[], T]) -> T:
+    """Do all the work of a penalised fit whose design has so many numbers."""
+    if tuning.SMALL_PENALIZED.pays_at(numbers):
+        return with_one_blas_thread(lambda _: work())
+    return work()
 
 
 class Paths:

@@ -11,24 +11,28 @@ import numpy as np
 
 from pdreg.arrays import Floats
 from pdreg.linalg.batches import Batch
+from pdreg.linalg.penalized import tolerances
 from pdreg.linalg.penalized.standardized import Standardized
 from pdreg.linalg.walk import summarise_runs
 from pdreg.rows import Rows
-
-_LEAST_SLACK = 1e-12  # of `1 - h`. Below it, a row decides its own prediction
 
 
 def ridge_path(problem: Standardized, penalties: Floats) -> Floats:
     """Shape (m, p)."""
     values, vectors = problem.spectrum
-    return (problem.covariances @ vectors) / (values + penalties[:, None]) @ vectors.T
+    return (problem.covariances @ vectors) * _shrinkage(values, penalties) @ vectors.T
 
 
 def ridge_df(problem: Standardized, penalties: Floats) -> Floats:
     """The trace of the hat matrix, less the intercept's 1: `sum(d / (d + penalty))`."""
     values, _ = problem.spectrum
-    df: Floats = (values / (values + penalties[:, None])).sum(axis=1)
-    return df
+    return _shrinkage(values, penalties) @ values
+
+
+def _shrinkage(values: Floats, penalties: Floats) -> Floats:
+    """`1 / (d + penalty)`, or 0 where that sum is only rounding: shape (m, r)."""
+    sums = values + penalties[:, None]
+    return np.where(sums > tolerances.NULL_EIGENVALUE * values.max(initial=0.0), 1 / sums, 0.0)
 
 
 def leave_one_out_sums(problem: Standardized, penalties: Floats, unit: float, rows: Rows) -> Floats:
@@ -40,11 +44,10 @@ def leave_one_out_sums(problem: Standardized, penalties: Floats, unit: float, ro
         h = w / sum(w) * (1 + sum(u² / (d + penalty)))
     """
     values, vectors = problem.spectrum
-    shrinkage = 1 / (values + penalties[:, None])  # (m, r)
+    shrinkage = _shrinkage(values, penalties)  # (m, r)
     effects = (problem.covariances @ vectors) * shrinkage  # (m, r)
-    centred_response = problem.shifted.layout.less_fit(
-        problem.coefficients(0 * problem.scales[None])
-    )
+    mean_only = problem.coefficients(np.zeros((1, problem.size)))
+    centred_response = problem.shifted.layout.less_fit(mean_only)
     combinations = np.vstack([problem.combinations(vectors.T), centred_response])
     to_errors = np.column_stack([-effects, np.ones(len(penalties))]) / unit  # (m, r + 1)
     to_leverage = np.column_stack([shrinkage, np.ones(len(penalties))]) / problem.weight
@@ -60,8 +63,10 @@ def leave_one_out_sums(problem: Standardized, penalties: Floats, unit: float, ro
                 rotated *= copy_weights
             slack = to_leverage @ rotated
             np.subtract(1.0, slack, out=slack)
-            if slack[-1].min() < _LEAST_SLACK:  # it is least at the last, smallest penalty
-                slack[slack < _LEAST_SLACK] = np.nan
+            if (
+                slack[-1].min() < tolerances.LEAST_SLACK
+            ):  # it is least at the last, smallest penalty
+                slack[slack < tolerances.LEAST_SLACK] = np.nan
             losses /= slack
             sums += _moments(np.square(losses, out=losses), batch.rows)
         return sums

@@ -12,7 +12,8 @@ from pdreg.linalg.layout import Layout
 from pdreg.linalg.penalized import tolerances
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
-from pdreg.rows import Rows
+from pdreg.linalg.tuning import SHORTEST_BATCH
+from pdreg.rows import Rows, Source
 
 INTERCEPT = 0  # its place in every penalised layout
 
@@ -92,17 +93,13 @@ class Standardized:
 
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
-        """The r eigenvalues of `G` that are not 0, and its eigenvectors: shapes (r,) and (p, r)."""
-        if self.columns is None:
-            assert self.correlations is not None
-            values, vectors = np.linalg.eigh(self.correlations)
-        else:  # `Z Z'` has the same eigenvalues, and is smaller
-            values, vectors = np.linalg.eigh(self.columns.T @ self.columns)
-        is_kept = values > tolerances.NULL_EIGENVALUE * values.max(initial=0.0)
-        values, vectors = values[is_kept], vectors[:, is_kept]
+        """r eigenvalues of `G`, besides which all are 0, and their vectors: (r,) and (p, r)."""
         if self.columns is not None:
-            vectors = self.columns @ (vectors / np.sqrt(values))
-        return values, vectors
+            vectors, singular_values, _ = np.linalg.svd(self.columns, full_matrices=False)
+            return np.square(singular_values), vectors
+        assert self.correlations is not None
+        values, vectors = np.linalg.eigh(self.correlations)
+        return np.maximum(values, 0.0), vectors
 
     def unexplained(self, slopes: Floats) -> Floats:
         """`mean(w e²) = var(y) - 2 c'b + b'G b` for each b: shape (k, p) gives (k,)."""
@@ -127,6 +124,24 @@ class Standardized:
         coef = self.combinations(slopes)
         coef[:, INTERCEPT] += self.means[self.shifted.layout.response]
         return coef
+
+
+def check_no_underflow(problem: Standardized, source: Source) -> None:
+    """A column too small to be squared would pass for a constant, and be left out."""
+    shifted = problem.shifted
+    is_tiny = problem.mean_squares < tolerances.SMALLEST_SQUARE
+    if not is_tiny.any():
+        return
+    is_suspect = np.zeros(shifted.width, bool)
+    for block in shifted.layout.blocks:
+        is_suspect[block.at] = bool(block.numbers) and is_tiny[block.at].all()
+
+    def has_values(rows: Rows) -> bool:
+        parts = (part for _, part in rows.chunks(SHORTEST_BATCH))
+        return any(design_rows(shifted, part, is_suspect)[is_suspect].any() for part in parts)
+
+    if bool(is_suspect.any()) and source.reduce(has_values):
+        raise PdregError("The model's columns underflow float64. Rescale the smallest of them.")
 
 
 def _without_mirrors(layout: Layout, varies: Bools) -> Bools:

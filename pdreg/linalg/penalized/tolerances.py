@@ -17,3 +17,5 @@ NULL_EIGENVALUE = 1e-14
 MOST_STEPS_PER_COLUMN = 50
 # Columns whose correlation is this close to 1 are one to the lasso, which keeps the first.
 SAME_COLUMN = 1e-13
+# Of `1 - h`. Below it, a row decides its own prediction, and its held-out error is rounding.
+LEAST_SLACK = 1e-9

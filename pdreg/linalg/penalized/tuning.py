@@ -10,3 +10,5 @@ FIRST_CAPACITY = 256  # active columns for which room is made at the start
 # By columns. It solves afresh at every change of columns, which is cheap while they are few.
 HOMOTOPY = FastPath("lasso paths together", most=40)
 SEGMENTS_PER_COLUMN = 4  # a path seldom has two, so more mean that it is going round a tie
+# By the numbers in the design. The fit is then many small products, which threads only delay.
+SMALL_PENALIZED = FastPath("one BLAS thread for a small penalised fit", most=2_800_000)
