@@ -31,6 +31,7 @@ nav:
   - Panels and event studies: panels.md
   - Time and lags: time.md
   - Choosing models: choosing.md
+  - Ridge and the lasso: penalties.md
   - Interpreting a model: interpreting.md
   - Plots and displays: plots.md
   - Tables for papers: reporting.md

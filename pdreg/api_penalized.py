@@ -151,4 +151,4 @@ def _penalized(
     method = method._replace(folds=folds)
     model, source = fit_penalized(source, bound, options, method)
     warn(*penalized_warnings(model))
-    return PenalizedFit(model, Sample(model.as_model(), source), method)
+    return PenalizedFit(model, Sample(model.as_model(), source, method.columns), method)

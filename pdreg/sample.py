@@ -5,6 +5,8 @@ them from edits to the frame, but not from edits to an array that the frame was 
 are checked before each use.
 """
 
+from collections.abc import Sequence
+
 from pdreg.errors import PdregError
 from pdreg.model import Model
 from pdreg.rows import Rows, Source
@@ -14,8 +16,10 @@ _LANDMARKS = 16
 
 
 class Sample:
-    def __init__(self, model: Model, source: Source) -> None:
+    def __init__(self, model: Model, source: Source, also: Sequence[str] = ()) -> None:
+        """`also` names other columns that a pickle must keep, such as those that make folds."""
         self.model = model
+        self._also = also
         self._source = source
         self._landmarks = [] if source.partitioned else source.first(_landmarks)
 
@@ -23,8 +27,12 @@ class Sample:
         """A pickle holds only the columns that the model uses."""
         design = self.model.design
         design.check_holds_no_rows(self._source)
-        columns = [*design.formula.columns, *self.model.options.columns]
-        return Sample, (self.model, self._source.narrowed(columns, design.encoder.variables))
+        columns = [*design.formula.columns, *self.model.options.columns, *self._also]
+        return Sample, (
+            self.model,
+            self._source.narrowed(columns, design.encoder.variables),
+            self._also,
+        )
 
     def source(self) -> Source:
         """The rows, as they were fitted. A Dask frame is read anew, and taken as it is."""

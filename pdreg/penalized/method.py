@@ -23,6 +23,12 @@ class Method(NamedTuple):
     has_default_folds: bool  # so they may be fewer, where the rows or groups are
 
     @property
+    def columns(self) -> list[str]:
+        """Those of the frame that make the folds, once they are settled."""
+        per_row = (self.folds.groups, self.folds.stratify, self.folds.folds)
+        return [name for name in per_row if isinstance(name, str)]
+
+    @property
     def chooses(self) -> bool:
         return self.penalties is None or len(self.penalties) > 1
 

@@ -23,7 +23,8 @@ def test_a_best_penalty_at_the_end_extends_the_path(method):
 
 
 def test_ridge_on_noise_extends_its_path_upward():
-    fit = made(40, 3, seed=1, signal=0).reg.ridge("y ~ .")
+    frame = made(40, 3)
+    fit = frame.assign(y=frame.reg.fit("y ~ .").resid).reg.ridge("y ~ .")
     assert fit.penalty > 1e3
     assert fit.path.index.is_monotonic_decreasing
 

@@ -20,6 +20,7 @@ from scipy.linalg import lapack
 from pdreg.arrays import Floats, Ints
 from pdreg.errors import PdregError
 from pdreg.linalg.penalized import tolerances, tuning
+from pdreg.linalg.penalized.gradients import FromCorrelations, FromRows
 from pdreg.linalg.penalized.standardized import Standardized
 
 
@@ -30,6 +31,7 @@ class ActiveSet:
         self._problem, self._l1_ratio = problem, l1_ratio
         self._tolerance = tolerances.OPTIMALITY * problem.response_scale
         self._damping = tolerances.DAMPING
+        self._products = _products_of(problem)
         self._gradient = problem.covariances  # (p,)
         self._penalty = np.abs(problem.covariances).max(initial=0.0) / l1_ratio
         self._l2 = 0.0
@@ -38,18 +40,34 @@ class ActiveSet:
         self._at = np.empty(problem.size, np.intp)
         self._signs, self._slopes = np.empty((2, problem.size))
         capacity = min(problem.size, tuning.FIRST_CAPACITY)
-        self._rows = np.empty((capacity, problem.size))  # of `G`
-        self._root = np.empty((capacity, capacity), order="F")  # upper, of their `G + l2 I`
+        self._vectors = np.empty((capacity, self._products.vectors.shape[1]))
+        self._root = np.zeros((capacity, capacity), order="F")  # upper, of their `G + l2 I`
 
     def path(self, penalties: Floats) -> Floats:
         """The solution at each of some falling penalties: shape (penalties, p)."""
-        slopes = np.zeros((len(penalties), self._problem.size))
-        for out, penalty in zip(slopes, penalties.tolist(), strict=True):
-            while self._penalty > penalty:
-                self._penalty = max(penalty, self._penalty * tuning.SHORTEST_STRIDE)
-                self._solve(self._penalty * self._l1_ratio, self._penalty * (1 - self._l1_ratio))
+        stops = _with_strides(self._penalty, penalties)
+        slopes = np.zeros((len(stops), self._problem.size))
+        done = 0
+        while done < len(stops):
+            stretch = slice(done, done + self._products.stretch)
+            done += self._follow(stops[stretch], slopes[stretch])
+        return slopes if len(stops) == len(penalties) else slopes[np.isin(stops, penalties)]
+
+    def _follow(self, penalties: Floats, slopes: Floats) -> int:
+        """Fill in the slopes at some penalties, and count how many of the first are settled."""
+        l1 = penalties * self._l1_ratio
+        self._products.watch(l1[-1], self._at[: self._count])
+        self._find_gradient()
+        slopes[:], fits = 0.0, []
+        for out, self._penalty in zip(slopes, penalties.tolist(), strict=True):
+            self._solve(self._penalty * self._l1_ratio, self._penalty * (1 - self._l1_ratio))
             out[self._at[: self._count]] = self._slopes[: self._count]
-        return slopes
+            fits.append(self._fit)
+        return self._products.settled(np.array(fits), l1 + self._tolerance)
+
+    def _find_gradient(self) -> None:
+        self._fit = self._slopes[: self._count].dot(self._vectors[: self._count])
+        self._gradient = self._products.gradient(self._fit)
 
     def _solve(self, l1: float, l2: float) -> None:
         if l2 != self._l2:
@@ -65,8 +83,11 @@ class ActiveSet:
                 if len(entering):
                     self._enter(entering)
             excess = self._excess(l1)
-            if is_whole and not len(entering) and excess.dot(excess) <= self._tolerance**2:
-                return
+            if is_whole and not len(entering):
+                if excess.dot(excess) <= self._tolerance**2:
+                    return
+                rounding = tolerances.GRADIENT_ROUNDING * np.abs(self._slopes[: self._count]).sum()
+                self._tolerance = max(self._tolerance, rounding)
         raise PdregError(
             f"The fit did not converge at a penalty of {self._penalty:.3g}. Use a larger penalty, "
             "or an l1_ratio below 1."
@@ -93,57 +114,83 @@ class ActiveSet:
             self._leave(crossing[shares == share])
         else:
             slopes += step
-        count = self._count
-        self._gradient = self._problem.covariances - self._slopes[:count].dot(self._rows[:count])
+        self._find_gradient()
         return not len(crossing)
 
     def _enter(self, columns: Ints) -> None:
-        rows = self._problem.correlations_of(columns)
+        vectors = self._products.vectors.take(columns, axis=0)
         if len(columns) > 1 and not self._l2:
-            is_same = np.abs(rows.take(columns, axis=1)) > 1 - tolerances.SAME_COLUMN
+            is_same = (
+                np.abs(self._products.among(vectors, vectors, columns)) > 1 - tolerances.SAME_COLUMN
+            )
             if np.count_nonzero(is_same) > len(columns):
                 is_first = ~np.tril(is_same, -1).any(axis=1)
-                columns, rows = columns[is_first], rows[is_first]
+                columns, vectors = columns[is_first], vectors[is_first]
         start, stop = self._count, self._count + len(columns)
-        if stop > len(self._rows):
+        if stop > len(self._vectors):
             self._make_room(min(2 * stop, self._problem.size))
         self._at[start:stop] = columns
         self._signs[start:stop] = np.sign(self._gradient[columns])
         self._slopes[start:stop] = 0.0
-        self._rows[start:stop] = rows
+        self._vectors[start:stop] = vectors
         self._count = stop
         self._factor_from(start)
 
     def _leave(self, places: Ints) -> None:
+        """The root's rows above the first to leave stand, and the rest is made triangular again."""
         first = int(places[0])
         stays = np.ones(self._count, bool)
         stays[:first] = stays[places] = False
         (later,) = stays.nonzero()
+        moved = self._root[: self._count, later]
         self._count = first + len(later)
-        for values in (self._at, self._signs, self._slopes, self._rows):
+        for values in (self._at, self._signs, self._slopes, self._vectors):
             values[first : self._count] = values[later]
-        self._factor_from(first, self._root[:first, later])
+        if len(later):
+            self._root[:first, first : self._count] = moved[:first]
+            self._factor_corner(first, moved[first:].T.dot(moved[first:]))
 
-    def _factor_from(self, start: int, above: Floats | None = None) -> None:
-        """Cholesky's root, of which the first columns stand, and perhaps their rows, `above`."""
+    def _factor_from(self, start: int) -> None:
+        """Cholesky's root, of which so many columns stand."""
         count = self._count
         if start == count:
             return
-        block = self._rows[start:count].take(self._at[:count], axis=1).T  # (k, new columns)
+        vectors = self._vectors[:count]
+        block = self._products.among(vectors[start:], vectors, self._at[:count]).T  # (k, new)
         corner = block[start:]
         if start:
-            if above is None:
-                above = lapack.dtrtrs(self._root[:, :start], block[:start], 0, 1)[0]
+            above = lapack.dtrtrs(self._root[:, :start], block[:start], 0, 1)[0]
             self._root[:start, start:count] = above
             corner = corner - above.T.dot(above)
         corner.flat[:: count - start + 1] += self._l2 + self._damping
-        self._root[start:count, start:count], has_failed = lapack.dpotrf(corner)
+        self._factor_corner(start, corner)
+
+    def _factor_corner(self, start: int, corner: Floats) -> None:
+        span = slice(start, self._count)
+        self._root[span, span], has_failed = lapack.dpotrf(corner)
         if has_failed:
             self._damping *= tolerances.DAMPING_GROWTH
             self._factor_from(0)
 
     def _make_room(self, capacity: int) -> None:
-        count, rows, root = self._count, self._rows, self._root
-        self._rows = np.empty((capacity, self._problem.size))
-        self._root = np.empty((capacity, capacity), order="F")
-        self._rows[:count], self._root[:count, :count] = rows[:count], root[:count, :count]
+        count, vectors, root = self._count, self._vectors, self._root
+        self._vectors = np.empty((capacity, vectors.shape[1]))
+        self._root = np.zeros((capacity, capacity), order="F")
+        self._vectors[:count], self._root[:count, :count] = vectors[:count], root[:count, :count]
+
+
+def _products_of(problem: Standardized) -> FromCorrelations | FromRows:
+    if problem.correlations is not None:
+        return FromCorrelations(problem.covariances, problem.correlations)
+    assert problem.columns is not None
+    return FromRows(problem.covariances, problem.columns)
+
+
+def _with_strides(start: float, penalties: Floats) -> Floats:
+    """The penalties, with more wherever the way down from the start is a long one."""
+    stops = []
+    for penalty in penalties.tolist():
+        while (start := start * tuning.SHORTEST_STRIDE) > penalty:
+            stops.append(start)
+        stops.append(start := penalty)
+    return np.array(stops)

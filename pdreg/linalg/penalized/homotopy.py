@@ -28,7 +28,7 @@ def lasso_paths(problems: Sequence[Standardized], penalties: Floats) -> list[Flo
     covariances = np.zeros((len(problems), width))
     for place, problem in enumerate(problems):
         size = problem.size
-        correlations[place, :size, :size] = problem.correlations_of(np.arange(size))
+        correlations[place, :size, :size] = problem.correlation_matrix()
         covariances[place, :size] = problem.covariances
     tolerance = tolerances.OPTIMALITY * np.array([[own.response_scale] for own in problems])
     try:

@@ -84,12 +84,12 @@ class Standardized:
     def size(self) -> int:
         return len(self.used)
 
-    def correlations_of(self, chosen: Ints) -> Floats:
-        """Some rows of `G`: shape (chosen, p)."""
+    def correlation_matrix(self) -> Floats:
+        """`G`: shape (p, p)."""
         if self.correlations is not None:
-            return self.correlations.take(chosen, axis=0)
+            return self.correlations
         assert self.columns is not None
-        return self.columns.take(chosen, axis=0) @ self.columns.T
+        return self.columns @ self.columns.T
 
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
@@ -97,8 +97,7 @@ class Standardized:
         if self.columns is not None:
             vectors, singular_values, _ = np.linalg.svd(self.columns, full_matrices=False)
             return np.square(singular_values), vectors
-        assert self.correlations is not None
-        values, vectors = np.linalg.eigh(self.correlations)
+        values, vectors = np.linalg.eigh(self.correlation_matrix())
         return np.maximum(values, 0.0), vectors
 
     def unexplained(self, slopes: Floats) -> Floats:

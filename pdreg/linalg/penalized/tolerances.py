@@ -6,11 +6,13 @@ CONSTANT_COLUMN = 1e-13
 SMALLEST_SQUARE = 1e-290
 # How far a gradient may be from its optimal value, over the response's standard deviation.
 OPTIMALITY = 1e-11
+# Or over the sum of the slopes' sizes, if nearly dependent columns have made that the larger limit.
+GRADIENT_ROUNDING = 1e-15
 # Added to the diagonal of the active columns' correlations, so that dependent columns have a root.
 # It shortens Newton's steps, and does not move the point where they end.
-DAMPING = 1e-12
+DAMPING = 3e-14
 # Rounding can leave correlations further from definite than that. The damping then grows.
-DAMPING_GROWTH = 30.0
+DAMPING_GROWTH = 10.0
 # An eigenvalue of the correlations below this share of the largest is rounding.
 NULL_EIGENVALUE = 1e-14
 # Each step lowers the objective, so the search ends. This many for each column would be a fault.

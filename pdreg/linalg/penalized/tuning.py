@@ -12,3 +12,7 @@ HOMOTOPY = FastPath("lasso paths together", most=40)
 SEGMENTS_PER_COLUMN = 4  # a path seldom has two, so more mean that it is going round a tie
 # By the numbers in the design. The fit is then many small products, which threads only delay.
 SMALL_PENALIZED = FastPath("one BLAS thread for a small penalised fit", most=2_800_000)
+# From the rows. Between checks the penalty falls by about a third. A column is watched if its
+# gradient is already over this share of the next check's limit: fewer would often miss one.
+PENALTIES_PER_CHECK = 10
+WATCHED_SHARE = 0.95  # below 1, or a column that was missed would be missed again
