@@ -12,7 +12,7 @@ from pdreg.penalized.model import PenalizedModel
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_NAMED = 8  # coefficients that get a colour and a name
+_MOST_NAMED = 7  # coefficients that get a colour and a name: the eighth colour is grey
 _MOST_DRAWN = 300
 
 
