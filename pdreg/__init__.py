@@ -16,6 +16,7 @@ from pdreg.results.base import Summary
 from pdreg.results.choice import Comparison, Selection
 from pdreg.results.fit import Fit
 from pdreg.results.grouped import GroupedFit
+from pdreg.results.loading import load
 from pdreg.results.resampling import Bootstrap, LearningCurve
 from pdreg.results.table import Table, table
 from pdreg.results.validation import CrossValidation
@@ -35,6 +36,7 @@ __all__ = [
     "Table",
     "compare",
     "fit",
+    "load",
     "select",
     "table",
 ]

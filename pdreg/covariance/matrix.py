@@ -15,6 +15,7 @@ import numpy as np
 
 from pdreg.arrays import Bools, Floats, Numbers, as_column, inner, norms, positive, transposed
 from pdreg.covariance import tolerances
+from pdreg.covariance.pooled import PooledSatterthwaite
 from pdreg.covariance.satterthwaite import Satterthwaite
 from pdreg.linalg import WhitenedProducts, cholesky, inverse_root, square_root
 
@@ -35,7 +36,8 @@ class Covariance:
     visible: Floats | None = None  # orthonormal columns, (rank, visible); None if all are
     most_constraints: float = math.inf  # that can be tested at once
     is_regular: bool = True  # if so, no standard error and no test is NaN on its account
-    satterthwaite: Satterthwaite | None = None  # if each combination has its own degrees of freedom
+    # If each combination has its own degrees of freedom.
+    satterthwaite: Satterthwaite | PooledSatterthwaite | None = None
     is_repaired: bool = False  # negative eigenvalues were set to 0
     notes: tuple[str, ...] = ()  # for the summary
     n_clusters: int = 0  # that have scores: the smaller count, if there are two ways

@@ -177,8 +177,7 @@ class Tensor(StatefulTransform):
     def __init__(
         self, training: TrainingRows, /, *bases: ArrayLike, constraints: Constraints = None
     ) -> None:
-        width = math.prod(math.prod(np.shape(basis)[1:]) for basis in bases)
-        check_width(width, f"te() with {width:,} columns")
+        _check_product_width(bases)
         self.spans_constant = constraints is None
         self._constraints = constraints
         if _is_centring(constraints):
@@ -190,7 +189,13 @@ class Tensor(StatefulTransform):
         return self
 
     def __call__(self, *bases: ArrayLike, **kwargs: object) -> Floats:
+        _check_product_width(bases)  # a loaded formula has not been through `__init__`
         return np.asarray(patsy.te(*map(as_floats, bases), constraints=self._constraints))
+
+
+def _check_product_width(bases: Sequence[ArrayLike]) -> None:
+    width = math.prod(math.prod(np.shape(basis)[1:]) for basis in bases)
+    check_width(width, f"te() with {width:,} columns")
 
 
 def _quantiles(values: Floats, count: int, frequencies: Floats | None = None) -> Floats:

@@ -181,6 +181,7 @@ class Poly(_FromMoments):
 
     def __call__(self, x: ArrayLike, degree: int = 1, raw: bool = False) -> Floats:
         if raw:
+            check_width(degree, "poly()")  # a loaded formula has not been through `__init__`
             powers = np.arange(1.0, degree + 1)
             return np.asarray(as_floats(x) ** powers[:, None]).T
         return self._moments[0].polynomials(as_floats(x)).T

@@ -167,7 +167,7 @@ def bind(
             variables[key] = Variable(expression)
         else:
             try:
-                variables[key] = _bound(expression, names, size, environment)
+                variables[key] = bind_expression(expression, names, size, environment)
             except PdregError as error:
                 raise likely_cause(formula.text, names) or error from None
     _check_asked_widths(formula, variables)
@@ -198,7 +198,7 @@ def check_can_lag(variables: Iterable[Variable], source: Source) -> None:
             )
 
 
-def _bound(
+def bind_expression(
     expression: Expression, names: tuple[str, ...], size: int | None, environment: Environment
 ) -> Variable:
     functions = {name: function_named(name, environment) for name in expression.functions}

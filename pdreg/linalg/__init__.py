@@ -21,6 +21,14 @@ from pdreg.linalg.moving import MovingProducts, moving_products
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
 from pdreg.linalg.predictor import LinearPredictor, errors_by_label
 from pdreg.linalg.problem import Problem
+from pdreg.linalg.recorded import (
+    Recorded,
+    RecordedEffects,
+    RecordedPairs,
+    recorded,
+    restored,
+    shifted_by,
+)
 from pdreg.linalg.scores import ClusterScores
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import FittedBatch, Solution
@@ -45,6 +53,9 @@ __all__ = [
     "LinearPredictor",
     "MovingProducts",
     "Problem",
+    "Recorded",
+    "RecordedEffects",
+    "RecordedPairs",
     "ShiftedLayout",
     "Solution",
     "Stack",
@@ -69,8 +80,11 @@ __all__ = [
     "of_means",
     "products_by_cluster",
     "qr_triangle",
+    "recorded",
     "resampled_stats",
+    "restored",
     "row_products",
+    "shifted_by",
     "solve_stack",
     "square_root",
     "stats_by_label",

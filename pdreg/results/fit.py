@@ -20,6 +20,7 @@ from pdreg.inference.nesting import f_test_between
 from pdreg.inference.profile import profile
 from pdreg.inference.undefined import blind_names, fit_warnings, warn_of
 from pdreg.interpretation.standardized import standardized
+from pdreg.model import Model
 from pdreg.model_selection.bootstrap import bootstrap
 from pdreg.model_selection.folds import FoldOptions
 from pdreg.model_selection.learning import learning_curve
@@ -39,16 +40,19 @@ from pdreg.options import (
 from pdreg.results.interpretation import FitInterpretation
 from pdreg.results.maketables import MaketablesPlugin
 from pdreg.results.resampling import Bootstrap, LearningCurve
+from pdreg.results.saving import Saving
 from pdreg.results.validation import CrossValidation
 from pdreg.row_options import UNCHANGED, GivenOptions, Unchanged, with_changed_options
 from pdreg.rows import in_memory
 from pdreg.sample import Sample
+from pdreg.saving.fields import Facts
+from pdreg.saving.model import model_facts
 from pdreg.sources.frame import labels, new_source, source_of
 
 NewData = pd.DataFrame | Mapping[str, object]
 
 
-class Fit(MaketablesPlugin, FitInterpretation):
+class Fit(Saving, MaketablesPlugin, FitInterpretation):
     """A linear regression, as `df.reg.fit(formula)` returns it.
 
     Print it for a summary. `tidy`, `glance` and `augment` give tables by coefficient, by model
@@ -444,8 +448,14 @@ class Fit(MaketablesPlugin, FitInterpretation):
     def _target(self) -> ValidationTarget:
         return ValidationTarget.of(self._sample)
 
+    def _parted_model(self) -> Model:
+        return self._model if self._rows is None else self._rows.parted_model()
+
+    def _facts(self) -> Facts:
+        return {"kind": "least squares", **model_facts(self._parted_model())}
+
     def _without_rows(self) -> "Fit":
-        return Fit(self._sample.parted_model(), None)
+        return Fit(self._parted_model(), None)
 
 
 def warned_fit(sample: Sample) -> Fit:

@@ -18,6 +18,7 @@ from pdreg.linalg import AbsorbedSolution
 from pdreg.model import Model
 from pdreg.options import check_level
 from pdreg.results.base import Result, Summary
+from pdreg.results.saving import NEEDS_ROWS
 from pdreg.rows import Rows, Source
 from pdreg.sample import Sample
 from pdreg.sources.frame import labels
@@ -235,7 +236,7 @@ class FitStatistics(Result):
     @property
     def _sample(self) -> Sample:
         if self._rows is None:
-            raise PdregError("This needs the fitted rows, which this result lacks. Fit again.")
+            raise PdregError(NEEDS_ROWS)
         return self._rows
 
     def _source(self) -> Source:

@@ -109,3 +109,17 @@ class EffectLeverage:
 def _shares(reduced: Reduced, factor: int) -> Floats:
     counts = reduced.tables.counts[factor]
     return np.asarray(counts / counts.sum())
+
+
+class DroppedLeverage(EffectLeverage):
+    """That of a fit which was saved without its tables of pairs."""
+
+    def __init__(self) -> None:
+        self._reduced = None
+
+    def require(self) -> Reduced:
+        raise PdregError(
+            "predict_interval() is not available on this loaded fit: its absorbed factors have so "
+            "many pairs of levels that a table of them would be as large as the data. Use "
+            "predict(), or fit again with update(data=...)."
+        )

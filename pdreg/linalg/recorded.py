@@ -1,0 +1,160 @@
+"""A solution as plain arrays, from which it can be made again without any rows."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pdreg.arrays import Bools, Floats, Ints
+from pdreg.linalg.absorbed.components import all_components
+from pdreg.linalg.absorbed.dummies import Span
+from pdreg.linalg.absorbed.effects import Effects, LevelRelation
+from pdreg.linalg.absorbed.leverage import DroppedLeverage
+from pdreg.linalg.absorbed.reduced import Reduced
+from pdreg.linalg.absorbed.regression import Within
+from pdreg.linalg.absorbed.singletons import Singletons
+from pdreg.linalg.absorbed.solution import AbsorbedSolution
+from pdreg.linalg.absorbed.tables import LevelTables
+from pdreg.linalg.decomposition import Decomposition
+from pdreg.linalg.dense import DenseSolution
+from pdreg.linalg.layout import Layout
+from pdreg.linalg.problem import Problem
+from pdreg.linalg.shifts import ShiftedLayout
+from pdreg.linalg.solution import Solution
+from pdreg.linalg.sufficient import SufficientStats
+from pdreg.linalg.sums import SumsOfSquares
+
+
+class RecordedPairs(NamedTuple):
+    """`D'WD` of the absorbed dummies, which only leverages need."""
+
+    weights: list[Floats]  # of each factor's levels
+    tables: dict[tuple[int, int], Floats]  # for each two factors, the earlier one down
+    is_free: Bools  # as in `Reduced`
+
+
+class RecordedEffects(NamedTuple):
+    """Lists have an entry for each absorbed factor. The arrays are those of `Effects`."""
+
+    tables: list[Floats]
+    means: Floats
+    lengths: Floats
+    counts: list[Ints]
+    relation: list[Floats] | None
+    singletons: int
+    pairs: RecordedPairs | None
+
+
+class Recorded(NamedTuple):
+    """The arrays are those of `Decomposition`, in the shifted columns, but for `coef`."""
+
+    coef: Floats
+    sums: SumsOfSquares
+    shifts: Floats  # (width,)
+    shifted_coef: Floats
+    root: Floats
+    whitener: Floats
+    lengths: Floats
+    is_kept: Bools
+    relations: Floats
+    is_well_conditioned: bool
+    effects: RecordedEffects | None
+
+
+def recorded(solution: Solution, most_pairs: int) -> Recorded:
+    """The tables of pairs of absorbed levels are left out if they have more cells than so many."""
+    assert isinstance(solution, DenseSolution)
+    found, effects = solution._found, None
+    if isinstance(solution, AbsorbedSolution):
+        own, relation = solution._effects, solution.predictor.level_relation
+        effects = RecordedEffects(
+            tables=list(own.tables),
+            means=own.means,
+            lengths=own.lengths,
+            counts=solution.level_counts,
+            relation=None if relation is None else list(relation.amounts),
+            singletons=solution.singletons.nobs,
+            pairs=_pairs(solution, most_pairs),
+        )
+    return Recorded(
+        coef=solution.coef,
+        sums=solution.sums,
+        shifts=solution._shifted.column_shifts,
+        shifted_coef=found.coef,
+        root=found.root,
+        whitener=found.whitener,
+        lengths=found.lengths,
+        is_kept=found.is_kept,
+        relations=found.relations,
+        is_well_conditioned=solution.whitening.is_well_conditioned,
+        effects=effects,
+    )
+
+
+def _pairs(solution: AbsorbedSolution, most: int) -> RecordedPairs | None:
+    if not solution.effect_leverage.is_available:
+        return None
+    reduced = solution.effect_leverage.require()
+    if sum(math.prod(table.shape) for table in reduced.tables.pairs.values()) > most:
+        return None
+    tables = {}
+    for down, across in sorted(map(sorted, reduced.tables.pairs)):
+        table = reduced.tables.pair(down, across)
+        tables[down, across] = table if isinstance(table, np.ndarray) else table.toarray()
+    return RecordedPairs(reduced.tables.weights, tables, reduced.is_free)
+
+
+def shifted_by(layout: Layout, shifts: Floats) -> ShiftedLayout:
+    """From a shift for each column. Those of one block are alike."""
+    return ShiftedLayout(layout, np.array([shifts[block.at[0]] for block in layout.blocks]))
+
+
+def restored(layout: Layout, record: Recorded) -> Solution:
+    sums, shifted = record.sums, shifted_by(layout, record.shifts)
+    found = Decomposition(
+        record.root,
+        record.whitener,
+        record.shifted_coef,
+        sums.resid_norm,
+        record.lengths,
+        record.is_kept,
+        record.relations,
+        inflation=math.inf,
+    )
+    stats = SufficientStats(np.empty((0, 0)), False, sums.nobs, sums.weight, sums.log_weight)
+    solution: DenseSolution
+    if record.effects is None:
+        solution = DenseSolution(shifted, stats, found, None, Problem.of)
+    else:
+        solution = _absorbed(shifted, stats, found, record.effects, int(sums.rank) - found.rank)
+    # These were judged or refined on the rows, so the record's stand.
+    solution.sums, solution.coef = sums, record.coef
+    solution.whitening = solution.whitening._replace(is_well_conditioned=record.is_well_conditioned)
+    return solution
+
+
+def _absorbed(
+    shifted: ShiftedLayout,
+    stats: SufficientStats,
+    found: Decomposition,
+    record: RecordedEffects,
+    rank: int,
+) -> AbsorbedSolution:
+    keys = tuple(factor.key for factor in shifted.layout.absorbed)
+    effects = Effects(keys, tuple(record.tables), record.means, record.lengths)
+    relation = None if record.relation is None else LevelRelation(keys, tuple(record.relation))
+    if record.pairs is None:  # the levels' counts stand in for what is never asked
+        weights = [counts.astype(float) for counts in record.counts]
+        reduced = Reduced.of(LevelTables(record.counts[:1], weights[:1], {}), {})
+    else:
+        tables = LevelTables(record.counts, record.pairs.weights, dict(record.pairs.tables))
+        reduced = Reduced.of(tables, all_components(tables))
+        reduced = replace(reduced, is_free=record.pairs.is_free)
+    within = Within(
+        shifted.with_effects(effects), stats, Span(rank, record.counts, relation, [], reduced)
+    )
+    solution = AbsorbedSolution(within, stats, found, Singletons(record.singletons, {}), Problem.of)
+    if record.pairs is None:
+        solution.effect_leverage = DroppedLeverage()
+    return solution

@@ -1,0 +1,38 @@
+"""`pdreg.load`: a result from the file that its `save` wrote."""
+
+from functools import partial
+
+from pdreg.calls import public
+from pdreg.errors import quiet
+from pdreg.formula.environment import Environment
+from pdreg.options import Env
+from pdreg.results.fit import Fit
+from pdreg.saving import whole
+from pdreg.saving.fields import Fields
+from pdreg.saving.file import FilePath
+from pdreg.saving.model import read_model
+
+
+@public
+@quiet
+def load(path: FilePath, *, env: Env = None) -> Fit:
+    """The result that `save` wrote. It predicts, tests and shows itself, but has no rows.
+
+    No code in the file is run: its formula may use only pdreg's own functions, a fixed list of
+    numpy's and pandas', and those in `env`.
+
+    Parameters
+    ----------
+    path
+        The file.
+    env
+        The functions of your own that the formula calls, by name. The file may call any of
+        them, so give no more than it needs.
+    """
+    Environment(env)  # it refuses what is no mapping
+    return whole.load(path, partial(_read, env))
+
+
+def _read(env: Env, fields: Fields) -> Fit:
+    fields.choice("kind", ("least squares",))
+    return Fit(read_model(fields, env), None)

@@ -1,0 +1,33 @@
+"""The whole record of a least-squares fit."""
+
+from pdreg.model import Model
+from pdreg.options import Env
+from pdreg.saving.covariance import covariance_facts, options_facts, read_covariance, read_options
+from pdreg.saving.design import design_facts, read_design
+from pdreg.saving.fields import Facts, Fields
+from pdreg.saving.solution import read_solution, solution_facts
+
+
+def model_facts(model: Model) -> Facts:
+    # Only classical errors give intervals beside absorbed effects, and only those need the pairs.
+    return {
+        **design_facts(model.design),
+        "options": options_facts(model.options),
+        "n_dropped": int(model.n_dropped),
+        "gaps": [{"name": name, "rows": int(rows)} for name, rows in model.gaps.items()],
+        **solution_facts(model.solution, with_pairs=model.covariance.is_classical),
+        "covariance": covariance_facts(model.covariance),
+    }
+
+
+def read_model(fields: Fields, env: Env) -> Model:
+    design = read_design(fields, env)
+    solution = read_solution(fields, design.coding.layout)
+    return Model(
+        design,
+        read_options(fields.part("options")),
+        solution,
+        read_covariance(fields.part("covariance"), solution.rank),
+        fields.count("n_dropped"),
+        {part.text("name"): part.count("rows") for part in fields.parts("gaps")},
+    )

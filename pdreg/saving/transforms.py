@@ -1,0 +1,120 @@
+"""What each stateful transform has learned: means, knots, bins and the like.
+
+A transform's arguments are in the formula's text, so only what came from the rows is stored.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from pdreg.formula.moments import Moments
+from pdreg.formula.splines import BSpline, CyclicCubic, NaturalCubic, Tensor
+from pdreg.formula.syntax import Call
+from pdreg.formula.transforms import Center, Poly, Standardize, StatefulTransform
+from pdreg.formula.variable import Variable
+from pdreg.options import MAX_COLUMNS
+from pdreg.saving.fields import Facts, Fields, spelled
+
+_NAMES: dict[object, str] = {
+    Center: "center",
+    Standardize: "standardize",
+    Poly: "poly",
+    BSpline: "bs",
+    NaturalCubic: "cr",
+    CyclicCubic: "cc",
+    Tensor: "te",
+}
+
+
+def learned_facts(variable: Variable) -> list[Facts]:
+    transforms = [variable.learned[text] for text in _stateful_calls(variable)]
+    return [{"transform": _NAMES[type(own)], **_facts(own)} for own in transforms]
+
+
+def read_learned(fields: Fields, variable: Variable) -> dict[str, StatefulTransform]:
+    calls = _stateful_calls(variable)
+    learned = {}
+    for (text, make), part in zip(calls.items(), fields.parts("learned", len(calls)), strict=True):
+        part.require(part.text("transform") == _NAMES.get(make), "transform", "the one called")
+        learned[text] = object.__new__(make)  # its own constructor would learn from rows
+        _restore(learned[text], part)
+    return learned
+
+
+def _stateful_calls(variable: Variable) -> dict[str, Any]:
+    """The class behind each distinct call, from left to right."""
+    if not variable.learns:
+        return {}
+    return {
+        node.text: variable.known_value(node.children[0])
+        for node in variable.expression.tree.walk()
+        if isinstance(node, Call) and node.text in variable.stateful_calls
+    }
+
+
+def _facts(transform: StatefulTransform) -> Facts:
+    match transform:
+        case Center() | Standardize() | Poly():
+            return {"moments": [_moments_facts(own) for own in transform._moments]}
+        case BSpline():
+            shape = {"degree": transform._degree, "include_intercept": transform.spans_constant}
+            return _knots_facts(transform) | shape
+        case NaturalCubic() | CyclicCubic():
+            return _knots_facts(transform) | _constraints_facts(transform)
+    assert isinstance(transform, Tensor)
+    return _constraints_facts(transform)
+
+
+def _restore(transform: StatefulTransform, fields: Fields) -> None:
+    match transform:
+        case Center() | Standardize() | Poly():
+            transform._moments = [_read_moments(part) for part in fields.parts("moments")]
+            fields.require(0 < len(transform._moments) <= MAX_COLUMNS, "moments", "by column")
+        case BSpline():
+            _restore_knots(transform, fields)
+            transform._degree = fields.count("degree", 0, MAX_COLUMNS - len(transform._knots))
+            transform.spans_constant = fields.flag("include_intercept")
+        case NaturalCubic() | CyclicCubic():
+            _restore_knots(transform, fields)
+            _restore_constraints(transform, fields)
+        case Tensor():
+            _restore_constraints(transform, fields)
+
+
+def _moments_facts(moments: Moments) -> Facts:
+    return {
+        "count": moments.count,
+        "origin": moments.origin,
+        "centres": moments.centres,
+        "spreads": moments.spreads,
+    }
+
+
+def _read_moments(fields: Fields) -> Moments:
+    spreads, count = fields.floats("spreads", None), fields.number("count")
+    fields.require(len(spreads) <= MAX_COLUMNS and (spreads > 0).all(), "spreads", "positive")
+    fields.require(count > 0, "count", "positive")
+    centres = fields.floats("centres", len(spreads) + 1)
+    return Moments(count, fields.number("origin"), centres.tolist(), spreads.tolist())
+
+
+def _knots_facts(spline: BSpline | NaturalCubic | CyclicCubic) -> Facts:
+    return {"bounds": [spline._low, spline._high], "knots": spelled(spline._knots.ravel())}
+
+
+def _restore_knots(spline: BSpline | NaturalCubic | CyclicCubic, fields: Fields) -> None:
+    spline._low, spline._high = fields.floats("bounds", 2).tolist()
+    spline._knots = fields.floats("knots", None)
+    fields.require(len(spline._knots) <= MAX_COLUMNS, "knots", "within the limit of columns")
+
+
+def _constraints_facts(spline: NaturalCubic | CyclicCubic | Tensor) -> Facts:
+    given: Any = spline._constraints
+    return {"constraints": None if given is None else spelled(np.atleast_2d(given))}
+
+
+def _restore_constraints(spline: NaturalCubic | CyclicCubic | Tensor, fields: Fields) -> None:
+    spline.spans_constant = not fields.has("constraints")
+    spline._constraints = (
+        None if spline.spans_constant else fields.floats("constraints", None, None)
+    )
