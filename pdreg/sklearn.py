@@ -3,7 +3,6 @@
 It needs scikit-learn, which `import pdreg` does not load: `pip install "pdreg[sklearn]"`.
 """
 
-from collections.abc import Hashable
 from typing import Any, Self
 
 import numpy as np
@@ -94,7 +93,8 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.result_ = getattr(pdreg, method)(data, formula, **options)
         self.n_features_in_ = frame.shape[1]
         self._columns = list(frame.columns)
-        vars(self).pop("feature_names_in_", None)
+        if hasattr(self, "feature_names_in_"):
+            delattr(self, "feature_names_in_")
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.asarray(X.columns, object)
         return self
@@ -113,7 +113,7 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _as_frame(X: Any, names: list[Hashable] | None = None) -> pd.DataFrame:
+def _as_frame(X: Any, names: list[str] | None = None) -> pd.DataFrame:
     """A frame as it is. Anything else must be a matrix of numbers."""
     if isinstance(X, pd.DataFrame):
         return X

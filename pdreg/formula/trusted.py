@@ -30,32 +30,14 @@ _ELEMENTWISE = """abs absolute fabs sign sqrt cbrt square exp exp2 expm1 log log
     deg2rad rad2deg radians degrees floor ceil trunc rint reciprocal negative heaviside add subtract
     multiply divide true_divide floor_divide mod remainder power float_power maximum minimum fmax
     fmin isnan isfinite isinf logical_and logical_or logical_not logical_xor"""
-_PROPERTIES = {
-    "dt": [
-        "year",
-        "quarter",
-        "month",
-        "day",
-        "hour",
-        "minute",
-        "second",
-        "dayofweek",
-        "day_of_week",
-        "weekday",
-        "dayofyear",
-        "day_of_year",
-        "days_in_month",
-        "is_month_start",
-        "is_month_end",
-        "is_leap_year",
-        "days",
-        "seconds",
-    ],
-    "": ["values"],
-}
+_PARTS_OF_TIMES = """year quarter month day hour minute second dayofweek day_of_week weekday days
+    dayofyear day_of_year days_in_month is_month_start is_month_end is_leap_year seconds"""
+_PROPERTIES = {"dt": _PARTS_OF_TIMES.split(), "": ["values"]}
+_ARITHMETIC_METHODS = ("add", "sub", "mul", "div", "truediv", "floordiv", "mod", "pow")
 _DTYPES = ("int", "int32", "int64", "Int64", "float", "float32", "float64", "bool")
 _LABEL_DTYPES = ("str", "string", "category")
 _ZONE = re.compile(r"(?!dateutil)[\w+:-]+(/[\w+-]+){0,2}")  # pandas reads "dateutil/..." as a path
+_LARGEST_INTEGER = 2**63  # numpy holds larger ones as objects, whose powers grow without end
 _MOST_DIGITS = 400  # float64 has no more, and rounding to far more takes hours
 
 # With text, these repeat or pad it.
@@ -99,7 +81,8 @@ class Signature(NamedTuple):
     # numbers; m, numbers in one column or several; c, one column; p, a constant; l, a list.
     takes: str
     keywords: Mapping[str, str] = {}
-    gives: str = "numbers"  # "labels", "matrix", "parameter", or "same" as it is given
+    # Or "labels", "matrix", "parameter"; or what its "first" argument holds, or the "same" as all.
+    gives: str = "numbers"
 
 
 def _keywords(letter: str, names: str) -> dict[str, str]:
@@ -115,12 +98,15 @@ _TEST = Signature("c")
 _RELABEL = Signature("c", gives="labels")
 
 FUNCTIONS: dict[str, Signature] = {
-    "I": Signature("v", gives="same"),
+    "I": Signature("v", gives="first"),
     "C": Signature("cpp", {"data": "c", **_keywords("p", "contrast levels")}, "labels"),
     "poly": Signature("cpp", {"x": "c", **_keywords("p", "degree raw")}, "matrix"),
     "te": Signature("m" * 10, {"constraints": "p"}, "matrix"),
     **dict.fromkeys(("center", "standardize", "scale"), _SCALING),
-    **dict.fromkeys(("bs", "cr", "cc"), _SPLINE),
+    **dict.fromkeys(("bs", "cr", "cc", "ns"), _SPLINE),
+    "impute": Signature("cp", {"x": "c", "method": "p"}, "first"),
+    "lump": Signature("cp", {"x": "c", "min_count": "p"}, "labels"),
+    **dict.fromkeys(("cut", "qcut"), Signature("cp", {"x": "c", "bins": "p", "q": "p"}, "labels")),
     **dict.fromkeys(("lag", "diff"), Signature("vp", {"x": "v", "k": "p"}, "same")),
     **dict.fromkeys(("log", "log2", "log10", "log1p", "exp", "sqrt", "abs"), Signature("n")),
     **dict.fromkeys(CONTRASTS, _CONTRAST),
@@ -141,10 +127,7 @@ FUNCTIONS: dict[str, Signature] = {
     "pd.to_datetime": Signature("v", _keywords("p", "format utc dayfirst")),
     **dict.fromkeys(("pd.isna", "pd.notna", ".isna", ".notna", ".isnull", ".notnull"), _TEST),
     **dict.fromkeys(("np.isin", ".isin"), Signature("cl")),
-    **{
-        f".{name}": Signature("nn")
-        for name in ["add", "sub", "mul", "div", "truediv", "floordiv", "mod", "pow"]
-    },
+    **{f".{name}": Signature("nn") for name in _ARITHMETIC_METHODS},
     **{f".{name}": Signature("cv") for name in ["eq", "ne", "lt", "le", "gt", "ge"]},
     ".abs": Signature("n"),
     ".clip": Signature("vvv", _keywords("v", "lower upper"), "same"),
@@ -201,6 +184,8 @@ def _sort_of_value(value: object) -> Sort:
     if isinstance(value, list | tuple | set | np.ndarray):
         return Sort("parameter", all(_sort_of_value(own).is_number for own in value))
     is_number = isinstance(value, numbers.Real | np.bool_ | pd.Timestamp | pd.Timedelta)
+    if isinstance(value, int) and abs(value) >= _LARGEST_INTEGER:
+        is_number = False
     return Sort("scalar", is_number or value is None, value)
 
 
@@ -242,8 +227,8 @@ class _Judge:
             case ast.Attribute():
                 owner, accessor = _owner_of(node)
                 is_known = node.attr in _PROPERTIES.get(accessor, ())
-                sort = self.sort_of(owner) if is_known else None
-                return sort and (_NUMBERS if accessor else sort) if _is_column(sort) else None
+                if is_known and _is_column(sort := self.sort_of(owner)):
+                    return _NUMBERS if accessor else sort
             case ast.Subscript(ast.Attribute(owner, "str"), place):
                 is_trusted = _is_column(self.sort_of(owner)) and self._is_position(place)
                 return Sort("column", False) if is_trusted else None
@@ -292,9 +277,13 @@ class _Judge:
         if not all(isinstance(sort.value, numbers.Real) for sort in sorts):
             return None if sign is ast.Pow else Sort(shape, are_numbers)
         try:  # in floats, which overflow where Python's integers would grow without end
-            return _sort_of_value(_ARITHMETIC[sign](*(float(sort.value) for sort in sorts)))
+            result = _ARITHMETIC[sign](*(float(sort.value) for sort in sorts))
         except ArithmeticError:
             return None
+        are_integers = all(isinstance(sort.value, int) for sort in sorts)
+        if are_integers and sign is not ast.Div and result.is_integer():
+            result = int(result)
+        return _sort_of_value(result)
 
     def _call(self, node: ast.Call) -> Sort | None:
         name, owners = self._callee(node.func)
@@ -375,8 +364,8 @@ def _result(name: str, signature: Signature, sorts: list[Sort]) -> Sort | None:
     shape = "parameter" if name == "np.array" else _common_shape(sorts)
     if shape is None:
         return None
-    if name == "I":
-        return sorts[0] if sorts else None
+    if signature.gives == "first":
+        return Sort(shape, sorts[0].is_number, sorts[0].value) if sorts else None
     if name == ".astype":
         return Sort(shape, sorts[1].value in _DTYPES)
     if signature.gives == "same":

@@ -30,7 +30,7 @@ from pdreg.linalg.recorded import (
     Recorded,
     RecordedEffects,
     RecordedPairs,
-    recorded,
+    record_of,
     restored,
     shifted_by,
 )
@@ -91,7 +91,7 @@ __all__ = [
     "predictor_of",
     "products_by_cluster",
     "qr_triangle",
-    "recorded",
+    "record_of",
     "resampled_stats",
     "restored",
     "ridge_df",

@@ -62,7 +62,7 @@ class Recorded(NamedTuple):
     effects: RecordedEffects | None
 
 
-def recorded(solution: Solution, most_pairs: int) -> Recorded:
+def record_of(solution: Solution, most_pairs: int) -> Recorded:
     """The tables of pairs of absorbed levels are left out if they have more cells than so many."""
     assert isinstance(solution, DenseSolution)
     found, effects = solution._found, None

@@ -7,15 +7,17 @@ from pdreg.errors import quiet
 from pdreg.formula.environment import Environment
 from pdreg.options import Env
 from pdreg.results.fit import Fit
+from pdreg.results.penalized import PenalizedFit
 from pdreg.saving import whole
 from pdreg.saving.fields import Fields
 from pdreg.saving.file import FilePath
 from pdreg.saving.model import read_model
+from pdreg.saving.penalized import read_penalized
 
 
 @public
 @quiet
-def load(path: FilePath, *, env: Env = None) -> Fit:
+def load(path: FilePath, *, env: Env = None) -> Fit | PenalizedFit:
     """The result that `save` wrote. It predicts, tests and shows itself, but has no rows.
 
     No code in the file is run: its formula may use only pdreg's own functions, a fixed list of
@@ -33,6 +35,8 @@ def load(path: FilePath, *, env: Env = None) -> Fit:
     return whole.load(path, partial(_read, env))
 
 
-def _read(env: Env, fields: Fields) -> Fit:
-    fields.choice("kind", ("least squares",))
+def _read(env: Env, fields: Fields) -> Fit | PenalizedFit:
+    kind = fields.choice("kind", ("least squares", "penalized"))
+    if kind == "penalized":
+        return PenalizedFit(read_penalized(fields, env))
     return Fit(read_model(fields, env), None)

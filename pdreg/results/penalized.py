@@ -18,11 +18,14 @@ from pdreg.options import PerRow, RandomState, Unseen, UnseenInFolds, check_choi
 from pdreg.penalized.method import Method
 from pdreg.penalized.model import PenalizedModel
 from pdreg.penalized.procedure import PenalizedTarget
-from pdreg.results.base import Result, Summary
+from pdreg.results.base import Summary
 from pdreg.results.fit import NewData
+from pdreg.results.saving import NEEDS_ROWS, Saving
 from pdreg.results.validation import CrossValidation
 from pdreg.rows import Rows
 from pdreg.sample import Sample
+from pdreg.saving.fields import Facts
+from pdreg.saving.penalized import penalized_facts
 from pdreg.sources.frame import new_source
 
 if TYPE_CHECKING:
@@ -48,7 +51,7 @@ _INFERENCE = frozenset(
 )
 
 
-class PenalizedFit(Result):
+class PenalizedFit(Saving):
     """A regression with shrunken coefficients, as `df.reg.ridge` and `df.reg.lasso` return it.
 
     Print it for a summary. `path` and `plot` show how the penalty was chosen, and `cv` says how
@@ -272,7 +275,7 @@ class PenalizedFit(Result):
 
     def _with_rows(self) -> tuple[Sample, Method]:
         if self._rows is None or self._method is None:
-            raise PdregError("This needs the fitted rows, which this result lacks. Fit again.")
+            raise PdregError(NEEDS_ROWS)
         return self._rows, self._method
 
     def _per_row(self, compute: Callable[[Rows], Floats], name: str) -> "pd.Series[float]":
@@ -291,6 +294,9 @@ class PenalizedFit(Result):
         if self._rows is not None:
             self._rows.parted_model()
         return PenalizedFit(self._model)
+
+    def _facts(self) -> Facts:
+        return {"kind": "penalized", **penalized_facts(self._without_rows()._model)}
 
     def _report(self) -> Report:
         return penalized_report(self._model)

@@ -7,8 +7,8 @@ from pdreg.saving.fields import Facts
 from pdreg.saving.file import FilePath
 
 NEEDS_ROWS = (
-    "This needs the fitted rows, which a loaded result lacks. Fit again on the data first, as "
-    "with update(data=...)."
+    "This needs the fitted rows, which a loaded result lacks. Fit again on the data first; a "
+    "Fit does that with update(data=...)."
 )
 
 

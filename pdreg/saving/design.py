@@ -4,24 +4,28 @@ Terms are stored as lists of variables, so a file does not depend on how `.` or 
 coding is worked out again, and must give the coefficients' names that the file has.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import get_args
 
 import numpy as np
 import pandas as pd
 
+from pdreg.errors import PdregError
 from pdreg.formula.absorbed import AbsorbedLevels
 from pdreg.formula.coding import Coding, Spare, code
-from pdreg.formula.design import Design
+from pdreg.formula.design import Code, Design
 from pdreg.formula.encoder import Encoder, Factor
 from pdreg.formula.parse import Formula
+from pdreg.formula.trusted import is_zone
 from pdreg.options import MAX_COLUMNS, Env
 from pdreg.rows import ColumnKey
 from pdreg.saving.fields import Facts, Fields
 from pdreg.saving.values import read_labels, read_zone, values_facts
 from pdreg.saving.variables import kind_facts, read_kind, read_variable, variable_facts
 from pdreg.sources.column_types import ColumnType, Holds
+from pdreg.sources.columns import Index
 
+_UNNAMED_ZONE = "unnamed"  # new times are then converted by the user, if the zone matters
 _TIME_UNITS = (None, "s", "ms", "us", "ns")
 _STORAGES = {
     "numbers": (None, "float16", "float32"),
@@ -30,7 +34,23 @@ _STORAGES = {
 }
 
 
-def design_facts(design: Design) -> Facts:
+def design_facts(design: Design, coded: Code = code) -> Facts:
+    """It reads them back, so that what could not be loaded is refused while the rows are here."""
+    facts = _design_facts(design)
+    variables = design.encoder.variables.values()
+    env = {name: value for own in variables for name, value in own.parameters.items()}
+    env |= {name: value for own in variables for name, value in own.functions.items()}
+    try:
+        read_design(Fields(facts, "fit"), env, coded)
+    except ValueError as error:
+        raise PdregError(
+            f"This fit cannot be saved, since its formula would not load again: {error}. Compute "
+            "its terms as columns of numbers or text first."
+        ) from None
+    return facts
+
+
+def _design_facts(design: Design) -> Facts:
     formula, encoder = design.formula, design.encoder
     types = encoder.column_types
     places = {key: place for place, key in enumerate(formula.expressions)}
@@ -53,9 +73,7 @@ def design_facts(design: Design) -> Facts:
     }
 
 
-def read_design(
-    fields: Fields, env: Env, coded: Callable[[Formula, Encoder], Coding] = code
-) -> Design:
+def read_design(fields: Fields, env: Env, coded: Code = code) -> Design:
     types = {part.text("name"): _read_column(part) for part in fields.parts("columns")}
     variables, kinds, counts = {}, {}, {}
     for part in fields.parts("variables"):
@@ -116,7 +134,7 @@ def _column_facts(name: str, column: ColumnType) -> Facts:
         "name": name,
         "holds": column.holds,
         "storage": column.storage,
-        "zone": column.zone,
+        "zone": column.zone if column.zone is None or is_zone(column.zone) else _UNNAMED_ZONE,
         "in_expression": column.is_operand,
         "categories": None if column.categories is None else values_facts(column.categories),
         "ordered": column.ordered,
@@ -138,9 +156,14 @@ def _read_column(fields: Fields) -> ColumnType:
 def _absorbed_facts(factor: AbsorbedLevels) -> Facts:
     return {
         "columns": list(factor.columns),
-        "labels": [values_facts(labels.tolist()) for labels in factor.labels],
+        "labels": [values_facts(_listed(labels)) for labels in factor.labels],
         "combinations": [pairs.tolist() for pairs in factor.pairs],
     }
+
+
+def _listed(labels: Index) -> list[object]:
+    """float32 stays so, since new rows' 0.1 would not equal its float64."""
+    return list(labels.to_numpy()) if labels.dtype == np.float32 else labels.tolist()
 
 
 def _read_absorbed(fields: Fields, types: Mapping[str, ColumnType]) -> AbsorbedLevels:

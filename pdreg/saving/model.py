@@ -1,5 +1,7 @@
 """The whole record of a least-squares fit."""
 
+from collections.abc import Mapping
+
 from pdreg.model import Model
 from pdreg.options import Env
 from pdreg.saving.covariance import covariance_facts, options_facts, read_covariance, read_options
@@ -13,8 +15,7 @@ def model_facts(model: Model) -> Facts:
     return {
         **design_facts(model.design),
         "options": options_facts(model.options),
-        "n_dropped": int(model.n_dropped),
-        "gaps": [{"name": name, "rows": int(rows)} for name, rows in model.gaps.items()],
+        **dropped_facts(model.n_dropped, model.gaps),
         **solution_facts(model.solution, with_pairs=model.covariance.is_classical),
         "covariance": covariance_facts(model.covariance),
     }
@@ -28,6 +29,15 @@ def read_model(fields: Fields, env: Env) -> Model:
         read_options(fields.part("options")),
         solution,
         read_covariance(fields.part("covariance"), solution.rank),
-        fields.count("n_dropped"),
-        {part.text("name"): part.count("rows") for part in fields.parts("gaps")},
+        *read_dropped(fields),
     )
+
+
+def dropped_facts(n_dropped: int, gaps: Mapping[str, int]) -> Facts:
+    by_name = [{"name": name, "rows": int(rows)} for name, rows in gaps.items()]
+    return {"n_dropped": int(n_dropped), "gaps": by_name}
+
+
+def read_dropped(fields: Fields) -> tuple[int, dict[str, int]]:
+    gaps = {part.text("name"): part.count("rows") for part in fields.parts("gaps")}
+    return fields.count("n_dropped"), gaps

@@ -11,7 +11,7 @@ from pdreg.linalg import (
     RecordedPairs,
     Solution,
     SumsOfSquares,
-    recorded,
+    record_of,
     restored,
 )
 from pdreg.linalg.layout import Layout
@@ -32,7 +32,7 @@ _NORMS = {
 
 
 def solution_facts(solution: Solution, with_pairs: bool) -> Facts:
-    record = recorded(solution, MOST_PAIRS if with_pairs else 0)
+    record = record_of(solution, MOST_PAIRS if with_pairs else 0)
     return {
         "coefficients": spelled(record.coef),
         "sums": sums_facts(record.sums),

@@ -7,14 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from pdreg.formula.bins import Cut, QuantileCut
+from pdreg.formula.imputation import Impute
 from pdreg.formula.moments import Moments
-from pdreg.formula.splines import BSpline, CyclicCubic, NaturalCubic, Tensor
+from pdreg.formula.pooling import Lump
+from pdreg.formula.splines import BSpline, CyclicCubic, NaturalCubic, NaturalSpline, Tensor
 from pdreg.formula.syntax import Call
 from pdreg.formula.transforms import Center, Poly, Standardize, StatefulTransform
 from pdreg.formula.variable import Variable
 from pdreg.options import MAX_COLUMNS
 from pdreg.saving.fields import Facts, Fields, spelled
+from pdreg.saving.values import read_labels, read_value, value_facts, values_facts
 
+_OfKnots = BSpline | NaturalSpline | NaturalCubic | CyclicCubic
 _NAMES: dict[object, str] = {
     Center: "center",
     Standardize: "standardize",
@@ -23,6 +28,11 @@ _NAMES: dict[object, str] = {
     NaturalCubic: "cr",
     CyclicCubic: "cc",
     Tensor: "te",
+    NaturalSpline: "ns",
+    Impute: "impute",
+    Lump: "lump",
+    Cut: "cut",
+    QuantileCut: "qcut",
 }
 
 
@@ -61,6 +71,14 @@ def _facts(transform: StatefulTransform) -> Facts:
             return _knots_facts(transform) | shape
         case NaturalCubic() | CyclicCubic():
             return _knots_facts(transform) | _constraints_facts(transform)
+        case NaturalSpline():
+            return _knots_facts(transform)
+        case Impute():
+            return {"number": transform._number, "label": value_facts(transform._label)}
+        case Lump():
+            return {"kept": values_facts(transform._kept), "pooled": transform._has_pool}
+        case Cut() | QuantileCut():
+            return {"edges": spelled(transform._edges), "labels": transform._labels}
     assert isinstance(transform, Tensor)
     return _constraints_facts(transform)
 
@@ -77,6 +95,18 @@ def _restore(transform: StatefulTransform, fields: Fields) -> None:
         case NaturalCubic() | CyclicCubic():
             _restore_knots(transform, fields)
             _restore_constraints(transform, fields)
+        case NaturalSpline():
+            _restore_knots(transform, fields)
+            transform.finish()
+        case Impute():
+            transform._number = fields.number("number")
+            transform._label = read_value(fields.raw("label"))
+        case Lump():
+            transform._kept = read_labels(fields, "kept")
+            transform._has_pool = fields.flag("pooled")
+        case Cut() | QuantileCut():
+            transform._edges = fields.floats("edges", None)
+            transform._labels = list(fields.texts("labels", len(transform._edges) + 1))
         case Tensor():
             _restore_constraints(transform, fields)
 
@@ -98,11 +128,11 @@ def _read_moments(fields: Fields) -> Moments:
     return Moments(count, fields.number("origin"), centres.tolist(), spreads.tolist())
 
 
-def _knots_facts(spline: BSpline | NaturalCubic | CyclicCubic) -> Facts:
+def _knots_facts(spline: _OfKnots) -> Facts:
     return {"bounds": [spline._low, spline._high], "knots": spelled(spline._knots.ravel())}
 
 
-def _restore_knots(spline: BSpline | NaturalCubic | CyclicCubic, fields: Fields) -> None:
+def _restore_knots(spline: _OfKnots, fields: Fields) -> None:
     spline._low, spline._high = fields.floats("bounds", 2).tolist()
     spline._knots = fields.floats("knots", None)
     fields.require(len(spline._knots) <= MAX_COLUMNS, "knots", "within the limit of columns")

@@ -66,7 +66,7 @@ def values_facts(values: Iterable[object], depth: int = 0) -> list[Any]:
 def _scalar_facts(value: Any) -> Facts | None:
     if isinstance(value, pd.Timestamp):
         zone = None if value.tz is None else str(value.tz)
-        named = zone if zone is not None and is_zone(zone) else None  # else its offset serves
+        named = zone if is_zone(zone) else None  # else its offset serves
         return {"type": "timestamp", "value": value.isoformat(), "zone": named, "unit": value.unit}
     if isinstance(value, pd.Timedelta):
         return {"type": "duration", "value": int(value.asm8.view(np.int64)), "unit": value.unit}

@@ -8,7 +8,7 @@ python -m tests.benchmarks --dask      # 100,000,000 rows of Parquet: 9 GB of te
 import argparse
 import warnings
 
-from tests.benchmarks import after, choosing, dependent, fits, interpreting, panels, scale
+from tests.benchmarks import after, choosing, dependent, fits, interpreting, panels, saved, scale
 from tests.benchmarks.harness import hardware, report
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
@@ -29,6 +29,7 @@ if __name__ == "__main__":
             *panels.JOBS,
             *interpreting.JOBS,
             *choosing.JOBS,
+            *saved.JOBS,
             *scale.JOBS,
         ]
     )

@@ -1,0 +1,98 @@
+"""The whole record of a ridge, lasso or elastic net fit."""
+
+from pdreg.formula.every_level import code_every_level
+from pdreg.linalg import PenalizedSolution, SumsOfSquares, predictor_of, shifted_by
+from pdreg.linalg.layout import Layout
+from pdreg.options import Env
+from pdreg.penalized.model import Choice, Path, PenalizedModel
+from pdreg.saving.covariance import options_facts, read_options
+from pdreg.saving.design import design_facts, read_design
+from pdreg.saving.fields import Facts, Fields, spelled
+from pdreg.saving.model import dropped_facts, read_dropped
+
+_SCORES = ("df", "r2", "cv_mse", "cv_mse_se")
+
+
+def penalized_facts(model: PenalizedModel) -> Facts:
+    path, choice = model.path, model.choice
+    return {
+        **design_facts(model.design, code_every_level),
+        "options": options_facts(model.options),
+        **dropped_facts(model.n_dropped, model.gaps),
+        "solution": _solution_facts(model.solution),
+        "path": {
+            "penalties": spelled(path.penalties),
+            **{name: spelled(getattr(path, name)) for name in _SCORES},
+            "coefficients": spelled(path.coef),
+        },
+        "choice": {
+            "place": int(choice.place),
+            "l1_ratio": choice.l1_ratio,
+            "one_se": choice.one_se,
+            "folds": choice.folds,
+            "default_path": choice.is_default_path,
+        },
+    }
+
+
+def read_penalized(fields: Fields, env: Env) -> PenalizedModel:
+    design = read_design(fields, env, code_every_level)
+    fields.require(design.formula.has_intercept_column, "intercept", "true")
+    path = _read_path(fields.part("path"), len(design.coding.names))
+    part = fields.part("choice")
+    choice = Choice(
+        place=part.count("place", 0, len(path.penalties) - 1),
+        l1_ratio=part.size("l1_ratio"),
+        one_se=part.flag("one_se"),
+        folds=part.text("folds"),
+        is_default_path=part.flag("default_path"),
+    )
+    part.require(choice.l1_ratio <= 1, "l1_ratio", "at most 1")
+    layout, df = design.coding.layout, path.df[choice.place]
+    solution = _read_solution(fields.part("solution"), layout, df)
+    options = read_options(fields.part("options"))
+    return PenalizedModel(design, options, solution, path, choice, *read_dropped(fields))
+
+
+def _read_path(fields: Fields, columns: int) -> Path:
+    penalties = fields.floats("penalties", None)
+    count = len(penalties)
+    scores = {name: fields.floats(name, count, finite=name == "df") for name in _SCORES}
+    return Path(penalties=penalties, coef=fields.floats("coefficients", count, columns), **scores)
+
+
+def _solution_facts(solution: PenalizedSolution) -> Facts:
+    sums = solution.sums
+    return {
+        "shifts": spelled(solution.predictor.shifted.column_shifts),
+        "coefficients": spelled(solution.predictor.coef),
+        "response_mean": solution.shifted_mean,
+        "deviations": spelled(solution.column_sizes),
+        "nobs": int(sums.nobs),
+        "weight": spelled(sums.weight),
+        "root_rss": spelled(sums.resid_norm),
+        "root_ess": spelled(sums.explained_norm),
+        "root_tss": spelled(sums.total_norm),
+    }
+
+
+def _read_solution(fields: Fields, layout: Layout, df: float) -> PenalizedSolution:
+    shifted = shifted_by(layout, fields.floats("shifts", layout.width))
+    total_norm, weight = fields.size("root_tss"), fields.number("weight")
+    fields.require(weight > 0, "weight", "positive")
+    sums = SumsOfSquares(
+        nobs=fields.count("nobs", 1),
+        rank=df + 1,
+        resid_norm=fields.size("root_rss"),
+        df_constant=1,
+        explained_norm=fields.size("root_ess"),
+        total_norm=total_norm,
+        spread_norm=total_norm,
+        weight=weight,
+    )
+    return PenalizedSolution(
+        predictor_of(shifted, fields.floats("coefficients", layout.width)),
+        sums,
+        fields.number("response_mean"),
+        fields.floats("deviations", layout.response),
+    )

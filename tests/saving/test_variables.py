@@ -1,0 +1,144 @@
+"""What a saved formula may use, at `save` and in a file that was edited."""
+
+import enum
+
+import numpy as np
+import patsy
+import pytest
+
+import pdreg
+from pdreg.formula.registry import BUILT_IN
+from pdreg.formula.trusted import FUNCTIONS
+from tests.saving.support import facts_in, frame_of, write_with_checksum
+
+FRAME = frame_of()
+
+
+def bend(x, knee=4):
+    return np.maximum(x - knee, 0)
+
+
+def test_every_function_of_ours_can_be_saved():
+    assert set(BUILT_IN) - set(FUNCTIONS) == {"Q", "np", "pd"}
+
+
+def test_a_function_of_ones_own_comes_from_env_and_never_from_the_caller(tmp_path):
+    fit = FRAME.reg.fit("y ~ center(bend(x, knee=3))")
+    fit.save(tmp_path / "fit.json")
+    with pytest.raises(pdreg.PdregError, match=r"uses 'bend'.*env=\{'bend'"):
+        pdreg.load(tmp_path / "fit.json")
+    loaded = pdreg.load(tmp_path / "fit.json", env={"bend": bend})
+    assert np.allclose(loaded.predict(FRAME), fit.fitted)
+
+
+def test_ours_and_the_users_log_are_never_swapped(tmp_path):
+    FRAME.reg.fit("y ~ log(x)", env={"log": bend}).save(tmp_path / "own.json")
+    with pytest.raises(pdreg.PdregError, match="uses 'log'"):
+        pdreg.load(tmp_path / "own.json")
+    fit = FRAME.reg.fit("y ~ log(x + k)", env={"k": 2})
+    fit.save(tmp_path / "ours.json")
+    loaded = pdreg.load(tmp_path / "ours.json", env={"log": bend, "k": 5})
+    assert np.allclose(loaded.predict(FRAME), fit.fitted)
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "x.apply(lambda v: v * v)",
+        "I([v * v for v in x])",
+        "np.sinc(x)",
+        "numpy.log(x)",
+        "bs(x, knots=np.linspace(3, 6, 2))",
+        "I(x * len('abc'))",
+        "g.str.contains('(a+)+$')",
+    ],
+)
+@pytest.mark.filterwarnings("ignore:This pattern")
+def test_what_could_not_be_loaded_is_refused_at_save(term, tmp_path):
+    fit = FRAME.reg.fit(f"y ~ {term}", env={"numpy": np})
+    with pytest.raises(pdreg.PdregError, match=r"cannot be saved.*Compute it as a column.*env="):
+        fit.save(tmp_path / "fit.json")
+    assert not list(tmp_path.iterdir())
+
+
+def test_other_refusals_at_save(tmp_path):
+    colour = enum.Enum("Colour", "a b c")
+    frame = FRAME.assign(colour=FRAME.g.map(colour.__getitem__))
+    env = {"own": patsy.stateful_transform(patsy.state.Center), "scaled": lambda x: x / frame.x[0]}
+    for term, message in [
+        ("C(colour)", r"in C\(colour\), .* type Colour.*astype\(str\)"),
+        ("own(x)", "stateful transform of your own"),
+        ("I(x - x.mean())", "other rows"),
+    ]:
+        with pytest.raises(pdreg.PdregError, match=message):
+            frame.reg.fit(f"y ~ {term}", env=env).save(tmp_path / "fit.json")
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "I(x + open('made', 'w').write('1'))",
+        "I(x + __import__('os').getpid())",
+        "I(x + eval('1'))",
+        "x.to_csv('made')",
+        "x.pipe(np.save)",
+        "x.map(np.load)",
+        "np.save('made', x)",
+        "np.log(x, x)",
+        "np.log(x, out=x)",
+        "np.log(*[x, x])",
+        "pd.read_pickle(g)",
+        "pd.eval(g)",
+        "x.__class__",
+        "x.values.tofile('made')",
+        "np.log.__call__(x)",
+        "I(x + np.f2py)",
+        "I(f'{x}')",
+        "I((lambda: x)())",
+        "I(x + 9**9**9)",
+        "I(x + abs(9)**abs(9**9))",
+        "I(x + (1 << 10**10))",
+        "I(g * 10**9)",
+        "I(x.astype(str) * 10**9)",
+        "I(np.where(x > 0, 'a', 'b') * 10**9)",
+        "I(np.where(x > 0, 10**30, 2) ** 10**9)",
+        "I('%999999999d' % x)",
+        "C(g, levels=[0] * 10**10)",
+        "x.astype('U999999999')",
+        "g.str.repeat(10**9)",
+        "round(x, -10**9)",
+        "pd.cut(x, 10**9)",
+        "x.fillna(0, inplace=True)",
+        "I(x.values[:, None] * x)",
+        "I(poly(x, 1) * x)",
+        "cr(poly(x, 9999), df=9999)",
+        "I(x > pd.Timestamp('2020', tz='dateutil/../made'))",
+    ],
+)
+def test_an_edited_formula_is_refused_unrun(expression, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = tmp_path / "fit.json"
+    FRAME.reg.fit("y ~ I(x * (g == 'a'))").save(path)
+    facts = facts_in(path)
+    facts["variables"][1]["expression"] = expression
+    with pytest.raises(pdreg.PdregError, match="which is not allowed"):
+        pdreg.load(write_with_checksum(path, facts))
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_file_cannot_name_a_builtin_as_the_callers(tmp_path):
+    path = tmp_path / "fit.json"
+    FRAME.reg.fit("y ~ bend(x)").save(path)
+    facts = facts_in(path)
+    facts["variables"][1] |= {"expression": "print(x)", "env": ["print"]}
+    with pytest.raises(pdreg.PdregError, match="uses 'print'"):
+        pdreg.load(write_with_checksum(path, facts), env={"bend": bend})
+
+
+def test_an_edited_degree_stays_within_the_limit(tmp_path):
+    path = tmp_path / "fit.json"
+    FRAME.reg.fit("y ~ poly(x, k, raw=True)", env={"k": 2}).save(path)
+    facts = facts_in(path)
+    facts["variables"][1]["parameters"]["k"] = 10**10
+    with pytest.raises(pdreg.PdregError, match="past the limit"):
+        pdreg.load(write_with_checksum(path, facts)).predict(FRAME)
