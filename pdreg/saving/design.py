@@ -41,7 +41,7 @@ def design_facts(design: Design, coded: Code = code) -> Facts:
     env = {name: value for own in variables for name, value in own.parameters.items()}
     env |= {name: value for own in variables for name, value in own.functions.items()}
     try:
-        read_design(Fields(facts, "fit"), env, coded)
+        read_design(Fields(facts, "model"), env, coded)
     except ValueError as error:
         raise PdregError(
             f"This fit cannot be saved, since its formula would not load again: {error}. Compute "

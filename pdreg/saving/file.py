@@ -39,7 +39,7 @@ def write(path: Path, facts: Facts) -> None:
     head = {"format": FORMAT, "version": VERSION, "checksum": checksum(facts)}
     lines = [f"{json.dumps(name)}: {json.dumps(value)}" for name, value in head.items()]
     parts = [f"  {json.dumps(name)}: {json.dumps(value)}" for name, value in facts.items()]
-    text = "{" + ", ".join(lines) + ', "fit": {\n' + ",\n".join(parts) + "\n}}\n"
+    text = "{" + ", ".join(lines) + ', "model": {\n' + ",\n".join(parts) + "\n}}\n"
     if len(text) > MAX_BYTES:
         raise PdregError(
             f"The file would be past the limit of {MAX_BYTES:,} bytes. Use fewer coefficients, "
@@ -75,7 +75,7 @@ def read(path: Path) -> object:
         content = head + file.read()
     try:
         whole = json.loads(content.decode(), parse_constant=_refuse, object_pairs_hook=_as_dict)
-        actual = checksum(whole.get("fit"))
+        actual = checksum(whole.get("model"))
     except (ValueError, RecursionError):
         raise damaged(path, "it is cut short, or is not strict JSON") from None
     if whole.get("format") != FORMAT:
@@ -90,7 +90,7 @@ def read(path: Path) -> object:
         )
     if whole.get("checksum") != actual:
         raise damaged(path, "it was changed after it was saved, and fails its checksum")
-    return whole.get("fit")
+    return whole.get("model")
 
 
 def damaged(path: Path, reason: str) -> PdregError:

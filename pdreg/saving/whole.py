@@ -30,7 +30,7 @@ def load(path: file.FilePath, read: Callable[[Fields], T]) -> T:
     source = file.checked_path(path)
     facts = file.read(source)
     try:
-        return read(Fields(facts, "fit"))
+        return read(Fields(facts, "model"))
     except NeedsEnvError:
         raise
     except (FieldError, PdregError) as error:

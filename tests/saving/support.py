@@ -30,11 +30,11 @@ def frame_of(rows=120, seed=0):
 
 
 def facts_in(path):
-    return json.loads(path.read_text())["fit"]
+    return json.loads(path.read_text())["model"]
 
 
 def write_with_checksum(path, facts):
     """As one would who edits a file and knows the format."""
-    whole = {"format": "pdreg", "version": 1, "checksum": checksum(facts), "fit": facts}
+    whole = {"format": "pdreg", "version": 1, "checksum": checksum(facts), "model": facts}
     path.write_text(json.dumps(whole))
     return path

@@ -22,7 +22,7 @@ def path(tmp_path):
 @pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
 def test_it_is_strict_json(path):
     frame_of().reg.fit("y ~ x + I(2 * x)", cov_type="HC1").save(str(path))
-    facts = json.loads(path.read_text("ascii"), parse_constant=pytest.fail)["fit"]
+    facts = json.loads(path.read_text("ascii"), parse_constant=pytest.fail)["model"]
     assert facts["coefficients"][2] == "NaN"
     assert facts["covariance"]["robust"]["most_constraints"] == "Infinity"
 
