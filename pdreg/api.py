@@ -303,4 +303,4 @@ def select(
     model = selected.sample.model
     sentences = [sentence for sentence in fit_warnings(model) if sentence != NO_PREDICTORS]
     warn_of(model, [*sentences, *selected.warnings])
-    return Selection(selected)
+    return Selection._of(selected)

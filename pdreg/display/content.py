@@ -19,7 +19,7 @@ from pdreg.inference.undefined import dropped_rows, fit_warnings
 from pdreg.linalg import AbsorbedSolution, SumsOfSquares
 from pdreg.model import Model, Options
 from pdreg.model_selection.comparison import Compared, best_row
-from pdreg.model_selection.selection import Selected
+from pdreg.model_selection.selection import SearchRecord
 from pdreg.model_selection.validation import Validation
 from pdreg.options import described
 
@@ -136,9 +136,8 @@ def _sums_table(sums: SumsOfSquares) -> TextTable:
     return TextTable.of("Sums of squares", columns)
 
 
-def selection_report(fit: Report, selected: Selected) -> Report:
-    path, offered = selected.path, len(selected.target.designs[0].formula.terms)
-    chosen = selected.sample.model.design.formula.term_names
+def selection_report(fit: Report, selected: SearchRecord, chosen: tuple[str, ...]) -> Report:
+    path, offered = selected.path, selected.offered
     how = (
         f"Chosen by {_CRITERIA[selected.criterion]} with {_METHODS[selected.method]}: "
         f"{len(chosen)} of {counted(offered, 'term')}"

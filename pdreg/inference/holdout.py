@@ -49,7 +49,8 @@ def evaluate(
         wanted = Intervals.of(model, unseen, "prediction", _COVERAGE_LEVEL)
     columns = [*model.design.formula.columns, *([] if column is None else [column])]
     sums, spread = source.reduce(
-        partial(_sums, model.solution, predictor_for(model, unseen), wanted, back, columns), merge_pairs
+        partial(_sums, model.solution, predictor_for(model, unseen), wanted, back, columns),
+        merge_pairs,
     )
     size, nobs, inestimable, covered, error, absolute_error, squared_error, *gaps = sums
     warn_inestimable(int(inestimable))

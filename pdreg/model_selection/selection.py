@@ -41,9 +41,25 @@ class Selected(NamedTuple):
     criterion: str
     path: pd.DataFrame
     warnings: list[str]
-    # What it takes to search again on other rows.
-    candidates: BoundFormula
-    wanted: SearchOptions
+    wanted: SearchOptions  # to search again on other rows
+
+
+class SearchRecord(NamedTuple):
+    """What a `Selection` keeps of its search, with no rows."""
+
+    method: str
+    criterion: str
+    path: pd.DataFrame
+    warnings: list[str]
+    offered: int  # terms
+    # The design of all the candidates, and what was asked. A file may have had to leave them out.
+    procedure: tuple[Design, SearchOptions] | None
+
+    @classmethod
+    def of(cls, selected: Selected) -> "SearchRecord":
+        _, target, method, criterion, path, warnings, wanted = selected
+        design = target.designs[0]
+        return cls(method, criterion, path, warnings, len(design.formula.terms), (design, wanted))
 
 
 def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOptions) -> Selected:
@@ -96,8 +112,8 @@ def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOpt
     table = _path_table(design, sample.model.solution, path, choice)
     warnings = _of_lost_rows(raw, bound, sample.model)
     keep = [formula.term_names[term] for term in sorted(pool.candidates.keep)]
-    again = BoundFormula.of(design), wanted._replace(keep=keep, folds=folds)
-    return Selected(sample, target, method, wanted.criterion, table, warnings, *again)
+    again = wanted._replace(keep=keep, folds=folds)
+    return Selected(sample, target, method, wanted.criterion, table, warnings, again)
 
 
 def _path_table(design: Design, solution: Solution, path: Path, choice: Choice) -> pd.DataFrame:

@@ -8,16 +8,21 @@ import pandas as pd
 from pdreg.display.content import comparison_report, selection_report
 from pdreg.display.plots import accuracy
 from pdreg.display.report import Report
-from pdreg.errors import quiet
+from pdreg.errors import PdregError, quiet
+from pdreg.fitting import BoundFormula
+from pdreg.model import Model
 from pdreg.model_selection.comparison import Compared, best_row
 from pdreg.model_selection.recipes import Recipe, search_recipe
-from pdreg.model_selection.selection import Selected
+from pdreg.model_selection.selection import SearchRecord, Selected
 from pdreg.model_selection.validation import ValidationTarget
 from pdreg.options import check_choice
 from pdreg.results.base import Result
 from pdreg.results.fit import Fit
 from pdreg.results.plotting import PlotOptions
+from pdreg.results.saving import NEEDS_PROCEDURE
 from pdreg.sample import Sample
+from pdreg.saving.fields import Facts
+from pdreg.saving.search import search_facts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -88,9 +93,16 @@ class Selection(Fit):
 
     _PLOTS = (*Fit._PLOTS, "path")
 
-    def __init__(self, selected: Selected) -> None:
-        super().__init__(selected.sample.model, selected.sample)
-        self._selected = selected
+    def __init__(
+        self, model: Model, search: SearchRecord, selected: Selected | None = None
+    ) -> None:
+        super().__init__(model, selected and selected.sample)
+        self._search = search
+        self._selected = selected  # it has the rows
+
+    @classmethod
+    def _of(cls, selected: Selected) -> "Selection":
+        return cls(selected.sample.model, SearchRecord.of(selected), selected)
 
     @property
     def path(self) -> pd.DataFrame:
@@ -98,27 +110,34 @@ class Selection(Fit):
 
         The columns are `terms`, `rss`, `r2`, `adj_r2`, `aic`, `bic`, `cv_mse` and `aicc`.
         """
-        return self._selected.path.copy()
+        return self._search.path.copy()
 
     def _target(self) -> ValidationTarget:
         self._source()  # checks that the rows are unchanged
+        assert self._selected is not None
         return self._selected.target
 
     def _recipe(self) -> Recipe:
-        candidates, wanted = self._selected.candidates, self._selected.wanted
-        return search_recipe(candidates, self._model.options, wanted)
+        if self._search.procedure is None:
+            raise PdregError(NEEDS_PROCEDURE)
+        candidates, wanted = self._search.procedure
+        return search_recipe(BoundFormula.of(candidates), self._model.options, wanted)
+
+    def _facts(self) -> Facts:
+        search = search_facts(self._search, self._rows and self._rows.source())
+        return {**super()._facts(), "kind": "selection", **search}
 
     def _draw(self, kind: str, options: PlotOptions, ax: Any) -> Any:
         if kind != "path":
             return super()._draw(kind, options, ax)
-        column = self._selected.criterion.replace("cv", "cv_mse")
+        column = self._search.criterion.replace("cv", "cv_mse")
         return accuracy.selection_path(self.path[column], self.df_model, _AXIS_NAMES[column], ax)
 
     def _report(self) -> Report:
-        return selection_report(super()._report(), self._selected)
+        return selection_report(super()._report(), self._search, tuple(self.terms))
 
 
 def _as_result(found: object) -> object:
     if isinstance(found, Sample):
         return Fit(found.model, found)
-    return Selection(found) if isinstance(found, Selected) else found
+    return Selection._of(found) if isinstance(found, Selected) else found

@@ -6,6 +6,7 @@ from pdreg.calls import public
 from pdreg.errors import quiet
 from pdreg.formula.environment import Environment
 from pdreg.options import Env
+from pdreg.results.choice import Selection
 from pdreg.results.fit import Fit
 from pdreg.results.penalized import PenalizedFit
 from pdreg.saving import whole
@@ -13,6 +14,7 @@ from pdreg.saving.fields import Fields
 from pdreg.saving.file import FilePath
 from pdreg.saving.model import read_model
 from pdreg.saving.penalized import read_penalized
+from pdreg.saving.search import read_search
 
 
 @public
@@ -36,7 +38,8 @@ def load(path: FilePath, *, env: Env = None) -> Fit | PenalizedFit:
 
 
 def _read(env: Env, fields: Fields) -> Fit | PenalizedFit:
-    kind = fields.choice("kind", ("least squares", "penalized"))
+    kind = fields.choice("kind", ("least squares", "selection", "penalized"))
     if kind == "penalized":
         return PenalizedFit(read_penalized(fields, env))
-    return Fit(read_model(fields, env), None)
+    model = read_model(fields, env)
+    return Selection(model, read_search(fields, env)) if kind == "selection" else Fit(model, None)

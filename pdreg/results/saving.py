@@ -10,6 +10,10 @@ NEEDS_ROWS = (
     "This needs the fitted rows, which a loaded result lacks. Fit again on the data first; a "
     "Fit does that with update(data=...)."
 )
+NEEDS_PROCEDURE = (
+    "This loaded result cannot be repeated on other rows: its file could not hold its folds or all "
+    "its candidates, or load() was not given their functions in env=. Fit it again first."
+)
 
 
 class Saving(Result):

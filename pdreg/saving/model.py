@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 
+from pdreg.formula.response_scale import Smearing
 from pdreg.model import Model
 from pdreg.options import Env
 from pdreg.saving.covariance import covariance_facts, options_facts, read_covariance, read_options
 from pdreg.saving.design import design_facts, read_design
-from pdreg.saving.fields import Facts, Fields
+from pdreg.saving.fields import Facts, Fields, spelled
 from pdreg.saving.solution import read_solution, solution_facts
 
 
@@ -16,6 +17,7 @@ def model_facts(model: Model) -> Facts:
         **design_facts(model.design),
         "options": options_facts(model.options),
         **dropped_facts(model.n_dropped, model.gaps),
+        "smearing": smearing_facts(model.smearing),
         **solution_facts(model.solution, with_pairs=model.covariance.is_classical),
         "covariance": covariance_facts(model.covariance),
     }
@@ -30,6 +32,7 @@ def read_model(fields: Fields, env: Env) -> Model:
         solution,
         read_covariance(fields.part("covariance"), solution.rank),
         *read_dropped(fields),
+        read_smearing(fields),
     )
 
 
@@ -41,3 +44,19 @@ def dropped_facts(n_dropped: int, gaps: Mapping[str, int]) -> Facts:
 def read_dropped(fields: Fields) -> tuple[int, dict[str, int]]:
     gaps = {part.text("name"): part.count("rows") for part in fields.parts("gaps")}
     return fields.count("n_dropped"), gaps
+
+
+def smearing_facts(smearing: Smearing | None) -> Facts | None:
+    if smearing is None:
+        return None
+    shift, extra, column_mean = map(spelled, smearing)
+    return {"shift": shift, "extra": extra, "column_mean": column_mean}
+
+
+def read_smearing(fields: Fields) -> Smearing | None:
+    if not fields.has("smearing"):
+        return None
+    part = fields.part("smearing")
+    return Smearing(
+        *(part.number(name, finite=False) for name in ("shift", "extra", "column_mean"))
+    )

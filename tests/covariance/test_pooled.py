@@ -15,7 +15,9 @@ def test_it_gives_the_degrees_of_freedom_of_the_clusters_one_by_one(weights, out
     by_cluster = fit._model.covariance.satterthwaite
     assert by_cluster.is_dominant.any() == (outlier > 1)
     pooled = PooledSatterthwaite.of(by_cluster)
-    vectors = np.vstack([fit._model.solution.whiten(), np.random.default_rng(0).normal(size=(5, 4))])
+    vectors = np.vstack(
+        [fit._model.solution.whiten(), np.random.default_rng(0).normal(size=(5, 4))]
+    )
     assert np.allclose(pooled.of_each(vectors), by_cluster.of_each(vectors), rtol=1e-8)
     directions = np.linalg.qr(vectors[-3:].T)[0]
     expected = by_cluster.of_all(directions)

@@ -130,6 +130,33 @@ def test_a_selection(criterion, tmp_path):
     loaded = reloaded(chosen, tmp_path)
     assert_same_fit(loaded, chosen)
     assert_frame_equal(loaded.path, chosen.path)
+    assert_close(*(NEW.reg.compare({"it": own}).table for own in (loaded, chosen)))
+
+
+@pytest.mark.parametrize(
+    ("candidate", "options"),
+    [
+        ("np.sinc(w)", {}),
+        ("own(w)", {"env": {"own": np.cos}}),
+        ("w", {"criterion": "cv", "folds": FRAME.index % 3}),
+    ],
+)
+def test_a_search_that_cannot_be_repeated_still_predicts(candidate, options, tmp_path):
+    chosen = FRAME.reg.select(f"y ~ x + z + {candidate}", max_df=2, **options)
+    loaded = reloaded(chosen, tmp_path)
+    assert_same_fit(loaded, chosen)
+    with pytest.raises(pdreg.PdregError, match="cannot be repeated"):
+        NEW.reg.compare([loaded])
+
+
+@pytest.mark.parametrize("method", ["fit", "select", "ridge", "lasso"])
+@pytest.mark.parametrize("response", ["log(y)", "sqrt(y)"])
+def test_original_units(method, response, tmp_path):
+    fit = getattr(pdreg, method)(FRAME, f"{response} ~ x + z", weights="w")
+    loaded = reloaded(fit, tmp_path)
+    for call in ("predict", "evaluate"):
+        assert_series_equal(*(getattr(own, call)(NEW, scale="original") for own in (loaded, fit)))
+    assert_close(*(NEW.reg.compare({"it": own}).table for own in (loaded, fit)))
 
 
 @pytest.mark.parametrize(
