@@ -18,6 +18,7 @@ from pdreg.results.base import Summary
 from pdreg.results.choice import Comparison, Selection
 from pdreg.results.fit import Fit
 from pdreg.results.grouped import GroupedFit
+from pdreg.results.loading import load
 from pdreg.results.penalized import PenalizedFit
 from pdreg.results.resampling import Bootstrap, LearningCurve
 from pdreg.results.table import Table, table
@@ -40,6 +41,7 @@ __all__ = [
     "compare",
     "fit",
     "lasso",
+    "load",
     "ridge",
     "select",
     "table",

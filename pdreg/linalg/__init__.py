@@ -31,6 +31,14 @@ from pdreg.linalg.penalized.standardized import (
 from pdreg.linalg.penalized.tuning import FROM_THE_ROWS
 from pdreg.linalg.predictor import LinearPredictor, errors_by_label
 from pdreg.linalg.problem import Problem
+from pdreg.linalg.recorded import (
+    Recorded,
+    RecordedEffects,
+    RecordedPairs,
+    record_of,
+    restored,
+    shifted_by,
+)
 from pdreg.linalg.scores import ClusterScores
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import FittedBatch, Solution
@@ -58,6 +66,9 @@ __all__ = [
     "Paths",
     "PenalizedSolution",
     "Problem",
+    "Recorded",
+    "RecordedEffects",
+    "RecordedPairs",
     "ShiftedLayout",
     "Solution",
     "Stack",
@@ -86,10 +97,13 @@ __all__ = [
     "predictor_of",
     "products_by_cluster",
     "qr_triangle",
+    "record_of",
     "resampled_stats",
+    "restored",
     "ridge_df",
     "row_products",
     "rows_as_root",
+    "shifted_by",
     "shifted_by_constants",
     "solve_stack",
     "square_root",

@@ -31,6 +31,7 @@ class SearchOptions(NamedTuple):
     keep: object
     max_df: int | None
     folds: FoldOptions | None  # for the criterion "cv"
+    one_se: bool = False
 
 
 class Selected(NamedTuple):
@@ -40,6 +41,25 @@ class Selected(NamedTuple):
     criterion: str
     path: pd.DataFrame
     warnings: list[str]
+    wanted: SearchOptions  # to search again on other rows
+
+
+class SearchRecord(NamedTuple):
+    """What a `Selection` keeps of its search, with no rows."""
+
+    method: str
+    criterion: str
+    path: pd.DataFrame
+    warnings: list[str]
+    offered: int  # terms
+    # The design of all the candidates, and what was asked. A file may have had to leave them out.
+    procedure: tuple[Design, SearchOptions] | None
+
+    @classmethod
+    def of(cls, selected: Selected) -> "SearchRecord":
+        _, target, method, criterion, path, warnings, wanted = selected
+        design = target.designs[0]
+        return cls(method, criterion, path, warnings, len(design.formula.terms), (design, wanted))
 
 
 def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOptions) -> Selected:
@@ -77,6 +97,7 @@ def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOpt
         is_well_conditioned=not everything.has_needed_qr,
         folds=folds,
         unit=full.response_scale / math.sqrt(stats.weight),
+        one_se=wanted.one_se,
     )
     path = search.path(everything)
     choice = search.choice(everything, path)
@@ -90,7 +111,9 @@ def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOpt
     target = ValidationTarget(procedure, [sample], source, [design], pool.names, full.column_sizes)
     table = _path_table(design, sample.model.solution, path, choice)
     warnings = _of_lost_rows(raw, bound, sample.model)
-    return Selected(sample, target, method, wanted.criterion, table, warnings)
+    keep = [formula.term_names[term] for term in sorted(pool.candidates.keep)]
+    again = wanted._replace(keep=keep, folds=folds)
+    return Selected(sample, target, method, wanted.criterion, table, warnings, again)
 
 
 def _path_table(design: Design, solution: Solution, path: Path, choice: Choice) -> pd.DataFrame:
@@ -117,6 +140,7 @@ def _path_table(design: Design, solution: Solution, path: Path, choice: Choice) 
         "aic": sums.aic,
         "bic": sums.bic,
         "cv_mse": choice.cv_mse,
+        "aicc": sums.aicc,
     }
     table = pd.DataFrame(columns, index=pd.Index(ranks - df_constant, name="df_model"))
     # Without an intercept, two ranks can share a size: one spans a constant and one does not.

@@ -16,6 +16,7 @@ from tests.benchmarks import (
     interpreting,
     panels,
     penalized,
+    saved,
     scale,
 )
 from tests.benchmarks.harness import hardware, report
@@ -39,6 +40,7 @@ if __name__ == "__main__":
             *interpreting.JOBS,
             *choosing.JOBS,
             *penalized.JOBS,
+            *saved.JOBS,
             *scale.JOBS,
         ]
     )
