@@ -18,6 +18,7 @@ from tests.benchmarks import (
     penalized,
     saved,
     scale,
+    scales,
 )
 from tests.benchmarks.harness import hardware, report
 
@@ -41,6 +42,7 @@ if __name__ == "__main__":
             *choosing.JOBS,
             *penalized.JOBS,
             *saved.JOBS,
+            *scales.JOBS,
             *scale.JOBS,
         ]
     )
