@@ -1,7 +1,6 @@
 """The entry points of ridge and the lasso, as functions of a frame."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import Literal
 
 import pandas as pd
@@ -11,15 +10,14 @@ from pdreg.arrays import Array
 from pdreg.errors import warn
 from pdreg.fitting import read_formula
 from pdreg.formula.environment import Environment
-from pdreg.model import Options
 from pdreg.model_selection.folds import FoldOptions
 from pdreg.options import Env, Missing, PerRow, RandomState, UnseenInFolds
-from pdreg.penalized.fitting import fit_penalized
+from pdreg.penalized.fitting import penalized_sample
 from pdreg.penalized.method import Method, check_can_penalize, method_of
+from pdreg.penalized.model import record_of
 from pdreg.penalized.warnings import penalized_warnings
-from pdreg.results.penalized import PenalizedFit
+from pdreg.results.penalized import PenalizedFit, penalized_fit
 from pdreg.row_options import GivenOptions, reserved_by, with_options
-from pdreg.sample import Sample
 from pdreg.sources.frame import source_of
 
 Penalty = float | Sequence[float] | Array | None
@@ -79,7 +77,7 @@ def ridge(
     """
     given = GivenOptions(weights, frequency, time=time, unit=unit, missing=missing)
     fold_options = FoldOptions(5, repeats, random_state, groups, stratify, folds, unseen, gap=gap)
-    method = partial(method_of, 0.0, penalty, one_se, k, fold_options)
+    method = method_of(0.0, penalty, one_se, k, fold_options)
     return _penalized(data, formula, given, method, Environment(env))
 
 
@@ -131,7 +129,7 @@ def lasso(
     """
     given = GivenOptions(weights, frequency, time=time, unit=unit, missing=missing)
     fold_options = FoldOptions(5, repeats, random_state, groups, stratify, folds, unseen, gap=gap)
-    method = partial(method_of, l1_ratio, penalty, one_se, k, fold_options)
+    method = method_of(l1_ratio, penalty, one_se, k, fold_options)
     return _penalized(data, formula, given, method, Environment(env))
 
 
@@ -139,16 +137,13 @@ def _penalized(
     data: pd.DataFrame,
     formula: str,
     given: GivenOptions,
-    method_for: Callable[[Options], Method],
+    method: Method,
     environment: Environment,
 ) -> PenalizedFit:
     source, options = with_options(source_of(data), given)
-    method = method_for(options)
     reserved = reserved_by(options, method.folds.groups, method.folds.stratify, method.folds.folds)
     bound = read_formula(source, formula, reserved, environment)
     check_can_penalize(bound.formula)
-    source, folds = method.folds.settled(source, options)
-    method = method._replace(folds=folds)
-    model, source = fit_penalized(source, bound, options, method)
-    warn(*penalized_warnings(model))
-    return PenalizedFit(model, Sample(model.as_model(), source, method.columns), method)
+    sample, method = penalized_sample(source, bound, options, method)
+    warn(*penalized_warnings(record_of(sample)))
+    return penalized_fit(sample, method)

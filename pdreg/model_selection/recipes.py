@@ -74,10 +74,10 @@ def model_warnings(sample: Sample) -> list[str]:
 
 def _least_squares(result: object, sample: Sample, design: Design, procedure: Procedure) -> Entry:
     solution = sample.model.solution
-    df_model, by_fold = int(solution.sums.df_model), partial(_fit_folds, procedure)
+    df_model, by_fold = int(solution.sums.df_model), partial(fit_folds_of, procedure)
     warnings = model_warnings(sample)
     return Entry(result, design, df_model, solution.residuals, by_fold, warnings, sample)
 
 
-def _fit_folds(procedure: Procedure, folds: Folds, unseen: str) -> list[ByFold]:
+def fit_folds_of(procedure: Procedure, folds: Folds, unseen: str) -> list[ByFold]:
     return fit_folds(folds, procedure._replace(unseen=unseen))

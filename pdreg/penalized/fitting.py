@@ -18,10 +18,20 @@ from pdreg.penalized.model import Choice, Path, PenalizedModel
 from pdreg.penalized.scoring import ByFolds, Judge, RidgeLeaveOneOut, Unscored
 from pdreg.penalized.training import Columns
 from pdreg.rows import ColumnKey, Rows, Source
+from pdreg.sample import Sample
 
 
-def fit_penalized(
-    source: Source, bound: BoundFormula, options: Options, method: Method, is_shown: bool = True
+def penalized_sample(
+    source: Source, bound: BoundFormula, options: Options, method: Method
+) -> tuple[Sample, Method]:
+    """The fit beside its rows, and the method as it was settled on them."""
+    source, method = method.settled(source, options)
+    model, source = _fit_penalized(source, bound, options.for_predicting(), method, is_shown=True)
+    return Sample(model.as_model(), source, method.folds.columns), method
+
+
+def _fit_penalized(
+    source: Source, bound: BoundFormula, options: Options, method: Method, is_shown: bool
 ) -> tuple[PenalizedModel, Source]:
     """The record, and its rows. The method's folds are settled on this source.
 
@@ -59,7 +69,7 @@ def refit_penalized(
     bound: BoundFormula, options: Options, method: Method, source: Source
 ) -> list[Model]:
     """The whole method on other raw rows, as a `Procedure` repeats it."""
-    model, _ = fit_penalized(source, bound, options, method, is_shown=False)
+    model, _ = _fit_penalized(source, bound, options, method, is_shown=False)
     return [model.as_model()]
 
 

@@ -11,6 +11,7 @@ from pdreg.errors import PdregError, brief
 from pdreg.formula.parse import Formula
 from pdreg.model import Options
 from pdreg.model_selection.folds import FoldOptions
+from pdreg.rows import Source
 
 DEFAULT_FOLDS = 10
 
@@ -23,20 +24,27 @@ class Method(NamedTuple):
     has_default_folds: bool  # so they may be fewer, where the rows or groups are
 
     @property
-    def columns(self) -> list[str]:
-        """Those of the frame that make the folds, once they are settled."""
-        per_row = (self.folds.groups, self.folds.stratify, self.folds.folds)
-        return [name for name in per_row if isinstance(name, str)]
-
-    @property
     def chooses(self) -> bool:
         return self.penalties is None or len(self.penalties) > 1
 
+    def settled(self, source: Source, fit: Options) -> tuple[Source, "Method"]:
+        """With its folds checked, and with the source holding any that were given by row."""
+        folds = self.folds
+        if self.has_default_folds:
+            is_grouped = folds.groups is not False and (
+                folds.groups is not None or fit.estimator.cluster_column is not None
+            )
+            asks_for_folds = folds.repeats != 1 or folds.stratify is not None
+            has_closed_form = not (self.l1_ratio or is_grouped or asks_for_folds or fit.time)
+            folds = replace(folds, k="loo" if has_closed_form else DEFAULT_FOLDS)
+        source, folds = folds.settled(source, fit)
+        return source, self._replace(folds=folds)
+
 
 def method_of(
-    l1_ratio: object, penalty: object, one_se: object, k: object, folds: FoldOptions, fit: Options
+    l1_ratio: object, penalty: object, one_se: object, k: object, folds: FoldOptions
 ) -> Method:
-    """`k` replaces that of the folds. If it is None, ridge leaves one row out where it can."""
+    """`k` replaces that of the folds. If it is None, `settled` chooses it."""
     if (
         isinstance(l1_ratio, bool)
         or not isinstance(l1_ratio, Real)
@@ -47,15 +55,9 @@ def method_of(
         )
     if not isinstance(one_se, bool | np.bool_):
         raise PdregError(f"one_se must be True or False, not {brief(one_se)}.")
-    is_default = k is None
-    if is_default:
-        asks_for_folds = folds.repeats != 1 or folds.stratify is not None
-        keeps_rows_together = fit.time is not None or not (
-            folds.groups is None or folds.groups is False
-        )
-        k = DEFAULT_FOLDS if l1_ratio or asks_for_folds or keeps_rows_together else "loo"
-    folds = replace(folds, k=k)  # type: ignore[arg-type]
-    return Method(float(l1_ratio), _penalties(penalty), bool(one_se), folds, is_default)
+    if k is not None:
+        folds = replace(folds, k=k)  # type: ignore[arg-type]
+    return Method(float(l1_ratio), _penalties(penalty), bool(one_se), folds, k is None)
 
 
 def _penalties(penalty: object) -> Floats | None:

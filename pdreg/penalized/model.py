@@ -6,8 +6,10 @@ from typing import NamedTuple, cast
 
 from pdreg.arrays import Floats
 from pdreg.formula.design import Design
+from pdreg.formula.response_scale import Smearing
 from pdreg.linalg import PenalizedSolution
 from pdreg.model import Model, Options
+from pdreg.sample import Sample
 
 
 class Path(NamedTuple):
@@ -40,6 +42,7 @@ class PenalizedModel:
     choice: Choice
     n_dropped: int
     gaps: Mapping[str, int]  # how many rows lacked each column
+    smearing: Smearing | None = None  # as a `Model`'s
 
     @property
     def penalty(self) -> float:
@@ -52,3 +55,8 @@ class PenalizedModel:
     def as_model(self) -> Model:
         """For code that predicts or scores. It has no covariance, leverage or whitening."""
         return cast(Model, self)
+
+
+def record_of(sample: Sample) -> PenalizedModel:
+    """The way back from `as_model`."""
+    return cast(PenalizedModel, sample.model)

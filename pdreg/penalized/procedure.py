@@ -4,20 +4,23 @@ Its held-out rows then play no part in that choice. The least error on the path 
 property, and flatters the fit.
 """
 
+from collections.abc import Callable
 from functools import partial
-from typing import cast
 
 import numpy as np
 
-from pdreg.arrays import Floats, Ints
+from pdreg.arrays import Ints
 from pdreg.fitting import BoundFormula
 from pdreg.linalg import Problem
+from pdreg.model import Options
 from pdreg.model_selection.procedure import Procedure
-from pdreg.model_selection.trained import OwnColumns, Trained
+from pdreg.model_selection.recipes import Entry, Recipe, fit_folds_of
 from pdreg.model_selection.validation import ValidationTarget
-from pdreg.penalized.fitting import refit_penalized
+from pdreg.penalized.fitting import penalized_sample, refit_penalized
 from pdreg.penalized.method import Method
-from pdreg.penalized.model import PenalizedModel
+from pdreg.penalized.model import PenalizedModel, record_of
+from pdreg.penalized.warnings import penalized_warnings
+from pdreg.rows import Source
 from pdreg.sample import Sample
 
 
@@ -35,7 +38,7 @@ def _every_column(training: Problem, is_recoded: bool) -> list[Ints]:
 class PenalizedTarget(ValidationTarget):
     @classmethod
     def of_method(cls, sample: Sample, method: Method) -> "PenalizedTarget":
-        model = cast(PenalizedModel, sample.model)
+        model = record_of(sample)
         design = model.design
         procedure = procedure_of(model, method)
         return cls(procedure, [sample], sample.source(), [design], design.coding.names)
@@ -45,12 +48,26 @@ class PenalizedTarget(ValidationTarget):
 
     @property
     def method_name(self) -> str:
-        return cast(PenalizedModel, self.model).name
+        return record_of(self.samples[0]).name
 
-    def coefficients(self, trained: Trained) -> Floats:
-        """NaN for a column that the fold's fit does not have."""
-        found = {}
-        if isinstance(trained, OwnColumns):
-            (model,) = trained.models
-            found = dict(zip(model.design.coding.names, model.solution.coef, strict=True))
-        return np.array([found.get(name, np.nan) for name in self.names])
+
+def penalized_recipe(
+    model: PenalizedModel, method: Method, as_result: Callable[[Sample, Method], object]
+) -> Recipe:
+    """For `compare`."""
+    bound = BoundFormula.of(model.design)
+    asked = method._replace(folds=method.folds.for_other_rows())
+
+    def run(source: Source, options: Options) -> Entry:
+        sample, settled = penalized_sample(source, bound, options, asked)
+        own = record_of(sample)
+        return Entry(
+            result=as_result(sample, settled),
+            design=own.design,
+            df_model=float(own.path.df[own.choice.place]),
+            residuals=own.solution.residuals,
+            fit_folds=partial(fit_folds_of, procedure_of(own, settled)),
+            warnings=penalized_warnings(own),
+        )
+
+    return Recipe(bound, model.options, run, model.name, asked.folds.columns)

@@ -10,14 +10,17 @@ from pdreg.display.penalized import penalized_report
 from pdreg.display.plots import path as path_plots
 from pdreg.display.report import Report
 from pdreg.errors import PdregError, quiet, warn
+from pdreg.formula.response_scale import ResponseScale
 from pdreg.inference import holdout, prediction
+from pdreg.inference.original import WayBack
 from pdreg.model import Model
 from pdreg.model_selection.folds import FoldOptions
+from pdreg.model_selection.recipes import Recipe
 from pdreg.model_selection.validation import ValidationTarget, cross_validate
-from pdreg.options import PerRow, RandomState, Unseen, UnseenInFolds, check_choice
+from pdreg.options import PerRow, RandomState, Scale, Unseen, UnseenInFolds, check_choice
 from pdreg.penalized.method import Method
-from pdreg.penalized.model import PenalizedModel
-from pdreg.penalized.procedure import PenalizedTarget
+from pdreg.penalized.model import PenalizedModel, record_of
+from pdreg.penalized.procedure import PenalizedTarget, penalized_recipe
 from pdreg.results.base import Summary
 from pdreg.results.fit import NewData
 from pdreg.results.saving import NEEDS_ROWS, Saving
@@ -170,15 +173,19 @@ class PenalizedFit(Saving):
         return Summary(self._report())
 
     @quiet
-    def predict(self, new: NewData, *, unseen: Unseen = "raise") -> "pd.Series[float]":
+    def predict(
+        self, new: NewData, *, unseen: Unseen = "raise", scale: Scale = "model"
+    ) -> "pd.Series[float]":
         """Predictions on `new`'s index, NaN where a predictor is missing.
 
         Parameters
         ----------
-        new, unseen
+        new, unseen, scale
             As for `Fit.predict`.
         """
-        return prediction.predict(self._for_new_rows(), new_source(new), unseen)
+        back = self._way_back(scale)
+        predicted = prediction.predict(self._for_new_rows(), new_source(new), unseen)
+        return predicted if back is None else back.predictions(predicted)
 
     @quiet
     def evaluate(
@@ -188,15 +195,17 @@ class PenalizedFit(Saving):
         weights: PerRow = None,
         frequency: PerRow = None,
         unseen: Unseen = "raise",
+        scale: Scale = "model",
     ) -> "pd.Series[float]":
         """Accuracy on a second data set. With no intervals, its `coverage` is NaN.
 
         Parameters
         ----------
-        new, weights, frequency, unseen
+        new, weights, frequency, unseen, scale
             As for `Fit.evaluate`.
         """
-        return holdout.evaluate(self._for_new_rows(), new_source(new), weights, frequency, unseen)
+        model, back = self._for_new_rows(), self._way_back(scale)
+        return holdout.evaluate(model, new_source(new), weights, frequency, unseen, back)
 
     @quiet
     def cv(
@@ -211,12 +220,13 @@ class PenalizedFit(Saving):
         time: PerRow = None,
         gap: int = 0,
         unseen: UnseenInFolds = "mean",
+        scale: Scale = "model",
     ) -> CrossValidation:
         """Cross-validate the whole method: each fold chooses its own penalty from the other rows.
 
         Parameters
         ----------
-        k, repeats, random_state, stratify, folds, time, gap, unseen
+        k, repeats, random_state, stratify, folds, time, gap, unseen, scale
             As for `Fit.cv`.
         groups
             Rows of one group stay in one fold. By default the fit's; `False` splits rows.
@@ -225,7 +235,7 @@ class PenalizedFit(Saving):
         if groups is None and folds is None and (time is None or time is False):
             groups = self._with_rows()[1].folds.groups
         options = FoldOptions(k, repeats, random_state, groups, stratify, folds, unseen, time, gap)
-        validation = cross_validate(target, options)
+        validation = cross_validate(target, options, ResponseScale.asked(self._model.design, scale))
         warn(*validation.warnings)
         return CrossValidation(validation)
 
@@ -235,15 +245,16 @@ class PenalizedFit(Saving):
         groups: PerRow = None,
         time: Literal[False] | None = None,
         unseen: UnseenInFolds = "mean",
+        scale: Scale = "model",
     ) -> CrossValidation:
         """`cv("loo")`, which repeats the whole method for every row, or every group.
 
         Parameters
         ----------
-        groups, time, unseen
+        groups, time, unseen, scale
             As for `Fit.loo`.
         """
-        return self.cv("loo", groups=groups, time=time, unseen=unseen)
+        return self.cv("loo", groups=groups, time=time, unseen=unseen, scale=scale)
 
     @quiet
     def plot(self, kind: Literal["path", "coef"] = "path", *, ax: Any = None) -> "Axes":
@@ -287,6 +298,15 @@ class PenalizedFit(Saving):
             self._rows.require_rowwise("to predict")
         return self._model.as_model()
 
+    def _way_back(self, scale: str) -> WayBack | None:
+        undone = ResponseScale.asked(self._model.design, scale)
+        if undone is None:
+            return None
+        return WayBack(undone, self._model.smearing or self._with_rows()[0].smearing(undone))
+
+    def _recipe(self) -> Recipe:
+        return penalized_recipe(self._model, self._with_rows()[1], penalized_fit)
+
     def _target(self) -> ValidationTarget:
         return PenalizedTarget.of_method(*self._with_rows())
 
@@ -300,3 +320,7 @@ class PenalizedFit(Saving):
 
     def _report(self) -> Report:
         return penalized_report(self._model)
+
+
+def penalized_fit(sample: Sample, method: Method) -> PenalizedFit:
+    return PenalizedFit(record_of(sample), sample, method)

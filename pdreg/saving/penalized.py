@@ -8,7 +8,7 @@ from pdreg.penalized.model import Choice, Path, PenalizedModel
 from pdreg.saving.covariance import options_facts, read_options
 from pdreg.saving.design import design_facts, read_design
 from pdreg.saving.fields import Facts, Fields, spelled
-from pdreg.saving.model import dropped_facts, read_dropped
+from pdreg.saving.model import dropped_facts, read_dropped, read_smearing, smearing_facts
 
 _SCORES = ("df", "r2", "cv_mse", "cv_mse_se")
 
@@ -19,6 +19,7 @@ def penalized_facts(model: PenalizedModel) -> Facts:
         **design_facts(model.design, code_every_level),
         "options": options_facts(model.options),
         **dropped_facts(model.n_dropped, model.gaps),
+        "smearing": smearing_facts(model.smearing),
         "solution": _solution_facts(model.solution),
         "path": {
             "penalties": spelled(path.penalties),
@@ -51,7 +52,9 @@ def read_penalized(fields: Fields, env: Env) -> PenalizedModel:
     layout, df = design.coding.layout, path.df[choice.place]
     solution = _read_solution(fields.part("solution"), layout, df)
     options = read_options(fields.part("options"))
-    return PenalizedModel(design, options, solution, path, choice, *read_dropped(fields))
+    return PenalizedModel(
+        design, options, solution, path, choice, *read_dropped(fields), read_smearing(fields)
+    )
 
 
 def _read_path(fields: Fields, columns: int) -> Path:

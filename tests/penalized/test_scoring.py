@@ -92,6 +92,7 @@ FORMULAS = [
     "y ~ x + z + g",
     "y ~ x * r + s + g:r",
     "y ~ poly(x, 3) + bs(z, df=4) + r",
+    "y ~ impute(x) + cut(z, 3) + lump(r, min_count=3) + ns(v, df=3)",
     "y ~ x + C(c):g + r",  # wide
     "I(x - z) ~ x + z",  # its errors cancel in the summaries
 ]
@@ -148,7 +149,7 @@ def test_a_frequency_is_the_rows_repeated(rare, method, formula):
 
 
 @pytest.mark.parametrize("method", [pdreg.ridge, pdreg.lasso])
-@pytest.mark.parametrize("formula", ["y ~ x + r", "y ~ poly(x, 2) + g"])
+@pytest.mark.parametrize("formula", ["y ~ x + r", "y ~ center(x)"])
 def test_dask_gives_the_same_fit(rare, method, formula):
     rare = rare.assign(x=rare.x.mask(rare.index == 8))
     options = {"penalty": PENALTIES, "weights": "w"} | ({"k": 2} if method is pdreg.lasso else {})
