@@ -27,6 +27,14 @@ class UnknownColumnError(PdregError):
     column: str | None = None
 
 
+class TooManyFoldsError(PdregError):
+    """There are more folds than the rows, groups or times allow."""
+
+    def __init__(self, message: str, most: int = 0) -> None:
+        super().__init__(message)
+        self.most = most
+
+
 class RowsError(PdregError):
     """Something is wrong in some rows. Those of two partitions merge."""
 

@@ -21,7 +21,13 @@ CELLS = [
     for call in re.findall("`(.+?)`", calls)
     for setting, outcome in zip(HEADINGS[1:], outcomes, strict=True)
 ]
-NAMED = {"frequency": "frequency=", "clusters": "cluster=", "by": "by", "Dask": "Dask"}
+NAMED = {
+    "frequency": "frequency=",
+    "clusters": "cluster=",
+    "by": "by",
+    "absorbed": "absorb",
+    "Dask": "Dask",
+}
 OPTIONS = {
     "weights": {"weights": "w"},
     "frequency": {"frequency": "copies"},
@@ -52,9 +58,9 @@ def gives_values(call, names):
 def test_cell(call, setting, outcome):
     names = names_for(setting)
     if outcome == "no":
-        with pytest.raises(
-            TypeError if setting == "by" else pdreg.PdregError, match=NAMED[setting]
-        ):
+        is_penalized = re.search("ridge|lasso", call)
+        lacks_option = setting == "by" or (setting == "clusters" and is_penalized)
+        with pytest.raises(TypeError if lacks_option else pdreg.PdregError, match=NAMED[setting]):
             gives_values(call, names)
         return
     if outcome == "by key":

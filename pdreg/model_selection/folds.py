@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pdreg.arrays import Ints
-from pdreg.errors import PdregError, counted
+from pdreg.errors import PdregError, TooManyFoldsError, counted
 from pdreg.model import Options
 from pdreg.model_selection.copies import written_out
 from pdreg.model_selection.forward import FOLD, forward_folds, up_to_stage
@@ -48,12 +48,6 @@ _GIVEN = role("folds")
 _SHUFFLED_TOGETHER = 65_536
 # As the manual states: floats with more values than this are stratified by decile.
 _MOST_NUMERIC_STRATA = 20
-
-
-class TooFewError(PdregError):
-    """There are more folds than rows, or than groups."""
-
-    units: int  # how many of those there are
 
 
 @dataclass(frozen=True)
@@ -297,9 +291,8 @@ def _check_enough(k: int, units: int, is_grouped: bool) -> None:
         if is_grouped:
             fix += ", or split rows with groups=False"
         noun = "groups" if is_grouped else "rows"
-        error = TooFewError(f"{k} folds need at least {k} {noun}, and there are {units}. {fix}.")
-        error.units = units
-        raise error
+        message = f"{k} folds need at least {k} {noun}, and there are {units}. {fix}."
+        raise TooManyFoldsError(message, units)
 
 
 def _described(options: FoldOptions, groups: int) -> str:

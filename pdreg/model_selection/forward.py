@@ -15,7 +15,7 @@ from functools import partial
 import numpy as np
 
 from pdreg.arrays import Array, Ints
-from pdreg.errors import PdregError, counted
+from pdreg.errors import PdregError, TooManyFoldsError, counted
 from pdreg.rows import Rows, Source, role
 from pdreg.sources.timeline import (
     count_before,
@@ -35,9 +35,10 @@ def forward_folds(source: Source, time: str, k: int, gap: int) -> tuple[Source, 
     times, nobs, is_regular = timeline_of(source, time)
     if len(times) <= k:
         fewer = f"Use k={len(times) - 1} or fewer, or shuffle" if len(times) > 2 else "Shuffle"
-        raise PdregError(
+        raise TooManyFoldsError(
             f"{k} folds that run forward need at least {k + 1} distinct times, and there are "
-            f"{len(times)}. {fewer} with time=False."
+            f"{len(times)}. {fewer} with time=False.",
+            len(times) - 1,
         )
     places = np.arange(len(times))
     starts = np.array([run[0] for run in np.array_split(places, k + 1)[1:]])

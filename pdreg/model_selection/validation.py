@@ -111,7 +111,7 @@ def fold_warnings(found: Tally, folds: Folds, unseen: str) -> list[str]:
         return []
     cause = "a level is absent there, or the row alone decides a coefficient"
     if found.unseen < found.unscored or unseen == "mean":
-        cause = "those rows are too few or too alike for a transform or a contrast"
+        cause = "those rows are too few or too alike for a transform, a contrast or a penalty"
     sentences = [
         f"{counted(int(found.unscored), 'row')} could not be predicted from the other folds "
         f"({cause}). The scores cover the other {found.scored:,}."

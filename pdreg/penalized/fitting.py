@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from pdreg.arrays import positive
-from pdreg.errors import PdregError
+from pdreg.errors import PdregError, TooManyFoldsError
 from pdreg.fitting import BoundFormula
 from pdreg.linalg import PenalizedSolution, check_no_underflow, ridge_df, with_threads_for
 from pdreg.model import Model, Options
-from pdreg.model_selection.folds import Folds, TooFewError, make_folds
+from pdreg.model_selection.folds import Folds, make_folds
 from pdreg.penalized.choosing import chosen_place, scored_path
 from pdreg.penalized.method import Method
 from pdreg.penalized.model import Choice, Path, PenalizedModel
@@ -96,7 +96,7 @@ def _folds(columns: Columns, method: Method) -> Folds:
     make = partial(make_folds, columns.data.source, response=response)
     try:
         return make(method.folds)
-    except TooFewError as error:
-        if not method.has_default_folds or error.units < 2:
+    except TooManyFoldsError as error:
+        if not method.has_default_folds or error.most < 2:
             raise
-        return make(replace(method.folds, k=error.units))
+        return make(replace(method.folds, k=error.most))

@@ -21,7 +21,7 @@ class Method(NamedTuple):
     penalties: Floats | None  # falling; None for the default path
     one_se: bool
     folds: FoldOptions  # by which the penalty is chosen
-    has_default_folds: bool  # so they may be fewer, where the rows or groups are
+    has_default_folds: bool  # so they may be fewer, where the rows, groups or times are
 
     @property
     def chooses(self) -> bool:

@@ -38,6 +38,7 @@ def test_a_list_is_not_extended_and_may_be_in_any_order():
 def test_the_default_folds_are_fewer_where_rows_or_groups_are(df):
     close(df.iloc[:7].reg.lasso("y ~ x").path, df.iloc[:7].reg.lasso("y ~ x", k=7).path)
     assert "3 groups kept whole" in " ".join(repr(df.reg.ridge("y ~ x", groups="g")).split())
+    close(df.reg.ridge("y ~ z", time="w").path, df.reg.ridge("y ~ z", time="w", k=3).path)
     with refuses("20 folds need"):
         df.reg.lasso("y ~ x", k=20)
 
