@@ -31,6 +31,7 @@ nav:
   - Panels and event studies: panels.md
   - Time and lags: time.md
   - Choosing models: choosing.md
+  - Next week's predictions: next-week.md
   - Interpreting a model: interpreting.md
   - Plots and displays: plots.md
   - Tables for papers: reporting.md
@@ -40,6 +41,7 @@ nav:
   - From statsmodels, scikit-learn or R: switching.md
   - Where results differ: differences.md
   - Numerics and limits: numerics.md
+  - The saved format: saved-format.md
   - Performance: performance.md
   - Architecture and contributing: architecture.md
   - API reference: reference.md

@@ -27,7 +27,7 @@ comparison.best().save("prices.json")
 listed.to_csv("listed.csv", index=False)
 score = """
 import pandas as pd, pdreg
-prices = pdreg.load("prices.json").predict(pd.read_csv("listed.csv"), scale="original", unseen="mean")
-print(prices.head().round(-2))
+model, new = pdreg.load("prices.json"), pd.read_csv("listed.csv")
+print(model.predict(new, scale="original", unseen="mean").head().round(-2))
 """
 subprocess.run([sys.executable, "-c", score], check=True)

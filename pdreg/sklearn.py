@@ -86,6 +86,8 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             if "weights" in options:
                 raise PdregError("Give sample_weight or the option 'weights', and not both.")
             options["weights"] = _as_column(sample_weight, len(frame), "sample_weight")
+            if not np.any(options["weights"]):
+                raise PdregError("Every sample weight is zero. Give some rows a positive one.")
         if self.penalty is not None:
             if method not in ("ridge", "lasso"):
                 raise PdregError("penalty= needs method='ridge' or method='lasso'.")

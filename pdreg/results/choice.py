@@ -124,7 +124,7 @@ class Selection(Fit):
         return search_recipe(BoundFormula.of(candidates), self._model.options, wanted)
 
     def _facts(self) -> Facts:
-        search = search_facts(self._search, self._rows and self._rows.source())
+        search = search_facts(self._search, None if self._rows is None else self._source())
         return {**super()._facts(), "kind": "selection", **search}
 
     def _draw(self, kind: str, options: PlotOptions, ax: Any) -> Any:
