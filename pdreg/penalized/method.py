@@ -1,4 +1,4 @@
-"""What the user asked of a penalised fit, checked: all that is needed to repeat it on other rows."""
+"""What the user asked of a penalised fit, checked: enough to repeat it on other rows."""
 
 from dataclasses import replace
 from numbers import Real
@@ -21,6 +21,12 @@ class Method(NamedTuple):
     one_se: bool
     folds: FoldOptions  # by which the penalty is chosen
     has_default_folds: bool  # so they may be fewer, where the rows or groups are
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of the frame that make the folds, once they are settled."""
+        per_row = (self.folds.groups, self.folds.stratify, self.folds.folds)
+        return [name for name in per_row if isinstance(name, str)]
 
     @property
     def chooses(self) -> bool:

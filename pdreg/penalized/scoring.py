@@ -22,6 +22,7 @@ from pdreg.progress import Progress
 from pdreg.rows import ColumnKey, Rows
 
 _MOST_FOLDS_AT_ONCE = 128  # each holds a path of coefficients
+_ROWS_AT_ONCE = 20_000  # each has an error for every penalty
 
 
 class Scored(NamedTuple):
@@ -102,7 +103,7 @@ class ByFolds:
         mse = squares.sum(axis=0) / positive(weights.sum())
         spread = weights @ np.square(squares / weights[:, None] - mse) / positive(weights.sum())
         # Repeats score the same rows again, and so add no folds' worth of evidence.
-        folds = len(weights)
+        folds = float(len(weights))
         if self._folds.splits[0].tests_every_row:
             folds /= len(self._folds.splits)
         se = np.sqrt(spread / positive(folds - 1))
@@ -147,9 +148,6 @@ def _walked(
                     sums[place, 0] += weight
                     sums[place, 1:] += squares
     return sums
-
-
-_ROWS_AT_ONCE = 20_000  # each has an error for every penalty
 
 
 def _of_all_folds(kept: list[Training], folds: Folds) -> SufficientStats | None:
