@@ -63,9 +63,10 @@ def in_r(frame):
         return Measured(float(subprocess.check_output(command)))
 
 
-def lasso(make, against=("LassoCV", "R's glmnet")):
+def lasso(make, against=("LassoCV", "R's glmnet"), is_same_path=True):
     frame = make()
-    reach = 1e-2 if frame.shape[1] > len(frame) else 1e-3  # as pdreg's path and glmnet's
+    # On wide data, pdreg's path and glmnet's stop sooner than LassoCV's default does.
+    reach = 1e-2 if is_same_path and frame.shape[1] > len(frame) else 1e-3
     model = LassoCV(eps=reach, cv=KFold(10, shuffle=True, random_state=0))
     peers = {"LassoCV": lambda: model.fit(standardized(frame), frame.y).alpha_}
     if has_glmnet():
@@ -86,7 +87,8 @@ JOBS = [
     Job("lasso, Hitters", partial(lasso, hitters), 2, None),
     Job("lasso, Ames", partial(lasso, ames), 3, None),
     Job("lasso, 200,000 by 60", partial(lasso, tall), 15, None),
-    Job("lasso, 200 by 2,000", partial(lasso, wide, ["LassoCV"]), 5, None),
+    Job("lasso, 200 by 2,000, default paths", partial(lasso, wide, ["LassoCV"], False), 5, None),
+    Job("lasso, 200 by 2,000, same path", partial(lasso, wide, ["LassoCV"]), 5, None),
     Job("lasso, 200 by 2,000, beside glmnet", partial(lasso, wide, ["R's glmnet"]), 1, None),
     Job("ridge, Hitters", partial(ridge, hitters), 2),
     Job("ridge, Ames", partial(ridge, ames), 3),
