@@ -39,7 +39,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def _entry_point(function: Callable[P, T]) -> Callable[P, T]:
+def entry_point(function: Callable[P, T]) -> Callable[P, T]:
     """A quiet call, which knows an index level when it is taken for a column."""
 
     @functools.wraps(function)
@@ -90,7 +90,7 @@ def fit(
     missing: Missing = "drop",
     env: Env = None,
 ) -> GroupedFit: ...
-@_entry_point
+@entry_point
 def fit(
     data: pd.DataFrame,
     formula: str,
@@ -165,7 +165,7 @@ def fit(
     return GroupedFit(groups)
 
 
-@_entry_point
+@entry_point
 def compare(
     data: pd.DataFrame,
     formulas: Iterable[str | Repeatable] | Mapping[Any, str | Repeatable],
@@ -220,7 +220,7 @@ def compare(
     return Comparison(compared)
 
 
-@_entry_point
+@entry_point
 def select(
     data: pd.DataFrame,
     formula: str,
@@ -303,4 +303,4 @@ def select(
     model = selected.sample.model
     sentences = [sentence for sentence in fit_warnings(model) if sentence != NO_PREDICTORS]
     warn_of(model, [*sentences, *selected.warnings])
-    return Selection(selected)
+    return Selection._of(selected)

@@ -19,7 +19,7 @@ from pdreg.inference.undefined import dropped_rows, fit_warnings
 from pdreg.linalg import AbsorbedSolution, SumsOfSquares
 from pdreg.model import Model, Options
 from pdreg.model_selection.comparison import Compared, best_row
-from pdreg.model_selection.selection import Selected
+from pdreg.model_selection.selection import SearchRecord
 from pdreg.model_selection.validation import Validation
 from pdreg.options import described
 
@@ -68,11 +68,11 @@ def fit_report(model: Model, overall: Wald, tidy: Mapping[str, Floats]) -> Repor
     if model.design.coding.names:
         tables.insert(0, TextTable.of("Coefficients", coefficients, "tidy()", optional=2))
     return Report(
-        f"Linear regression: {_one_line(formula.text)}",
+        f"Linear regression: {one_line(formula.text)}",
         answer,
         details,
         [
-            *_data_notes(model),
+            *data_notes(model),
             *_covariance_notes(model.options),
             *_absorbed_notes(model),
             *model.covariance.notes,
@@ -136,9 +136,8 @@ def _sums_table(sums: SumsOfSquares) -> TextTable:
     return TextTable.of("Sums of squares", columns)
 
 
-def selection_report(fit: Report, selected: Selected) -> Report:
-    path, offered = selected.path, len(selected.target.designs[0].formula.terms)
-    chosen = selected.sample.model.design.formula.term_names
+def selection_report(fit: Report, selected: SearchRecord, chosen: tuple[str, ...]) -> Report:
+    path, offered = selected.path, selected.offered
     how = (
         f"Chosen by {_CRITERIA[selected.criterion]} with {_METHODS[selected.method]}: "
         f"{len(chosen)} of {counted(offered, 'term')}"
@@ -169,7 +168,7 @@ def selection_report(fit: Report, selected: Selected) -> Report:
 def validation_report(validation: Validation) -> Report:
     target = validation.target
     scores = {name: float(value) for name, value in validation.scores.of_first_model().items()}
-    notes = [*_data_notes(target.model, validation.column), *validation.notes, *validation.warnings]
+    notes = [*data_notes(target.model, validation.column), *validation.notes, *validation.warnings]
     if scores["r2"] < 0:
         against_training = fraction(scores["r2_train_mean"])
         verdict = "worse" if scores["r2_train_mean"] < 0 else "better"
@@ -177,9 +176,9 @@ def validation_report(validation: Validation) -> Report:
             f"The model predicts {verdict} than the mean of its training rows does: "
             f"against that, R² is {against_training} (r2_train_mean)."
         )
-    subject = _one_line(target.designs[0].formula.text)
+    subject = one_line(target.designs[0].formula.text)
     if target.procedure.is_search:
-        subject = f"the search in {subject}"
+        subject = f"the {target.method_name} in {subject}"
     held_out, in_sample = fraction(scores["r2"]), fraction(scores["train_r2"])
     scored = counted(int(scores["nobs"]), "row")
     columns = [
@@ -222,7 +221,7 @@ def comparison_report(compared: Compared) -> Report:
         answer,
         details,
         [
-            *_data_notes(compared, column),
+            *data_notes(compared, column),
             *_covariance_notes(compared.options),
             *compared.notes,
             *compared.warnings,
@@ -248,7 +247,7 @@ def groups_report(groups: Groups, glance: pd.DataFrame, coef: pd.DataFrame) -> R
     shown = glance[["nobs", "r2", "adj_r2", "rmse", "f_pvalue"]]
     by = ", ".join(groups.grouping.by)
     return Report(
-        f"Linear regression by {by}: {_one_line(groups.design.formula.text)}",
+        f"Linear regression by {by}: {one_line(groups.design.formula.text)}",
         answer,
         [counted(int(glance["nobs"].sum()), "row")],
         [*notes, *_covariance_notes(groups.options), *groups.warnings],
@@ -282,7 +281,7 @@ def bootstrap_report(formula: str, draws: int, noun: str, table: pd.DataFrame) -
     )
 
 
-def _data_notes(model: Model | Compared, column: str | None = None) -> list[str]:
+def data_notes(model: Model | Compared, column: str | None = None) -> list[str]:
     notes = [dropped_rows(model.n_dropped, model.gaps, model.options)] if model.n_dropped else []
     return [*notes, *_scale_notes(model.design, model.options, column)]
 
@@ -316,5 +315,5 @@ def _model_name(label: object) -> str:
     return printable(label) if isinstance(label, str) else f"model {printable(label)}"
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join(text.split())

@@ -11,7 +11,7 @@ its columns follow from a row's numbers and codes:
 
 import functools
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
@@ -99,46 +99,53 @@ class Coding:
 
 def code(formula: Formula, encoder: Encoder, given_way: Collection[Spare] = ()) -> Coding:
     """`given_way` lists the stated references that are to have no columns."""
-    coding = _of_terms(formula, encoder.kinds, given_way)
+    coding = coded_by(Coder, formula, encoder.kinds, given_way)
     if not formula.absorbed:
         return coding
     absorbed = tuple(encoder.absorbed[term].factor for term in formula.absorbed)
     return replace(coding, absorbed=absorbed)
 
 
-def _of_terms(formula: Formula, kinds: Mapping[str, Kind], given_way: Collection[Spare]) -> Coding:
+def coded_by(
+    coder: "Callable[..., Coder]",
+    formula: Formula,
+    kinds: Mapping[str, Kind],
+    given_way: Collection[Spare],
+) -> Coding:
     in_order = tuple([kinds[key] for key in formula.expressions])
     factors = [kind for kind in in_order if isinstance(kind, Factor)]
     if any(factor.contrast is not None for factor in factors):
-        return _Coder(formula, in_order, given_way).coding()  # the user's object may have changed
-    coding = _cached(formula, in_order, repr([factor.levels for factor in factors]))
+        return coder(formula, in_order, given_way).coding()  # the user's object may have changed
+    coding = _cached(coder, formula, in_order, repr([factor.levels for factor in factors]))
     return coding if SHARE_LAYOUT.pays_at(coding.matrix_size) else coding.unshared()
 
 
 @functools.lru_cache(maxsize=CACHED_CODINGS)
-def _cached(formula: Formula, kinds: tuple[Kind, ...], spelling: str) -> Coding:
+def _cached(
+    coder: "Callable[..., Coder]", formula: Formula, kinds: tuple[Kind, ...], spelling: str
+) -> Coding:
     """A default coding, which holds only names and positions until its layout is used.
 
     `spelling` tells apart levels that are equal but named differently, as 1 and 1.0 are.
     """
-    return _Coder(formula, kinds).coding()
+    return coder(formula, kinds).coding()
 
 
 def with_sum_contrasts(kinds: Mapping[str, Kind]) -> dict[str, Kind]:
     """Sum-to-zero coding for every factor but those given as a matrix, which may span less."""
     recoded = dict(kinds)
     for key, kind in kinds.items():
-        if isinstance(kind, Factor) and len(kind.levels) > 1 and _spans_all_levels(kind):
+        if isinstance(kind, Factor) and len(kind.levels) > 1 and spans_all_levels(kind):
             recoded[key] = kind._replace(contrast=patsy.Sum)
     return recoded
 
 
-def _spans_all_levels(factor: Factor) -> bool:
+def spans_all_levels(factor: Factor) -> bool:
     shape = np.asarray(getattr(factor.contrast, "matrix", factor.contrast)).shape
     return len(shape) != 2 or shape[1] >= len(factor.levels) - 1
 
 
-class _Coder:
+class Coder:
     """Adds the columns of one subterm after another."""
 
     def __init__(

@@ -19,8 +19,26 @@ from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cl
 from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_in
 from pdreg.linalg.moving import MovingProducts, moving_products
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
+from pdreg.linalg.penalized.paths import Paths, with_threads_for
+from pdreg.linalg.penalized.ridge import leave_one_out_sums, ridge_df
+from pdreg.linalg.penalized.solution import PenalizedSolution, predictor_of
+from pdreg.linalg.penalized.standardized import (
+    Standardized,
+    check_no_underflow,
+    rows_as_root,
+    shifted_by_constants,
+)
+from pdreg.linalg.penalized.tuning import FROM_THE_ROWS
 from pdreg.linalg.predictor import LinearPredictor, errors_by_label
 from pdreg.linalg.problem import Problem
+from pdreg.linalg.recorded import (
+    Recorded,
+    RecordedEffects,
+    RecordedPairs,
+    record_of,
+    restored,
+    shifted_by,
+)
 from pdreg.linalg.scores import ClusterScores
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import FittedBatch, Solution
@@ -33,6 +51,7 @@ from pdreg.linalg.walk import map_runs
 from pdreg.linalg.whitening import WhitenedProducts, Whitening
 
 __all__ = [
+    "FROM_THE_ROWS",
     "AbsorbedSolution",
     "Batch",
     "ClusterScores",
@@ -44,15 +63,22 @@ __all__ = [
     "LevelCounts",
     "LinearPredictor",
     "MovingProducts",
+    "Paths",
+    "PenalizedSolution",
     "Problem",
+    "Recorded",
+    "RecordedEffects",
+    "RecordedPairs",
     "ShiftedLayout",
     "Solution",
     "Stack",
+    "Standardized",
     "SufficientStats",
     "SumsOfSquares",
     "UnitScaled",
     "WhitenedProducts",
     "Whitening",
+    "check_no_underflow",
     "cholesky",
     "column_sums",
     "columns_of_new_references",
@@ -62,17 +88,26 @@ __all__ = [
     "factors_in",
     "for_each_stack",
     "inverse_root",
+    "leave_one_out_sums",
     "leverage_by_cluster",
     "map_runs",
     "moving_products",
     "of_differences",
     "of_means",
+    "predictor_of",
     "products_by_cluster",
     "qr_triangle",
+    "record_of",
     "resampled_stats",
+    "restored",
+    "ridge_df",
     "row_products",
+    "rows_as_root",
+    "shifted_by",
+    "shifted_by_constants",
     "solve_stack",
     "square_root",
     "stats_by_label",
     "window_rows",
+    "with_threads_for",
 ]

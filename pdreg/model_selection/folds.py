@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from pdreg.arrays import Ints
-from pdreg.errors import PdregError, counted
+from pdreg.errors import PdregError, TooManyFoldsError, counted
 from pdreg.model import Options
 from pdreg.model_selection.copies import written_out
 from pdreg.model_selection.forward import FOLD, forward_folds, up_to_stage
@@ -291,7 +291,8 @@ def _check_enough(k: int, units: int, is_grouped: bool) -> None:
         if is_grouped:
             fix += ", or split rows with groups=False"
         noun = "groups" if is_grouped else "rows"
-        raise PdregError(f"{k} folds need at least {k} {noun}, and there are {units}. {fix}.")
+        message = f"{k} folds need at least {k} {noun}, and there are {units}. {fix}."
+        raise TooManyFoldsError(message, units)
 
 
 def _described(options: FoldOptions, groups: int) -> str:

@@ -19,6 +19,7 @@ from pdreg.inference.influence import augmented, influence
 from pdreg.inference.nesting import f_test_between
 from pdreg.inference.undefined import fit_warnings, warn_of
 from pdreg.interpretation.standardized import standardized
+from pdreg.model import Model
 from pdreg.model_selection.bootstrap import bootstrap
 from pdreg.model_selection.folds import FoldOptions
 from pdreg.model_selection.learning import learning_curve
@@ -40,15 +41,18 @@ from pdreg.options import (
 from pdreg.results.maketables import MaketablesPlugin
 from pdreg.results.plotting import FitPlots
 from pdreg.results.resampling import Bootstrap, LearningCurve
+from pdreg.results.saving import Saving
 from pdreg.results.validation import CrossValidation
 from pdreg.row_options import UNCHANGED, GivenOptions, Unchanged, with_changed_options
 from pdreg.sample import Sample
+from pdreg.saving.fields import Facts
+from pdreg.saving.model import model_facts
 from pdreg.sources.frame import labels, new_source, source_of
 
 NewData = pd.DataFrame | Mapping[str, object]
 
 
-class Fit(MaketablesPlugin, FitPlots):
+class Fit(Saving, MaketablesPlugin, FitPlots):
     """A linear regression, as `df.reg.fit(formula)` returns it.
 
     Print it for a summary. `tidy`, `glance` and `augment` give tables by coefficient, by model
@@ -423,8 +427,14 @@ class Fit(MaketablesPlugin, FitPlots):
     def _recipe(self) -> Recipe:
         return fit_recipe(BoundFormula.of(self._model.design), self._model.options)
 
+    def _parted_model(self) -> Model:
+        return self._model if self._rows is None else self._rows.parted_model()
+
+    def _facts(self) -> Facts:
+        return {"kind": "least squares", **model_facts(self._parted_model())}
+
     def _without_rows(self) -> "Fit":
-        return Fit(self._sample.parted_model(), None)
+        return Fit(self._parted_model(), None)
 
 
 def warned_fit(sample: Sample) -> Fit:
