@@ -41,7 +41,7 @@ def test_page(page):
 
 
 def test_the_reference_has_every_public_name():
-    listed = re.findall(r"::: pdreg\.(\w+)", (ROOT / "docs/reference.md").read_text("utf-8"))
+    listed = re.findall(r"::: pdreg\.(\w+)\n", (ROOT / "docs/reference.md").read_text("utf-8"))
     assert sorted(listed) == sorted(pdreg.__all__)
 
 

@@ -49,8 +49,8 @@ def gives_values(call, names):
 
 
 @pytest.mark.parametrize(("call", "setting", "outcome"), CELLS)
-def test_cell(call, setting, outcome):
-    names = names_for(setting)
+def test_cell(call, setting, outcome, tmp_path):
+    names = names_for(setting) | {"path": tmp_path / "fit.json"}
     if outcome == "no":
         with pytest.raises(
             TypeError if setting == "by" else pdreg.PdregError, match=NAMED[setting]

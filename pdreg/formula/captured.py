@@ -38,9 +38,9 @@ def check_holds_no_rows(
 def _refusal(variable: Variable, name: str, holder: str) -> PdregError:
     route = "" if holder == name else f", by way of {name!r}"
     return PdregError(
-        f"This result cannot be pickled: {variable.expression.name} uses the variable {holder!r}"
-        f"{route}. That holds the data's rows, so the pickle would too. Compute what is needed "
-        "from it beforehand, as in middle = df.x.median(), use that, and fit again."
+        f"This result cannot be pickled or saved: {variable.expression.name} uses the variable "
+        f"{holder!r}{route}. That holds the data's rows, so the copy would too. Compute what is "
+        "needed from it beforehand, as in middle = df.x.median(), use that, and fit again."
     )
 
 

@@ -13,7 +13,7 @@ from pdreg.saving import whole
 from pdreg.saving.fields import Fields
 from pdreg.saving.file import FilePath
 from pdreg.saving.model import read_model
-from pdreg.saving.penalized import read_penalized
+from pdreg.saving.penalized import read_method, read_penalized
 from pdreg.saving.search import read_search
 
 
@@ -40,6 +40,7 @@ def load(path: FilePath, *, env: Env = None) -> Fit | PenalizedFit:
 def _read(env: Env, fields: Fields) -> Fit | PenalizedFit:
     kind = fields.choice("kind", ("least squares", "selection", "penalized"))
     if kind == "penalized":
-        return PenalizedFit(read_penalized(fields, env))
+        penalized = read_penalized(fields, env)
+        return PenalizedFit(penalized, None, read_method(fields, penalized))
     model = read_model(fields, env)
     return Selection(model, read_search(fields, env)) if kind == "selection" else Fit(model, None)

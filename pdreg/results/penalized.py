@@ -23,7 +23,7 @@ from pdreg.penalized.model import PenalizedModel, record_of
 from pdreg.penalized.procedure import PenalizedTarget, penalized_recipe
 from pdreg.results.base import Summary
 from pdreg.results.fit import NewData
-from pdreg.results.saving import NEEDS_ROWS, Saving
+from pdreg.results.saving import NEEDS_PROCEDURE, NEEDS_ROWS, Saving
 from pdreg.results.validation import CrossValidation
 from pdreg.rows import Rows
 from pdreg.sample import Sample
@@ -72,7 +72,7 @@ class PenalizedFit(Saving):
         self, model: PenalizedModel, sample: Sample | None = None, method: Method | None = None
     ) -> None:
         self._model = model
-        # A result without rows has neither: the method's folds may name them.
+        # A result without rows has no method either, if its folds were given by row.
         self._rows, self._method = sample, method
 
     @property
@@ -305,7 +305,9 @@ class PenalizedFit(Saving):
         return WayBack(undone, self._model.smearing or self._with_rows()[0].smearing(undone))
 
     def _recipe(self) -> Recipe:
-        return penalized_recipe(self._model, self._with_rows()[1], penalized_fit)
+        if self._method is None:
+            raise PdregError(NEEDS_PROCEDURE)
+        return penalized_recipe(self._model, self._method, penalized_fit)
 
     def _target(self) -> ValidationTarget:
         return PenalizedTarget.of_method(*self._with_rows())
@@ -316,7 +318,7 @@ class PenalizedFit(Saving):
         return PenalizedFit(self._model)
 
     def _facts(self) -> Facts:
-        return {"kind": "penalized", **penalized_facts(self._without_rows()._model)}
+        return {"kind": "penalized", **penalized_facts(self._without_rows()._model, self._method)}
 
     def _report(self) -> Report:
         return penalized_report(self._model)

@@ -4,16 +4,18 @@ from pdreg.formula.every_level import code_every_level
 from pdreg.linalg import PenalizedSolution, SumsOfSquares, predictor_of, shifted_by
 from pdreg.linalg.layout import Layout
 from pdreg.options import Env
+from pdreg.penalized.method import Method
 from pdreg.penalized.model import Choice, Path, PenalizedModel
 from pdreg.saving.covariance import options_facts, read_options
 from pdreg.saving.design import design_facts, read_design
 from pdreg.saving.fields import Facts, Fields, spelled
+from pdreg.saving.folds import can_be_saved, folds_facts, read_folds
 from pdreg.saving.model import dropped_facts, read_dropped, read_smearing, smearing_facts
 
 _SCORES = ("df", "r2", "cv_mse", "cv_mse_se")
 
 
-def penalized_facts(model: PenalizedModel) -> Facts:
+def penalized_facts(model: PenalizedModel, method: Method | None) -> Facts:
     path, choice = model.path, model.choice
     return {
         **design_facts(model.design, code_every_level),
@@ -33,6 +35,7 @@ def penalized_facts(model: PenalizedModel) -> Facts:
             "folds": choice.folds,
             "default_path": choice.is_default_path,
         },
+        "procedure": method and _method_facts(method),
     }
 
 
@@ -55,6 +58,21 @@ def read_penalized(fields: Fields, env: Env) -> PenalizedModel:
     return PenalizedModel(
         design, options, solution, path, choice, *read_dropped(fields), read_smearing(fields)
     )
+
+
+def _method_facts(method: Method) -> Facts | None:
+    if not can_be_saved(method.folds):
+        return None
+    return {"folds": folds_facts(method.folds), "default_folds": method.has_default_folds}
+
+
+def read_method(fields: Fields, model: PenalizedModel) -> Method | None:
+    if not fields.has("procedure"):
+        return None
+    part, choice = fields.part("procedure"), model.choice
+    penalties = None if choice.is_default_path else model.path.penalties
+    folds = read_folds(part.part("folds"))
+    return Method(choice.l1_ratio, penalties, choice.one_se, folds, part.flag("default_folds"))
 
 
 def _read_path(fields: Fields, columns: int) -> Path:

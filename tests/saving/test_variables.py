@@ -64,10 +64,11 @@ def test_what_could_not_be_loaded_is_refused_at_save(term, tmp_path):
 def test_other_refusals_at_save(tmp_path):
     colour = enum.Enum("Colour", "a b c")
     frame = FRAME.assign(colour=FRAME.g.map(colour.__getitem__))
-    env = {"own": patsy.stateful_transform(patsy.state.Center), "scaled": lambda x: x / frame.x[0]}
+    env = {"own": patsy.stateful_transform(patsy.state.Center), "all_z": FRAME.z}
     for term, message in [
         ("C(colour)", r"in C\(colour\), .* type Colour.*astype\(str\)"),
         ("own(x)", "stateful transform of your own"),
+        ("n.map(all_z)", "holds the data's rows"),
         ("I(x - x.mean())", "other rows"),
     ]:
         with pytest.raises(pdreg.PdregError, match=message):
