@@ -69,7 +69,7 @@ def test_a_stored_file_gives_its_stored_answers(name):
 
 
 if __name__ == "__main__":
-    ANSWERS.mkdir(exist_ok=True)
+    ANSWERS.mkdir(parents=True, exist_ok=True)
     if not (ANSWERS / "new.csv").exists():
         frame_of(12, seed=1).to_csv(ANSWERS / "new.csv", index=False)
     for name, make in FITS.items():
