@@ -12,7 +12,7 @@ import ast
 import numbers
 import operator
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,8 @@ from pdreg.formula.tokens import Token
 
 CONTRASTS = ("Treatment", "Sum", "Poly", "Helmert", "Diff", "ContrastMatrix")
 BUILTINS = {own.__name__: own for own in (abs, round, int, float, bool, str)}
+
+LONGEST_TEXT = 1_000  # characters, of a text that every row may get a copy of
 
 _NUMPY_CONSTANTS = ("pi", "e", "inf", "nan", "euler_gamma")
 _ELEMENTWISE = """abs absolute fabs sign sqrt cbrt square exp exp2 expm1 log log2 log10 log1p
@@ -40,15 +42,15 @@ _ZONE = re.compile(r"(?!dateutil)[\w+:-]+(/[\w+-]+){0,2}")  # pandas reads "date
 _LARGEST_INTEGER = 2**63  # numpy holds larger ones as objects, whose powers grow without end
 _MOST_DIGITS = 400  # float64 has no more, and rounding to far more takes hours
 
-# With text, these repeat or pad it.
+# With text, these join, repeat or pad it.
 _GROWING: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Add: operator.add,
     ast.Mult: operator.mul,
     ast.Mod: operator.mod,
     ast.Pow: operator.pow,
 }
 _ARITHMETIC: dict[type[ast.AST], Callable[..., Any]] = {
     **_GROWING,
-    ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
@@ -161,8 +163,12 @@ def check_trusted(
     columns: Mapping[str, bool],
     parameters: Mapping[str, object],
     from_env: Collection[str],
+    fills_labels: bool,
 ) -> None:
-    """`columns` says of each whether it holds numbers. The names `from_env` are the caller's."""
+    """`columns` says of each whether it holds numbers. The names `from_env` are the caller's.
+
+    `fills_labels` says that an `impute` in it has learned a label, and so may give text.
+    """
     words, quoted = [], {}
     for place, token in enumerate(tokens):
         words.append(token.text if token.column is None else f"_pdreg_quoted_{place}")
@@ -172,7 +178,7 @@ def check_trusted(
             raise UntrustedError(token.text)
     parsed = ast.parse(" ".join(words), mode="eval").body
     try:
-        _Judge({**columns, **quoted}, parameters, from_env).sort_of(parsed)
+        _Judge({**columns, **quoted}, parameters, from_env, fills_labels).sort_of(parsed)
     except UntrustedError as error:
         shown = re.sub(r"_pdreg_quoted_(\d+)", lambda found: tokens[int(found[1])].text, str(error))
         raise UntrustedError(shown) from None
@@ -183,6 +189,8 @@ def _sort_of_value(value: object) -> Sort:
         value = [own for _, own in value.items()]
     if isinstance(value, list | tuple | set | np.ndarray):
         return Sort("parameter", all(_sort_of_value(own).is_number for own in value))
+    if isinstance(value, str | bytes) and len(value) > LONGEST_TEXT:
+        raise UntrustedError(f"a text of {len(value):,} characters")
     is_number = isinstance(value, numbers.Real | np.bool_ | pd.Timestamp | pd.Timedelta)
     if isinstance(value, int) and abs(value) >= _LARGEST_INTEGER:
         is_number = False
@@ -197,9 +205,12 @@ class _Judge:
         columns: Mapping[str, bool],
         parameters: Mapping[str, object],
         from_env: Collection[str],
+        fills_labels: bool,
     ) -> None:
         self._columns = columns
         self._parameters = parameters
+        self._sorts = {name: _sort_of_value(value) for name, value in parameters.items()}
+        self._fills_labels = fills_labels
         self._from_env = from_env
 
     def sort_of(self, node: ast.expr) -> Sort:
@@ -217,7 +228,7 @@ class _Judge:
             case ast.List(items) | ast.Tuple(items) | ast.Set(items):
                 return self._literal(items)
             case ast.Dict(keys, values) if None not in keys:
-                return self._literal(filter(None, keys)) and self._literal(values)
+                return self._literal(list(filter(None, keys))) and self._literal(values)
             case ast.UnaryOp(sign, operand):
                 return self._operator(type(sign), [operand])
             case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
@@ -243,17 +254,20 @@ class _Judge:
         if name in self._columns:
             return Sort("column", self._columns[name])
         if name in self._parameters:
-            return _sort_of_value(self._parameters[name])
+            return self._sorts[name]
         if name in self._from_env:
             return Sort("parameter", True)
         if name in CONTRASTS or name in ("int", "float", "bool", "str"):
             return Sort("parameter", False, name)
         return None
 
-    def _literal(self, items: Iterable[ast.expr]) -> Sort | None:
+    def _literal(self, items: Sequence[ast.expr]) -> Sort | None:
         sorts = [self.sort_of(item) for item in items]
         if any(sort.is_per_row for sort in sorts):
             return None
+        for item, sort in zip(items, sorts, strict=True):
+            if sort.shape != "scalar" and not isinstance(item, ast.List | ast.Tuple):
+                return None  # a long list could be named over and over
         return Sort("parameter", all(sort.is_number for sort in sorts))
 
     def _is_position(self, node: ast.expr) -> bool:
@@ -301,6 +315,8 @@ class _Judge:
         letters += "".join(signature.keywords.get(keyword, "-") for keyword in by_keyword)
         if not all(map(_is_taken, letters, sorts)) or not _is_bounded(name, sorts, by_keyword):
             return None
+        if name == "impute" and self._fills_labels:
+            signature = signature._replace(gives="labels")
         return _result(name, signature, sorts)
 
     def _callee(self, node: ast.expr) -> tuple[str, list[ast.expr]]:

@@ -14,6 +14,7 @@ from pdreg.formula.pooling import Lump
 from pdreg.formula.splines import BSpline, CyclicCubic, NaturalCubic, NaturalSpline, Tensor
 from pdreg.formula.syntax import Call
 from pdreg.formula.transforms import Center, Poly, Standardize, StatefulTransform
+from pdreg.formula.trusted import LONGEST_TEXT
 from pdreg.formula.variable import Variable
 from pdreg.options import MAX_COLUMNS
 from pdreg.saving.fields import Facts, Fields, spelled
@@ -101,12 +102,14 @@ def _restore(transform: StatefulTransform, fields: Fields) -> None:
         case Impute():
             transform._number = fields.number("number")
             transform._label = read_value(fields.raw("label"))
+            fields.require(len(str(transform._label)) <= LONGEST_TEXT, "label", "short")
         case Lump():
             transform._kept = read_labels(fields, "kept")
             transform._has_pool = fields.flag("pooled")
         case Cut() | QuantileCut():
             transform._edges = fields.floats("edges", None)
             transform._labels = list(fields.texts("labels", len(transform._edges) + 1))
+            fields.require(max(map(len, transform._labels)) <= LONGEST_TEXT, "labels", "short")
         case Tensor():
             _restore_constraints(transform, fields)
 

@@ -1,7 +1,7 @@
 """A formula's variables: each one's text, the values that it names, and what it has learned."""
 
 import builtins
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import ModuleType
 
 import pandas as pd
@@ -14,7 +14,7 @@ from pdreg.formula.registry import BUILT_IN
 from pdreg.formula.stateful import UsersTransform
 from pdreg.formula.terms import TermReader
 from pdreg.formula.tokens import tokenize
-from pdreg.formula.trusted import BUILTINS, UntrustedError, check_trusted
+from pdreg.formula.trusted import BUILTINS, CONTRASTS, UntrustedError, check_trusted
 from pdreg.formula.variable import Scaling, Variable, bind_expression
 from pdreg.options import MAX_COLUMNS, Env
 from pdreg.saving.fields import Facts, Fields, spelled
@@ -49,10 +49,10 @@ class _Names(Environment):
 def variable_facts(variable: Variable, types: Mapping[str, ColumnType]) -> Facts:
     expression = variable.expression
     parameters, from_env = _outside_names(variable)
+    learned = learned_facts(variable)
     try:
-        _check(
-            expression.name, expression.column_names, types, _values_by_name(parameters), from_env
-        )
+        values = _values_by_name(parameters)
+        _check(expression.name, expression.column_names, types, values, from_env, learned)
     except UntrustedError as error:
         raise PdregError(
             f"This fit cannot be saved: {error} in {expression.name} is not among what a saved "
@@ -64,7 +64,7 @@ def variable_facts(variable: Variable, types: Mapping[str, ColumnType]) -> Facts
         "columns": expression.column_names,
         "parameters": parameters,
         "env": from_env,
-        "learned": learned_facts(variable),
+        "learned": learned,
         "standardized": scaling
         and {"means": spelled(scaling.means), "deviations": spelled(scaling.deviations)},
         "panel": panel
@@ -79,8 +79,10 @@ def read_variable(
     fields.require(all(name in types for name in columns), "columns", "among the file's columns")
     from_env = fields.texts("env")
     parameters = _values_by_name(fields.part("parameters").all())
+    fields.require(parameters.keys().isdisjoint(("np", *CONTRASTS)), "parameters", "free names")
+    learned = [part.all() for part in fields.parts("learned")]
     try:
-        _check(text, columns, types, parameters, from_env)
+        _check(text, columns, types, parameters, from_env, learned)
     except UntrustedError as error:
         raise UntrustedError(f"its formula has {brief(str(error))}, which is not allowed") from None
     expression = TermReader(text, columns, ()).expression(tokenize(text))
@@ -148,13 +150,15 @@ def _outside_names(variable: Variable) -> tuple[Facts, list[str]]:
 
 def _check(
     text: str,
-    columns: list[str] | tuple[str, ...],
+    columns: Sequence[str],
     types: Mapping[str, ColumnType],
     parameters: Mapping[str, object],
-    from_env: list[str] | tuple[str, ...],
+    from_env: Sequence[str],
+    learned: Sequence[Facts],
 ) -> None:
     are_numbers = {name: _holds_numbers(types[name]) for name in columns}
-    check_trusted(tokenize(text), are_numbers, parameters, from_env)
+    fills_labels = any(type(own.get("label")) not in (type(None), bool) for own in learned)
+    check_trusted(tokenize(text), are_numbers, parameters, from_env, fills_labels)
 
 
 def _holds_numbers(column: ColumnType) -> bool:

@@ -100,6 +100,8 @@ def test_other_refusals_at_save(tmp_path):
         "I(x + abs(9)**abs(9**9))",
         "I(x + (1 << 10**10))",
         "I(g * 10**9)",
+        "I(g + g)",
+        pytest.param(f"np.where(x > 0, '{'a' * 2000}', g)", id="long text"),
         "I(x.astype(str) * 10**9)",
         "I(np.where(x > 0, 'a', 'b') * 10**9)",
         "I(np.where(x > 0, 10**30, 2) ** 10**9)",
@@ -143,3 +145,35 @@ def test_an_edited_degree_stays_within_the_limit(tmp_path):
     facts["variables"][1]["parameters"]["k"] = 10**10
     with pytest.raises(pdreg.PdregError, match="past the limit"):
         pdreg.load(write_with_checksum(path, facts)).predict(FRAME)
+
+
+def test_an_edited_fill_cannot_make_text_to_repeat(tmp_path):
+    path = tmp_path / "fit.json"
+    FRAME.reg.fit("y ~ I(impute(gappy) * 10**9)").save(path)
+    facts = facts_in(path)
+    facts["variables"][1]["learned"][0]["label"] = "a"
+    with pytest.raises(pdreg.PdregError, match="which is not allowed"):
+        pdreg.load(write_with_checksum(path, facts))
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "I(x - at[0])",
+        "I((day - pd.Timestamp('2020-01-01')).dt.days / 365.25)",
+        "I(day + pd.Timedelta(days=3) > '2021-01-01')",
+        "np.clip(x, 2, 8) + x.clip(upper=7).round(1) + abs(z)",
+        "np.interp(x, [0, 5, 10], np.array([0, 1, 0]))",
+        "C(np.digitize(x, at))",
+        "x.where(x.between(2, 8) & ~gappy.isna(), 0)",
+        "rare.str[0] + h.str.contains('u|w')",
+        "g.replace({'a': 'b'}) + n.astype(str) + (z > 0).astype(int)",
+        "C(g, Treatment(reference='b'), levels=['c', 'b', 'a'])",
+        "pd.Categorical(g, categories=['c', 'b', 'a'])",
+        "I(Q('x') ^ 2 % 3) + I(impute(gappy, 'mean') * x)",
+    ],
+)
+def test_everyday_expressions_load(term, tmp_path):
+    fit = FRAME.reg.fit(f"y ~ {term}", env={"at": [3, 6]})
+    fit.save(tmp_path / "fit.json")
+    assert np.allclose(pdreg.load(tmp_path / "fit.json").predict(FRAME), fit.fitted)
