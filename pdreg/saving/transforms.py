@@ -108,8 +108,9 @@ def _restore(transform: StatefulTransform, fields: Fields) -> None:
             transform._has_pool = fields.flag("pooled")
         case Cut() | QuantileCut():
             transform._edges = fields.floats("edges", None)
-            transform._labels = list(fields.texts("labels", len(transform._edges) + 1))
-            fields.require(max(map(len, transform._labels)) <= LONGEST_TEXT, "labels", "short")
+            labels = fields.texts("labels", len(transform._edges) + 1)
+            fields.require(max(map(len, labels)) <= LONGEST_TEXT, "labels", "short")
+            transform._labels = list(labels)
         case Tensor():
             _restore_constraints(transform, fields)
 

@@ -167,7 +167,7 @@ def test_an_edited_fill_cannot_make_text_to_repeat(tmp_path):
         "C(np.digitize(x, at))",
         "x.where(x.between(2, 8) & ~gappy.isna(), 0)",
         "rare.str[0] + h.str.contains('u|w')",
-        "g.replace({'a': 'b'}) + n.astype(str) + (z > 0).astype(int)",
+        "g.replace({'a': 'b'}) + n.astype(str) + I((z > 0).astype(int))",
         "C(g, Treatment(reference='b'), levels=['c', 'b', 'a'])",
         "pd.Categorical(g, categories=['c', 'b', 'a'])",
         "I(Q('x') ^ 2 % 3) + I(impute(gappy, 'mean') * x)",
