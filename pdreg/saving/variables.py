@@ -54,9 +54,10 @@ def variable_facts(variable: Variable, types: Mapping[str, ColumnType]) -> Facts
         values = _values_by_name(parameters)
         _check(expression.name, expression.column_names, types, values, from_env, learned)
     except UntrustedError as error:
+        part = error if str(error) == expression.name else f"{error} in {expression.name}"
         raise PdregError(
-            f"This fit cannot be saved: {error} in {expression.name} is not among what a saved "
-            f"formula may use, since load() runs no code from a file. {_NAME_IT}"
+            f"This fit cannot be saved: {part} is not among what a saved formula may use, "
+            f"since load() runs no code from a file. {_NAME_IT}"
         ) from None
     scaling, panel = variable.scaling, variable.panel
     return {
