@@ -55,8 +55,8 @@ def gives_values(call, names):
 
 
 @pytest.mark.parametrize(("call", "setting", "outcome"), CELLS)
-def test_cell(call, setting, outcome):
-    names = names_for(setting)
+def test_cell(call, setting, outcome, tmp_path):
+    names = names_for(setting) | {"path": tmp_path / "fit.json"}
     if outcome == "no":
         is_penalized = re.search("ridge|lasso", call)
         lacks_option = setting == "by" or (setting == "clusters" and is_penalized)
