@@ -33,7 +33,6 @@ from pdreg.options import (
     seed_from,
 )
 from pdreg.results.maketables import MaketablesPlugin
-from pdreg.results.plotting import FitPlots
 from pdreg.results.refitting import FitResampling
 from pdreg.results.saving import Saving
 from pdreg.row_options import UNCHANGED, GivenOptions, Unchanged, with_changed_options
@@ -45,7 +44,7 @@ from pdreg.sources.frame import labels, new_source, source_of
 NewData = pd.DataFrame | Mapping[str, object]
 
 
-class Fit(FitResampling, Saving, MaketablesPlugin, FitPlots):
+class Fit(Saving, MaketablesPlugin, FitResampling):
     """A linear regression, as `df.reg.fit(formula)` returns it.
 
     Print it for a summary. `tidy`, `glance` and `augment` give tables by coefficient, by model

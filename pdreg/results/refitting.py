@@ -16,12 +16,12 @@ from pdreg.options import (
     UnseenInFolds,
     check_count,
 )
+from pdreg.results.plotting import FitPlots
 from pdreg.results.resampling import Bootstrap, LearningCurve
-from pdreg.results.statistics import FitStatistics
 from pdreg.results.validation import CrossValidation
 
 
-class FitResampling(FitStatistics):
+class FitResampling(FitPlots):
     @quiet
     def cv(
         self,
