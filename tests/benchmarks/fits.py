@@ -32,8 +32,8 @@ def plain(rows, columns):
 
 def on_its_own_frame(rows, columns):
     frame = numbers(rows, columns)
-    polars = peers.estimating(frame, "y", predictors(frame), converted=True)["polars-ols"]
-    return peers.ours(frame, formula_of(frame), "x0"), {"polars-ols": polars}
+    in_polars = peers.estimating(frame, "y", predictors(frame), converted=True)
+    return peers.ours(frame, formula_of(frame), "x0"), in_polars
 
 
 def unseen():
@@ -127,7 +127,18 @@ WAGES = {
 
 JOBS = [
     Job("200 by 3", partial(plain, 200, 3)),
-    Job("200 by 3, the peer given a polars frame", partial(on_its_own_frame, 200, 3)),
+    Job("200 by 3, the peer given a polars frame", partial(on_its_own_frame, 200, 3), 1),
+    Job("10,000 by 10, the peer given a polars frame", partial(on_its_own_frame, 10_000, 10), 1.2),
+    Job(
+        "1,000,000 by 12, the peer given a polars frame",
+        partial(on_its_own_frame, MILLION, 12),
+        3.5,
+    ),
+    Job(
+        "100,000 by 160, the peer given a polars frame",
+        partial(on_its_own_frame, 100_000, 160),
+        2.5,
+    ),
     Job("200 by 3, a formula not seen before", unseen, 3),
     Job("10,000 by 10", partial(plain, 10_000, 10), 3),
     Job("1,000,000 by 10", partial(plain, MILLION, 10), 5),

@@ -7,6 +7,7 @@ unless a job says otherwise. scikit-learn is excused the tests that it does not 
 import numpy as np  # noqa: F401 (formulas use it)
 import pandas as pd
 import polars as pl
+import polars_ds
 import polars_ols  # noqa: F401
 import pyfixest
 import statsmodels.api as sm
@@ -68,14 +69,25 @@ def estimating(frame, response, numeric, factors=(), converted=False):
 
     ready = convert()
 
-    def polars():
+    def polars_rows():
         table = ready if converted else convert()
         rows = table.drop_nulls() if has_gaps else table
         rows = rows.to_dummies(list(factors), drop_first=True) if factors else rows
-        columns = [name for name in rows.columns if name != response]
+        return rows, [name for name in rows.columns if name != response]
+
+    def by_polars_ols():
+        rows, columns = polars_rows()
         found = rows.select(
             pl.col(response).least_squares.ols(*columns, add_intercept=True, mode="statistics")
         )
         return found.item()["coefficients"][0]
 
-    return {"statsmodels": statsmodels, "scikit-learn": scikit_learn, "polars-ols": polars}
+    def by_polars_ds():
+        rows, columns = polars_rows()
+        found = rows.select(polars_ds.lin_reg_report(*columns, target=response, add_bias=True))
+        return found.to_series()[0]["beta"]
+
+    in_polars = {"polars-ols": by_polars_ols, "polars-ds": by_polars_ds}
+    if converted:
+        return in_polars
+    return {"statsmodels": statsmodels, "scikit-learn": scikit_learn, **in_polars}
