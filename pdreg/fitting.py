@@ -10,7 +10,7 @@ from pdreg.assume_complete import assuming_complete, every_term_has_columns
 from pdreg.errors import UnknownColumnError
 from pdreg.formula.coding import code
 from pdreg.formula.design import Code, Design
-from pdreg.formula.edit import edited
+from pdreg.formula.edit import NamesInEdit, edited
 from pdreg.formula.environment import Environment
 from pdreg.formula.parse import Formula, check_is_text, parse
 from pdreg.formula.prepare import prepare
@@ -123,7 +123,8 @@ def refit(
     with explaining_pickles(source):
         formula, inherited = edited(old.formula, text, source.names, reserved_by(options))
         kept = {key: old.encoder.variables[key] for key in inherited & formula.expressions.keys()}
-        variables = bind(formula, source.names, _size(source), environment, kept)
+        names = NamesInEdit(text, old.encoder.variables, environment)
+        variables = bind(formula, source.names, _size(source), names, kept)
     return fit_model(source, BoundFormula(formula, variables), options)
 
 

@@ -12,6 +12,7 @@ R = support.r_answers()
 LARGE = "body_mass_g ~ flipper_length_mm + bill_length_mm + species * sex"
 ROWS = [0, 1, 49, 199, 332]
 close = partial(support.close, rtol=1e-8)
+R_ANOVA = ["df", "ss", "f_value", "p_value"]
 
 
 @pytest.fixture
@@ -29,7 +30,7 @@ def test_classical(birds, weights):
     close(fit.tidy(), r["tidy"])
     close([fit.r2, fit.adj_r2, fit.sigma, fit.loglik], r["scalars"])
     for kind in (1, 2, 3):
-        close(fit.anova(kind), r[f"anova{kind}"])
+        close(fit.anova(kind)[R_ANOVA], r[f"anova{kind}"])
     new = birds.iloc[ROWS]
     close(fit.predict_interval(new, level=0.9).drop(columns="std_error"), r["prediction"])
     close(fit.predict_interval(new, kind="confidence").drop(columns="std_error"), r["confidence"])
@@ -58,7 +59,7 @@ def test_covariances(birds, weights, kind):
 @pytest.mark.filterwarnings("ignore:Aliased")
 @pytest.mark.parametrize("case", R["awkward"].values())
 def test_rank_deficient_and_nested_anova(birds, case):
-    table = birds.reg.fit(case["formula"], weights="w").anova(2)
+    table = birds.reg.fit(case["formula"], weights="w").anova(2)[R_ANOVA]
     close(table.assign(ss=table.ss.where(table.df > 0)), case["anova2"])  # R has NA for our 0
 
 

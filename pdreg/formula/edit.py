@@ -6,10 +6,30 @@ Such an edit keeps the absorbed factors, unless it has a `|` of its own. After t
 for the old factors, and `| 0` removes them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from pdreg.formula.environment import ABSENT, Environment
 from pdreg.formula.parse import Formula, parse, split_at_bar, split_sides
-from pdreg.formula.tokens import Token
+from pdreg.formula.tokens import Token, tokenize
+from pdreg.formula.variable import Variable
+
+
+class NamesInEdit(Environment):
+    """The caller's values for the names that they wrote, and the old ones for what a dot brings.
+
+    `log(.)` makes a new expression of old text, which may have come from a file. Its names must
+    keep their meaning, and a column that the new frame lacks must not become a caller's variable.
+    """
+
+    def __init__(self, edit: str, old: Mapping[str, Variable], callers: Environment) -> None:
+        self._written = {token.text for token in tokenize(edit)}
+        self._callers = callers
+        self._old: dict[str, object] = {}
+        for variable in old.values():
+            self._old |= {**variable.parameters, **variable.functions}
+
+    def find(self, name: str) -> object:
+        return self._callers.find(name) if name in self._written else self._old.get(name, ABSENT)
 
 
 def edited(

@@ -129,7 +129,7 @@ class Interpreter:
         if isinstance(node, Call | MethodCall):
             expected = self.variable.expected_traits(node)
         as_labels = as_labels or expected.takes_labels
-        values = [self._value(child, as_labels) for child in node.children]
+        values = [_bounded(child, self._value(child, as_labels)) for child in node.children]
         if expected.lags and isinstance(node, Call):
             return self._lag(node, values, as_labels)
         if any(isinstance(value, Waiting) for value in values):
@@ -248,8 +248,10 @@ class Interpreter:
         )
         if isinstance(result, Operand) and (traits.fills_gaps or not result.is_numbers):
             self.undefined = either(self.undefined, undefined_in(arguments, self.handled))
-        if isinstance(result, Operand) and result.is_numbers and result.values.ndim == 1:
+        if isinstance(result, Operand) and result.values.ndim == 1:
             result.index = self.table.index  # so that the methods of a Series can follow
+            if isinstance(result.values, pd.Categorical):
+                result.values = pd.Series(result.values, result.index)
         return result
 
     def _call(
@@ -376,3 +378,11 @@ def _counted(ufunc: np.ufunc, argument: object) -> object:
     if is_date and arithmetic.is_comparison(ufunc):
         raise PdregError("A date cannot be compared with a number. Write it as '2020-03-01'.")
     return replace(argument, values=column.data)
+
+
+def _bounded(node: Node, value: object) -> object:
+    """A computed integer past 64 bits as a float, or numpy would work with it digit by digit."""
+    is_computed = bool(node.children)
+    if is_computed and isinstance(value, int) and not -(2**63) <= value < 2**64:
+        return float(value)
+    return value

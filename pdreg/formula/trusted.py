@@ -188,13 +188,18 @@ def _sort_of_value(value: object) -> Sort:
     if isinstance(value, Mapping | pd.Series):
         value = [own for _, own in value.items()]
     if isinstance(value, list | tuple | set | np.ndarray):
-        return Sort("parameter", all(_sort_of_value(own).is_number for own in value))
+        return _collection([_sort_of_value(own) for own in value])
     if isinstance(value, str | bytes) and len(value) > LONGEST_TEXT:
         raise UntrustedError(f"a text of {len(value):,} characters")
     is_number = isinstance(value, numbers.Real | np.bool_ | pd.Timestamp | pd.Timedelta)
     if isinstance(value, int) and abs(value) >= _LARGEST_INTEGER:
         is_number = False
     return Sort("scalar", is_number or value is None, value)
+
+
+def _collection(items: Sequence[Sort]) -> Sort:
+    """One of lists holds no numbers: `map` could hand those out, for `*` to repeat."""
+    return Sort("parameter", all(item.is_number and item.shape == "scalar" for item in items))
 
 
 class _Judge:
@@ -268,7 +273,7 @@ class _Judge:
         for item, sort in zip(items, sorts, strict=True):
             if sort.shape != "scalar" and not isinstance(item, ast.List | ast.Tuple):
                 return None  # a long list could be named over and over
-        return Sort("parameter", all(sort.is_number for sort in sorts))
+        return _collection(sorts)
 
     def _is_position(self, node: ast.expr) -> bool:
         parts = [node.lower, node.upper, node.step] if isinstance(node, ast.Slice) else [node]

@@ -5,7 +5,6 @@ coding is worked out again, and must give the coefficients' names that the file 
 """
 
 from collections.abc import Mapping
-from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -16,22 +15,14 @@ from pdreg.formula.coding import Coding, Spare, code
 from pdreg.formula.design import Code, Design
 from pdreg.formula.encoder import Encoder, Factor
 from pdreg.formula.parse import Formula
-from pdreg.formula.trusted import is_zone
 from pdreg.options import MAX_COLUMNS, Env
 from pdreg.rows import ColumnKey
+from pdreg.saving.columns import column_facts, read_column
 from pdreg.saving.fields import Facts, Fields
-from pdreg.saving.values import read_labels, read_zone, values_facts
+from pdreg.saving.values import read_labels, values_facts
 from pdreg.saving.variables import kind_facts, read_kind, read_variable, variable_facts
-from pdreg.sources.column_types import ColumnType, Holds
+from pdreg.sources.column_types import ColumnType
 from pdreg.sources.columns import Index
-
-_UNNAMED_ZONE = "unnamed"  # new times are then converted by the user, if the zone matters
-_TIME_UNITS = (None, "s", "ms", "us", "ns")
-_STORAGES = {
-    "numbers": (None, "float16", "float32"),
-    "dates": _TIME_UNITS,
-    "durations": _TIME_UNITS,
-}
 
 
 def design_facts(design: Design, coded: Code = code) -> Facts:
@@ -63,7 +54,9 @@ def _design_facts(design: Design) -> Facts:
         variables.append(facts)
     return {
         "formula": formula.text,
-        "columns": [_column_facts(name, types[name]) for name in formula.columns],
+        "columns": [
+            column_facts(name, types[name], encoder.variables.values()) for name in formula.columns
+        ],
         "variables": variables,
         "response": places[formula.response],
         "intercept": formula.intercept,
@@ -74,10 +67,11 @@ def _design_facts(design: Design) -> Facts:
 
 
 def read_design(fields: Fields, env: Env, coded: Code = code) -> Design:
-    types = {part.text("name"): _read_column(part) for part in fields.parts("columns")}
+    types = {part.text("name"): read_column(part) for part in fields.parts("columns")}
+    names = fields.texts("names")
     variables, kinds, counts = {}, {}, {}
     for part in fields.parts("variables"):
-        kind = read_kind(part)
+        kind = read_kind(part, len(names))
         variable = read_variable(part, kind, types, env)
         key = variable.expression.key
         part.require(key not in variables, "expression", "unlike the others")
@@ -94,7 +88,6 @@ def read_design(fields: Fields, env: Env, coded: Code = code) -> Design:
     formula = Formula(text, response, terms, intercept, expressions, tuple(absorbed))
     encoder = Encoder(variables, kinds, response, counts, types, absorbed)
 
-    names = fields.texts("names")
     coding = coded(formula, encoder)
     if coding.names != names and coding.spares:
         coding = code(formula, encoder, _given_way(coding, formula, set(names)))
@@ -127,30 +120,6 @@ def _given_way(full: Coding, formula: Formula, names: set[str]) -> set[Spare]:
         if any(part.startswith(prefix) for part in offered - kept):
             found.add(spare)
     return found
-
-
-def _column_facts(name: str, column: ColumnType) -> Facts:
-    return {
-        "name": name,
-        "holds": column.holds,
-        "storage": column.storage,
-        "zone": column.zone if column.zone is None or is_zone(column.zone) else _UNNAMED_ZONE,
-        "in_expression": column.is_operand,
-        "categories": None if column.categories is None else values_facts(column.categories),
-        "ordered": column.ordered,
-    }
-
-
-def _read_column(fields: Fields) -> ColumnType:
-    holds = fields.choice("holds", get_args(Holds))
-    if holds == "periods":
-        storage: str | None = pd.PeriodDtype(fields.text("storage")).name
-    else:
-        storage = fields.choice("storage", _STORAGES.get(holds, (None,)))
-    zone = read_zone(fields) if holds == "dates" else None
-    categories = tuple(read_labels(fields, "categories")) if fields.has("categories") else None
-    is_operand, ordered = fields.flag("in_expression"), fields.flag("ordered")
-    return ColumnType(holds, storage, zone, is_operand, categories, ordered)
 
 
 def _absorbed_facts(factor: AbsorbedLevels) -> Facts:

@@ -42,13 +42,16 @@ def learned_facts(variable: Variable) -> list[Facts]:
     return [{"transform": _NAMES[type(own)], **_facts(own)} for own in transforms]
 
 
-def read_learned(fields: Fields, variable: Variable) -> dict[str, StatefulTransform]:
+def read_learned(fields: Fields, variable: Variable, width: int) -> dict[str, StatefulTransform]:
+    """No transform may have more than `width` columns: its cost can be the square of those."""
     calls = _stateful_calls(variable)
+    parts = fields.parts("learned", len(calls))
+    width += sum(map(_constraint_count, parts))  # each takes a column away
     learned = {}
-    for (text, make), part in zip(calls.items(), fields.parts("learned", len(calls)), strict=True):
+    for (text, make), part in zip(calls.items(), parts, strict=True):
         part.require(part.text("transform") == _NAMES.get(make), "transform", "the one called")
         learned[text] = object.__new__(make)  # its own constructor would learn from rows
-        _restore(learned[text], part)
+        _restore(learned[text], part, width)
     return learned
 
 
@@ -84,20 +87,20 @@ def _facts(transform: StatefulTransform) -> Facts:
     return _constraints_facts(transform)
 
 
-def _restore(transform: StatefulTransform, fields: Fields) -> None:
+def _restore(transform: StatefulTransform, fields: Fields, width: int) -> None:
     match transform:
         case Center() | Standardize() | Poly():
             transform._moments = [_read_moments(part) for part in fields.parts("moments")]
             fields.require(0 < len(transform._moments) <= MAX_COLUMNS, "moments", "by column")
         case BSpline():
-            _restore_knots(transform, fields)
-            transform._degree = fields.count("degree", 0, MAX_COLUMNS - len(transform._knots))
+            _restore_knots(transform, fields, width)
+            transform._degree = fields.count("degree", 0, width - len(transform._knots))
             transform.spans_constant = fields.flag("include_intercept")
         case NaturalCubic() | CyclicCubic():
-            _restore_knots(transform, fields)
-            _restore_constraints(transform, fields)
+            _restore_knots(transform, fields, width)
+            _restore_constraints(transform, fields, width)
         case NaturalSpline():
-            _restore_knots(transform, fields)
+            _restore_knots(transform, fields, width)
             transform.finish()
         case Impute():
             transform._number = fields.number("number")
@@ -112,7 +115,7 @@ def _restore(transform: StatefulTransform, fields: Fields) -> None:
             fields.require(max(map(len, labels)) <= LONGEST_TEXT, "labels", "short")
             transform._labels = list(labels)
         case Tensor():
-            _restore_constraints(transform, fields)
+            _restore_constraints(transform, fields, width)
 
 
 def _moments_facts(moments: Moments) -> Facts:
@@ -136,10 +139,10 @@ def _knots_facts(spline: _OfKnots) -> Facts:
     return {"bounds": [spline._low, spline._high], "knots": spelled(spline._knots.ravel())}
 
 
-def _restore_knots(spline: _OfKnots, fields: Fields) -> None:
+def _restore_knots(spline: _OfKnots, fields: Fields, width: int) -> None:
     spline._low, spline._high = fields.floats("bounds", 2).tolist()
     spline._knots = fields.floats("knots", None)
-    fields.require(len(spline._knots) <= MAX_COLUMNS, "knots", "within the limit of columns")
+    fields.require(len(spline._knots) <= width, "knots", "within the variable's width")
 
 
 def _constraints_facts(spline: NaturalCubic | CyclicCubic | Tensor) -> Facts:
@@ -147,8 +150,19 @@ def _constraints_facts(spline: NaturalCubic | CyclicCubic | Tensor) -> Facts:
     return {"constraints": None if given is None else spelled(np.atleast_2d(given))}
 
 
-def _restore_constraints(spline: NaturalCubic | CyclicCubic | Tensor, fields: Fields) -> None:
+def _constraint_count(fields: Fields) -> int:
+    if fields.all().get("constraints") is None:
+        return 0
+    count, columns = fields.floats("constraints", None, None).shape
+    fields.require(count <= columns, "constraints", "fewer than the columns")
+    return int(count)
+
+
+def _restore_constraints(
+    spline: NaturalCubic | CyclicCubic | Tensor, fields: Fields, width: int
+) -> None:
     spline.spans_constant = not fields.has("constraints")
-    spline._constraints = (
-        None if spline.spans_constant else fields.floats("constraints", None, None)
-    )
+    spline._constraints = None
+    if not spline.spans_constant:
+        spline._constraints = constraints = fields.floats("constraints", None, None)
+        fields.require(constraints.shape[1] <= width, "constraints", "within the variable's width")

@@ -17,6 +17,7 @@ from pdreg.errors import PdregError, brief
 from pdreg.formula.registry import BUILT_IN
 from pdreg.formula.trusted import CONTRASTS, is_zone
 from pdreg.saving.fields import Facts, FieldError, Fields, spelled
+from pdreg.sources.times import zone_name
 
 _UNITS = ("s", "ms", "us", "ns")
 _DTYPES = ("bool", "int64", "float32", "float64", "object")
@@ -65,7 +66,7 @@ def values_facts(values: Iterable[object], depth: int = 0) -> list[Any]:
 
 def _scalar_facts(value: Any) -> Facts | None:
     if isinstance(value, pd.Timestamp):
-        zone = None if value.tz is None else str(value.tz)
+        zone = zone_name(value.tz)
         named = zone if is_zone(zone) else None  # else its offset serves
         return {"type": "timestamp", "value": value.isoformat(), "zone": named, "unit": value.unit}
     if isinstance(value, pd.Timedelta):

@@ -7,6 +7,7 @@ from types import ModuleType
 import pandas as pd
 
 from pdreg.errors import PdregError, brief
+from pdreg.formula.coding import spans_all_levels
 from pdreg.formula.encoder import Factor, Kind
 from pdreg.formula.environment import ABSENT, Environment
 from pdreg.formula.expression import Expression
@@ -91,7 +92,10 @@ def read_variable(
     if expression.code is not None:
         names = _Names(parameters | {name: _given(name, expression, env) for name in from_env})
         variable = bind_expression(expression, columns, None, names)
-    variable = variable._replace(learned=read_learned(fields, variable))
+    width = kind.width if isinstance(kind, Numeric) else 1
+    # Of what a file may call, only the caller's own function can give fewer columns than it takes.
+    learned_width = MAX_COLUMNS if from_env else width
+    variable = variable._replace(learned=read_learned(fields, variable, learned_width))
     if fields.has("standardized"):
         fields.require(isinstance(kind, Numeric), "standardized", "null for a factor")
         assert isinstance(kind, Numeric)
@@ -117,13 +121,17 @@ def kind_facts(kind: Kind, name: str) -> Facts:
     return {"kind": "factor", "levels": levels, "contrast": contrast, "declared": kind.declared}
 
 
-def read_kind(fields: Fields) -> Kind:
+def read_kind(fields: Fields, coefficients: int) -> Kind:
+    """It is checked against the design's size before anything of its own size is made."""
     if fields.choice("kind", ("numbers", "factor")) == "numbers":
-        width = fields.count("width", 0, MAX_COLUMNS)
+        width = fields.count("width", 0, min(max(coefficients, 1), MAX_COLUMNS))
         return Numeric(width, fields.size("rounding"), _UNITS[fields.choice("days", _UNITS)])
     levels = tuple(read_labels(fields, "levels"))
     fields.require(levels, "levels", "at least one level")
-    return Factor(levels, read_value(fields.raw("contrast")), fields.flag("declared"))
+    factor = Factor(levels, read_value(fields.raw("contrast")), fields.flag("declared"))
+    if factor.contrast is not None and spans_all_levels(factor):
+        fields.require(len(levels) <= coefficients + 1, "levels", "as few as the coefficients")
+    return factor
 
 
 def _values_by_name(parameters: Mapping[str, object]) -> dict[str, object]:

@@ -15,6 +15,7 @@ from pdreg.arrays import Array
 from pdreg.sources.columns import Index, Series, narrow_float_type
 from pdreg.sources.levels import as_list, merged_order
 from pdreg.sources.spelling import canonical
+from pdreg.sources.times import zone_name
 
 Holds = Literal[
     "numbers",
@@ -95,7 +96,7 @@ def _type_of_values(values: "Series | Index", is_operand: bool) -> ColumnType:
     if isinstance(dtype, pd.PeriodDtype):
         return ColumnType("periods", dtype.name, None, is_operand)
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return ColumnType("dates", dtype.unit, str(dtype.tz), is_operand)
+        return ColumnType("dates", dtype.unit, zone_name(dtype.tz), is_operand)
     if dtype.kind not in _BY_KIND:
         return ColumnType(_held_as_objects(values, is_operand), None, None, is_operand)
     storage = None

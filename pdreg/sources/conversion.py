@@ -22,7 +22,7 @@ from pdreg.sources.columns import Categorical, Series
 from pdreg.sources.levels import as_list, matching
 from pdreg.sources.reader import read_labels, respelled
 from pdreg.sources.text import as_number
-from pdreg.sources.times import as_times
+from pdreg.sources.times import as_times, zone_name
 
 _NUMERIC = ("numbers", "integers", "booleans")
 _TEXTUAL = ("text", "mixed values")
@@ -189,7 +189,7 @@ def _parsed_dates(values: list[object]) -> Series:
 
 def _in_zone(series: Series, fitted: ColumnType) -> Series:
     """As a count of days, a naive time is UTC. But `day.dt.hour` may be meant in any zone."""
-    zone = None if series.dt.tz is None else str(series.dt.tz)
+    zone = zone_name(series.dt.tz)
     if zone == fitted.zone:
         return series
     if zone is None:

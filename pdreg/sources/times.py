@@ -5,6 +5,7 @@ So every time counts days: a date since 1970-01-01 UTC, where a naive time is ta
 """
 
 import datetime
+import re
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,18 @@ Series: TypeAlias = "pd.Series[Any]"  # of any dtype: pandas' stubs have no name
 
 DATE = "days since 1970-01-01 UTC"
 DURATION = "days"
+
+_DATEUTIL_ZONE = re.compile(r"tzfile\('(?:.*zoneinfo/)?(?P<name>\w.*)'\)")
+
+
+def zone_name(zone: datetime.tzinfo | None) -> str | None:
+    """The name by which pandas finds a zone again, whichever library made it, if it has one."""
+    if zone is None:
+        return None
+    if found := _DATEUTIL_ZONE.fullmatch(str(zone)):
+        return found["name"]
+    offset = None if str(zone) == "tzlocal()" else zone.utcoffset(None)  # that is any machine's
+    return str(zone if offset is None else datetime.timezone(offset))
 
 
 def from_arrow(series: Series) -> Series:

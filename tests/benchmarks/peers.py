@@ -41,7 +41,7 @@ def fixest(frame, formula, name, **options):
     return call
 
 
-def estimating(frame, response, numeric, factors=(), converted=False):
+def estimating(frame, response, numeric, factors=()):
     """The peers that estimate every coefficient of an additive model."""
     used = [*numeric, *factors, response]
     has_gaps = frame[used].isna().any().any()
@@ -64,13 +64,8 @@ def estimating(frame, response, numeric, factors=(), converted=False):
     def scikit_learn():
         return LinearRegression().fit(*matrices()).coef_[0]
 
-    def convert():
-        return pl.from_pandas(frame if len(used) == frame.shape[1] else frame[used])
-
-    ready = convert()
-
     def polars_rows():
-        table = ready if converted else convert()
+        table = pl.from_pandas(frame if len(used) == frame.shape[1] else frame[used])
         rows = table.drop_nulls() if has_gaps else table
         rows = rows.to_dummies(list(factors), drop_first=True) if factors else rows
         return rows, [name for name in rows.columns if name != response]
@@ -88,6 +83,4 @@ def estimating(frame, response, numeric, factors=(), converted=False):
         return found.to_series()[0]["beta"]
 
     in_polars = {"polars-ols": by_polars_ols, "polars-ds": by_polars_ds}
-    if converted:
-        return in_polars
     return {"statsmodels": statsmodels, "scikit-learn": scikit_learn, **in_polars}

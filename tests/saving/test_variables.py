@@ -1,6 +1,7 @@
 """What a saved formula may use, at `save` and in a file that was edited."""
 
 import enum
+import os
 
 import numpy as np
 import patsy
@@ -100,6 +101,8 @@ def test_other_refusals_at_save(tmp_path):
         "I(x + abs(9)**abs(9**9))",
         "I(x + (1 << 10**10))",
         "I(g * 10**9)",
+        "I(x.map({1: [0], 2: [0]}) * 10**9)",
+        "I(x.replace({1: [0]}) * 10**9)",
         "I(g + g)",
         pytest.param(f"np.where(x > 0, '{'a' * 2000}', g)", id="long text"),
         "I(x.astype(str) * 10**9)",
@@ -177,3 +180,57 @@ def test_everyday_expressions_load(term, tmp_path):
     fit = FRAME.reg.fit(f"y ~ {term}", env={"at": [3, 6]})
     fit.save(tmp_path / "fit.json")
     assert np.allclose(pdreg.load(tmp_path / "fit.json").predict(FRAME), fit.fitted)
+
+
+def test_a_computed_integer_cannot_grow_without_end(tmp_path):
+    path = tmp_path / "fit.json"
+    FRAME.reg.fit("y ~ I(x + 1)").save(path)
+    facts = facts_in(path)
+    text = "I(x + np.power(round(1e+300), 1000000))"
+    facts["variables"][1]["expression"] = facts["names"][1] = text
+    with pytest.raises(pdreg.PdregError, match="Overflow"):
+        pdreg.load(write_with_checksum(path, facts)).predict(FRAME)
+
+
+@pytest.mark.parametrize(
+    ("term", "edit"),
+    [
+        ("bs(x, df=4)", lambda own: own["learned"][0].update(degree=9_900)),
+        ("ns(x, df=3)", lambda own: own["learned"][0].update(knots=np.r_[2:8:9000j].tolist())),
+        ("cr(x, df=3)", lambda own: own["learned"][0].update(knots=np.r_[2:8:9000j].tolist())),
+        ("cr(x, df=3)", lambda own: own["learned"][0].update(constraints=[[]] * 9_000)),
+        ("cr(x, df=3)", lambda own: own["learned"][0].update(constraints=[[1] * 9_000])),
+        ("ns(x, df=3)", lambda own: own.update(width=9_000)),
+        ("C(g, Poly)", lambda own: own.update(levels=[*range(9_000)], counts=[1] * 9_000)),
+    ],
+)
+def test_nothing_is_made_wider_than_the_coefficients(term, edit, tmp_path):
+    path = tmp_path / "fit.json"
+    FRAME.reg.fit(f"y ~ 0 + {term}").save(path)
+    facts = facts_in(path)
+    edit(facts["variables"][1])
+    with pytest.raises(pdreg.PdregError, match=r"\.(degree|knots|constraints|width|levels) is not"):
+        pdreg.load(write_with_checksum(path, facts))
+
+
+@pytest.mark.parametrize(("place", "edit"), [(0, "log(.) ~ ."), (1, ". ~ . + x")])
+def test_an_update_never_gives_a_files_text_the_callers_names(place, edit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = tmp_path / "fit.json"
+    FRAME.assign(os=FRAME.w).reg.fit("I(y + os) ~ I(z + os)").save(path)
+    facts = facts_in(path)
+    kept = "yz"[place]
+    text = f"{kept} + log(os.replace('fit.json', 'moved').isna() + {kept})"
+    facts["variables"][place]["expression"] = text
+    facts["variables"][1 - place] |= {"expression": "yz"[1 - place], "columns": ["yz"[1 - place]]}
+    facts["names"][1] = facts["variables"][1]["expression"]
+    loaded = pdreg.load(write_with_checksum(path, facts))
+    with pytest.raises(pdreg.PdregError, match="'os'"):
+        loaded.update(edit, data=FRAME, env={"os": os})
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_a_dot_keeps_the_values_of_its_names():
+    fit = FRAME.reg.fit("I(y + k) ~ bend(x)", env={"k": 5, "bend": bend})
+    updated = fit.update("log(.) ~ . + I(z * m)", env={"k": 99, "m": 2})
+    assert np.allclose(updated.coef, FRAME.reg.fit("log(y + 5) ~ bend(x) + I(z * 2)").coef)
