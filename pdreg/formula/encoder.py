@@ -213,7 +213,7 @@ class Encoder:
                 name = self.variables[key].expression.name
                 raise PdregError(f"{name} was {was} in the fit, but is {now} here. Convert it.")
         if self.response not in found:
-            found[self.response] = Column(np.zeros(rows.size), columns.FLOATS)
+            found[self.response] = Column(np.broadcast_to(0.0, rows.size), columns.FLOATS)
         rows = self.coded(self.with_columns(found, rows, weights), unseen)
         return with_absorbed_codes(self.absorbed, unseen, rows) if self.absorbed else rows
 

@@ -14,7 +14,7 @@ from pdreg.linalg.averages import (
     of_differences,
     of_means,
 )
-from pdreg.linalg.batches import Batch, row_products
+from pdreg.linalg.batches import Batch
 from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cluster
 from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_in
 from pdreg.linalg.moving import MovingProducts, moving_products
@@ -31,6 +31,7 @@ from pdreg.linalg.penalized.standardized import (
 from pdreg.linalg.penalized.tuning import FROM_THE_ROWS
 from pdreg.linalg.predictor import LinearPredictor, errors_by_label
 from pdreg.linalg.problem import Problem
+from pdreg.linalg.products import row_products
 from pdreg.linalg.recorded import (
     Recorded,
     RecordedEffects,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Floats, Ints, Numbers, transposed
+from pdreg.arrays import Floats, Ints, Numbers
 from pdreg.linalg import tuning
 from pdreg.linalg.layout import Cells, ColumnBlock, Layout, Plan
 from pdreg.linalg.shifts import ShiftedLayout
@@ -78,22 +78,6 @@ class Batch:
             by_cell = np.bincount(labels * cells + block.codes, block.times(weights), count * cells)
             sums[:, block.at] = block.cells.to_columns(by_cell.reshape(count, cells).astype(float))
         return sums
-
-
-def row_products(matrix: Floats) -> Floats:
-    """`A A'`: shape (..., k, rows) gives (..., k, k)."""
-    if matrix.ndim > 2:
-        return matrix @ transposed(matrix)
-    # Unlike `@`, `dot` lets other threads run even when its result is small.
-    height, rows = matrix.shape
-    fills_tiles = height > tuning.WIDEST_BY_VECTOR or height % tuning.BLAS_TILE == 0
-    if fills_tiles or not tuning.PRODUCTS_BY_VECTOR.pays_at(rows):
-        products: Floats = matrix.dot(matrix.T)
-        return products
-    products = np.empty((height, height))
-    for place, row in enumerate(matrix):
-        products[place, place:] = products[place:, place] = np.dot(matrix[place:], row)
-    return products
 
 
 def usual_plan(shifted: ShiftedLayout, rows: float) -> Plan:

@@ -20,8 +20,9 @@ from scipy.linalg import lapack
 
 from pdreg.arrays import Floats, Ints, inner
 from pdreg.linalg import tolerances, tuning
-from pdreg.linalg.batches import Batch, row_products
+from pdreg.linalg.batches import Batch
 from pdreg.linalg.layout import Plan
+from pdreg.linalg.products import row_products
 from pdreg.linalg.refine import refinement_plan
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats, merged_roots, root_by_qr

@@ -12,8 +12,9 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from pdreg.arrays import Floats, Ints
-from pdreg.linalg.batches import Batch, row_products, usual_plan
+from pdreg.linalg.batches import Batch, usual_plan
 from pdreg.linalg.layout import Cells, Plan, cell_codes
+from pdreg.linalg.products import row_products
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.walk import summarise_runs
 from pdreg.rows import ColumnKey, Rows

@@ -15,7 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pdreg.arrays import Floats
-from pdreg.linalg.batches import Batch, row_products
+from pdreg.linalg.batches import Batch
+from pdreg.linalg.products import row_products
 from pdreg.linalg.walk import map_batches
 from pdreg.linalg.whitening import Whitening
 from pdreg.rows import Rows

@@ -30,6 +30,12 @@ def _blas() -> "ThreadpoolController":
     return ThreadpoolController().select(user_api="blas")
 
 
+@functools.cache
+def blas_kernels() -> frozenset[str | None]:
+    """The processor that each loaded BLAS has chosen its routines for; None if it does not say."""
+    return frozenset([pool.get("architecture") for pool in _blas().info()] or [None])
+
+
 def with_one_blas_thread(work: Callable[[int], T]) -> T:
     """Call `work` with the number of threads that it may use: as many as BLAS had."""
     if not _holding_limit.acquire(blocking=False):

@@ -40,6 +40,12 @@ DIGITS_OF_THE_ERROR = FastPath("digits of the standard error", least=100_000)
 
 # Kernels.
 
+# By rows. OpenBLAS's kernels for AVX-512 multiply small matrices without copying them, which halves
+# the time. With its others, pieces cost a quarter more.
+PRODUCTS_IN_PIECES = FastPath("products in pieces", least=3_000)
+KERNELS_FOR_SMALL_MATRICES = frozenset({"SkylakeX", "Cooperlake", "SapphireRapids"})
+PIECE_HEIGHT, PIECE_LENGTH = 8, 512
+WIDEST_IN_PIECES = 64
 # By rows. BLAS packs matrices in tiles, so a few long columns are quicker one by one.
 PRODUCTS_BY_VECTOR = FastPath("products by vector", least=6_000)
 BLAS_TILE = 4

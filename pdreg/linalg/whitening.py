@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pdreg.arrays import Floats, transposed
-from pdreg.linalg.batches import Batch, build, row_products, usual_plan
+from pdreg.linalg.batches import Batch, build, usual_plan
 from pdreg.linalg.cross_products import weighted_products
 from pdreg.linalg.layout import Plan
 from pdreg.linalg.predictor import LinearPredictor
+from pdreg.linalg.products import row_products
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.walk import map_batches, summarise_runs
 from pdreg.rows import Rows
