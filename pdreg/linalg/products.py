@@ -8,7 +8,7 @@ import numpy as np
 
 from pdreg.arrays import Floats, transposed
 from pdreg.linalg import tuning
-from pdreg.linalg.threads import blas_kernels
+from pdreg.threads import blas_kernels
 
 
 def row_products(matrix: Floats) -> Floats:

@@ -25,8 +25,8 @@ from pdreg.linalg.refine import Care, care_needed
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import Solution
 from pdreg.linalg.sufficient import SufficientStats
-from pdreg.linalg.threads import on_threads, with_one_blas_thread
 from pdreg.rows import WEIGHT, ColumnKey, Rows, stable_order
+from pdreg.threads import on_threads, with_one_blas_thread
 
 
 class _StackedRows(Rows):

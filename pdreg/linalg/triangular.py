@@ -5,7 +5,7 @@ from scipy.linalg import lapack
 
 from pdreg.arrays import Floats, transposed
 from pdreg.linalg import tuning
-from pdreg.linalg.threads import with_one_blas_thread
+from pdreg.threads import with_one_blas_thread
 
 
 def cholesky(matrix: Floats) -> tuple[Floats, Floats]:

@@ -12,8 +12,8 @@ from pdreg.linalg import tuning
 from pdreg.linalg.batches import Batch, batches, build, usual_plan
 from pdreg.linalg.layout import Plan
 from pdreg.linalg.shifts import ShiftedLayout
-from pdreg.linalg.threads import on_threads, with_one_blas_thread
 from pdreg.rows import Rows
+from pdreg.threads import on_threads, with_one_blas_thread
 
 T = TypeVar("T")
 

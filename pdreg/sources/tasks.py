@@ -21,6 +21,7 @@ from pdreg.pickling import portable
 from pdreg.progress import Progress
 from pdreg.sources.columns import Series
 from pdreg.sources.tuning import MERGE_FAN_IN
+from pdreg.threads import as_worker, with_one_blas_thread
 
 T = TypeVar("T")
 DaskFrame: TypeAlias = Any  # Dask is only partly annotated
@@ -37,6 +38,11 @@ def summary_tasks(frame: DaskFrame, job: Job[object]) -> list[Task]:
 
 def merged(tasks: Sequence[Task], merge: Callable[[T, T], T]) -> T:
     """Compute the summaries, and merge them in the order of their partitions."""
+    # Workers that are threads of this process share its BLAS. A cluster limits its own.
+    return with_one_blas_thread(lambda _: _merged_in_a_tree(tasks, merge))
+
+
+def _merged_in_a_tree(tasks: Sequence[Task], merge: Callable[[T, T], T]) -> T:
     merge_task = functools.partial(dask.delayed(_merge), portable(merge))
 
     def next_level(level: Sequence[Task]) -> list[Task]:
@@ -61,7 +67,7 @@ def result_of(job: bytes, *arguments: object) -> object:
 def _run(job: bytes, *arguments: object) -> object:
     """The job's result, or its error without the causes, which may not pickle."""
     try:
-        return pickle.loads(job)(*arguments)
+        return as_worker(functools.partial(pickle.loads(job), *arguments))
     except PdregError as error:
         return copy.copy(error)
 

@@ -11,7 +11,7 @@ from pdreg.linalg.penalized.active_set import ActiveSet
 from pdreg.linalg.penalized.homotopy import lasso_paths
 from pdreg.linalg.penalized.ridge import ridge_path
 from pdreg.linalg.penalized.standardized import Standardized
-from pdreg.linalg.threads import with_one_blas_thread
+from pdreg.threads import with_one_blas_thread
 
 T = TypeVar("T")
 

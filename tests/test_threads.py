@@ -7,15 +7,18 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import dask
+import dask.dataframe as dd
 import pandas as pd
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from pdreg import progress
-from pdreg.linalg import map_runs, threads
+import pdreg.dask
+from pdreg import progress, threads
+from pdreg.linalg import map_runs, walk
 from pdreg.sources.frame import whole
 from pdreg.sources.table import Table
-from tests.support import random_frame
+from tests.support import forcing, random_frame
 
 
 def test_threads_do_not_disturb_each_other(data):
@@ -40,6 +43,29 @@ def test_fits_that_overlap_in_any_order_restore_the_limit():
         for _ in range(5):
             list(pool.map(lambda frame: frame.reg.fit("y ~ x + z + v").loo(), frames))
             assert threadpool_info()[: len(before)] == before
+
+
+@pytest.mark.parametrize("scheduler", ["threads", "synchronous"])
+def test_a_task_of_dasks_starts_no_threads(scheduler, monkeypatch):
+    asked = []
+
+    def counting(tasks, count):
+        asked.append((count, max(pool["num_threads"] for pool in blas_pools())))
+        return threads.on_threads(tasks, count)
+
+    monkeypatch.setattr(walk, "on_threads", counting)
+    frame = random_frame(30_000)
+    with threadpool_limits(2), forcing(True, "threads"), dask.config.set(scheduler=scheduler):
+        frame.reg.fit("y ~ x + z")
+        assert asked.pop() == (2, 1)
+        fit = pdreg.fit(dd.from_pandas(frame, npartitions=3), "y ~ x + z", cov_type="HC1")
+        assert set(asked) == {(1, 1)}
+        fit.resid.compute()
+        assert {count for count, _ in asked} == {1}
+
+
+def blas_pools():
+    return [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
 
 
 class Interrupter:

@@ -2,7 +2,8 @@
 
 While a pass runs threads of its own, BLAS must keep to one. Its limit belongs to the whole
 process, and only the thread that set it can restore it. So one pass at a time holds the limit,
-and any pass that runs beside or inside that one stays on its own thread.
+and any pass that runs beside or inside that one stays on its own thread. So does a pass in a task
+of Dask's, whose workers have the cores already.
 """
 
 import functools
@@ -10,6 +11,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, TypeVar
 
 from pdreg.errors import quiet
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _holding_limit = threading.Lock()
+_is_worker = ContextVar("is_worker", default=False)
 
 
 @functools.cache
@@ -51,12 +54,21 @@ def _within_limit(work: Callable[[int], T]) -> T:
     before = [library.num_threads for library in libraries]
     try:
         with _blas().limit(limits=1):
-            return work(min(before, default=1))
+            return work(1 if _is_worker.get() else min(before, default=1))
     except BaseException:  # Ctrl-C may have struck while the limit was being set or lifted
         for library, threads in zip(libraries, before, strict=True):
             library.set_num_threads(threads)
         with _blas().limit(limits=None):  # its end gives up this thread's claim on the limit
             raise
+
+
+def as_worker(work: Callable[[], T]) -> T:
+    """Call `work` as one of several tasks that a scheduler runs at once."""
+    token = _is_worker.set(True)
+    try:
+        return work()
+    finally:
+        _is_worker.reset(token)
 
 
 def on_threads(tasks: Sequence[Callable[[], T]], threads: int) -> list[T]:
