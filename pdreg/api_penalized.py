@@ -14,7 +14,6 @@ from pdreg.model_selection.folds import FoldOptions
 from pdreg.options import Env, Missing, PerRow, RandomState, UnseenInFolds
 from pdreg.penalized.fitting import penalized_sample
 from pdreg.penalized.method import Method, check_can_penalize, method_of
-from pdreg.penalized.model import record_of
 from pdreg.penalized.warnings import penalized_warnings
 from pdreg.results.penalized import PenalizedFit, penalized_fit
 from pdreg.row_options import GivenOptions, reserved_by, with_options
@@ -54,7 +53,8 @@ def ridge(
     data
         The frame.
     formula
-        As for `fit`. Every level of a factor has its own column, and the intercept is free.
+        As for `fit`. Every level of a factor has its own column. The intercept is not penalised,
+        and nor are effects absorbed after `|`, within which the columns are then standardised.
     penalty
         A number, a list to choose from, or `None` for a path of 100.
     one_se
@@ -65,7 +65,7 @@ def ridge(
         As for `fit`, and so the folds run forward.
     k
         The folds that choose the penalty. By default leave-one-out, in closed form; or 10, with
-        `groups`, `time`, `repeats` or `stratify`.
+        `groups`, `time`, `repeats`, `stratify` or absorbed effects.
     repeats, random_state, groups, stratify, folds, gap, unseen
         As for `Fit.cv`.
 
@@ -145,5 +145,5 @@ def _penalized(
     bound = read_formula(source, formula, reserved, environment)
     check_can_penalize(bound.formula)
     sample, method = penalized_sample(source, bound, options, method)
-    warn(*penalized_warnings(record_of(sample)))
+    warn(*penalized_warnings(sample.model))
     return penalized_fit(sample, method)

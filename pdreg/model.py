@@ -7,12 +7,13 @@ fitted rows, such as residuals or cross-validation, takes them from a `Sample` b
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
 from pdreg.covariance import Classical, Covariance, CovarianceOptions, Estimator
 from pdreg.formula.design import Design
 from pdreg.formula.prepare import RowRequirements
 from pdreg.formula.response_scale import Smearing
-from pdreg.linalg import Solution
+from pdreg.linalg import LinearSolution, Solution
 
 ONE_COLUMN_OPTIONS = ("weights", "frequency", "time", "unit")
 _NOTHING_ASKED = CovarianceOptions()
@@ -51,6 +52,19 @@ class Options:
     @cached_property
     def columns(self) -> tuple[str, ...]:
         return tuple(column for _, column in self.per_row)
+
+
+class LinearModel(Protocol):
+    """What predicting and scoring ask of a record. A `Model` has it, as does a `PenalizedModel`."""
+
+    design: Design
+    options: Options
+    n_dropped: int
+    gaps: Mapping[str, int]
+    smearing: Smearing | None
+
+    @property
+    def solution(self) -> LinearSolution: ...
 
 
 @dataclass(slots=True)

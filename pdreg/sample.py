@@ -6,18 +6,26 @@ are checked before each use.
 """
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from pdreg.errors import PdregError
 from pdreg.formula.response_scale import ResponseScale, Smearing
-from pdreg.model import Model
+from pdreg.model import LinearModel, Model
 from pdreg.rows import Rows, Source
 
 # An edited value changes the sum of squares. A few spaced rows also show a change of order.
 _LANDMARKS = 16
 
+if TYPE_CHECKING:  # a bare `Sample` is one of least squares, which `typing` can say from 3.13
+    import typing_extensions
 
-class Sample:
-    def __init__(self, model: Model, source: Source, also: Sequence[str] = ()) -> None:
+    M = typing_extensions.TypeVar("M", bound=LinearModel, default=Model, covariant=True)
+else:
+    M = TypeVar("M")
+
+
+class Sample(Generic[M]):
+    def __init__(self, model: M, source: Source, also: Sequence[str] = ()) -> None:
         """`also` names other columns that a pickle must keep, such as those that make folds."""
         self.model = model
         self._also = also
@@ -48,7 +56,7 @@ class Sample:
         """Refuse a task on other rows if a variable would change its meaning there."""
         self.model.design.require_rowwise(self._source, task)
 
-    def parted_model(self) -> Model:
+    def parted_model(self) -> M:
         """The model, if it can do without these rows: it predicts, and holds none of them."""
         self.require_rowwise("without its rows")
         self.model.design.check_holds_no_rows(self._source)

@@ -3,7 +3,7 @@
 It needs scikit-learn, which `import pdreg` does not load: `pip install "pdreg[sklearn]"`.
 """
 
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ import pdreg
 from pdreg.arrays import Floats
 from pdreg.errors import PdregError
 from pdreg.formula.parse import check_is_text, split_sides
+from pdreg.formula.response_scale import ResponseScale
 from pdreg.formula.tokens import spelled
 from pdreg.options import Env, Unseen, check_choice
 
@@ -77,6 +78,7 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_is_text(self.formula)
         method = check_choice("method", self.method, _METHODS)
+        check_choice("unseen", self.unseen, get_args(Unseen))
         frame = _as_frame(X)
         data, formula = _with_response(frame, self.formula, y)
         options = {"env": {} if self.env is None else self.env, **(self.options or {})}
@@ -91,8 +93,13 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         if self.penalty is not None:
             if method not in ("ridge", "lasso"):
                 raise PdregError("penalty= needs method='ridge' or method='lasso'.")
+            if "penalty" in options:
+                raise PdregError("Give penalty= or the option 'penalty', and not both.")
             options["penalty"] = self.penalty
-        self.result_ = getattr(pdreg, method)(data, formula, **options)
+        result = getattr(pdreg, method)(data, formula, **options)
+        # Predictions are in the units of `y`, so a response with no way back is refused now.
+        ResponseScale.asked(result._model.design, "original")
+        self.result_ = result
         self.n_features_in_ = frame.shape[1]
         self._columns = list(frame.columns)
         if hasattr(self, "feature_names_in_"):

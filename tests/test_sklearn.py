@@ -84,3 +84,16 @@ def test_refusals(options, message):
 def test_importing_pdreg_does_not_import_scikit_learn():
     code = "import sys, pdreg; sys.exit('sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"formula": "I(y / 2) ~ x"}, "cannot undo"),
+        ({"formula": "~ x", "unseen": "ignore"}, "unseen"),
+        ({"method": "ridge", "penalty": 1, "options": {"penalty": 2}}, "not both"),
+    ],
+)
+def test_what_could_not_predict_is_refused_by_fit(options, message):
+    with pytest.raises(pdreg.PdregError, match=message):
+        FormulaRegressor(**options).fit(X, Y)

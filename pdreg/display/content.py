@@ -17,7 +17,7 @@ from pdreg.groups.fitting import Groups
 from pdreg.inference.distributions import f_pvalue
 from pdreg.inference.undefined import dropped_rows, fit_warnings
 from pdreg.linalg import AbsorbedSolution, SumsOfSquares
-from pdreg.model import Model, Options
+from pdreg.model import LinearModel, Model, Options
 from pdreg.model_selection.comparison import Compared, best_row
 from pdreg.model_selection.selection import SearchRecord
 from pdreg.model_selection.validation import Validation
@@ -57,7 +57,7 @@ def fit_report(model: Model, overall: Wald, tidy: Mapping[str, Floats]) -> Repor
     aic, bic, loglik = (fixed(1)(float(value)) for value in (sums.aic, sums.bic, sums.loglik))
     details = [f"{counted(int(sums.nobs), 'row')}; sigma {sigma}, RMSE {rmse}"]
     if formula.absorbed:
-        details.append(_absorbed_factors(model))
+        details.append(absorbed_factors(model))
     if not math.isnan(overall.f_value):
         details.append(
             _overall_test(float(overall.f_value), int(sums.df_slopes), float(overall.df))
@@ -82,7 +82,7 @@ def fit_report(model: Model, overall: Wald, tidy: Mapping[str, Floats]) -> Repor
     )
 
 
-def _absorbed_factors(model: Model) -> str:
+def absorbed_factors(model: LinearModel) -> str:
     factors = model.design.encoder.absorbed.values()
     sizes = [f"{factor.name} ({counted(factor.factor.size, 'level')})" for factor in factors]
     return (
@@ -281,7 +281,7 @@ def bootstrap_report(formula: str, draws: int, noun: str, table: pd.DataFrame) -
     )
 
 
-def data_notes(model: Model | Compared, column: str | None = None) -> list[str]:
+def data_notes(model: LinearModel | Compared, column: str | None = None) -> list[str]:
     notes = [dropped_rows(model.n_dropped, model.gaps, model.options)] if model.n_dropped else []
     return [*notes, *_scale_notes(model.design, model.options, column)]
 

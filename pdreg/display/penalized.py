@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from pdreg.display.content import data_notes, one_line
+from pdreg.display.content import absorbed_factors, data_notes, one_line
 from pdreg.display.formats import count, fraction, number, percent, printable
 from pdreg.display.report import Report, TextColumn, TextTable
 from pdreg.errors import counted
@@ -24,19 +24,24 @@ def penalized_report(model: PenalizedModel) -> Report:
         answer = (
             f"Explains {percent(r2)} of the variance of {formula.response_name}: R² {fraction(r2)}"
         )
-    notes = [*data_notes(model.as_model()), *penalized_warnings(model)]
+    notes = [*data_notes(model), *penalized_warnings(model)]
     caution = "Coefficients are shrunk toward 0, and have no p-values."
     if len(model.path.penalties) > 1:
         caution += " The best CV MSE flatters the fit: cv() chooses the penalty again in each fold."
+    details = [
+        _how_chosen(model),
+        f"{counted(int(sums.nobs), 'row')}; {_size(model)}; RMSE {number(float(sums.rmse))}",
+    ]
+    if formula.absorbed:
+        details.append(absorbed_factors(model))
+        notes.insert(0, "Absorbed effects are not penalised, and deviations are within them.")
+    tables = [_coefficients(model)] if model.design.coding.names else []
     return Report(
         f"{title}: {one_line(formula.text)}",
         answer,
-        [
-            _how_chosen(model),
-            f"{counted(int(sums.nobs), 'row')}; {_size(model)}; RMSE {number(float(sums.rmse))}",
-        ],
+        details,
         [caution, *notes],
-        [_coefficients(model), _path(model)],
+        [*tables, _path(model)],
     )
 
 
@@ -49,22 +54,24 @@ def _how_chosen(model: PenalizedModel) -> str:
 
 
 def _size(model: PenalizedModel) -> str:
-    df, columns = model.path.df[model.choice.place], len(model.design.coding.names) - 1
+    df, columns = model.path.df[model.choice.place], sum(map(len, model.design.coding.term_columns))
     if model.choice.l1_ratio:
         return f"{int(df):,} of {counted(columns, 'column')} kept"
     return f"{counted(columns, 'column')}, {df:.1f} effective"
 
 
 def _coefficients(model: PenalizedModel) -> TextTable:
-    """The intercept, and then the others that are not 0, the strongest first."""
+    """Any intercept, and then the others that are not 0, the strongest first."""
     coef, names = model.solution.coef, model.design.coding.names
     per_sd = coef * model.solution.column_sizes
     order = np.argsort(-np.abs(per_sd), kind="stable")
-    shown = [0, *order[per_sd[order] != 0].tolist()]
+    slopes = order[per_sd[order] != 0].tolist()
+    intercept = [0] if model.design.formula.has_intercept_column else []
+    shown = [*intercept, *slopes]
     columns = [
         TextColumn("term", [names[at] for at in shown], printable),
         TextColumn("estimate", coef[shown], number),
-        TextColumn("per std dev", ["", *map(number, per_sd[shown[1:]])], str),
+        TextColumn("per std dev", [*("" for _ in intercept), *map(number, per_sd[slopes])], str),
     ]
     which = "Coefficients" if len(shown) == len(names) else "Coefficients that are not 0"
     return TextTable.of(f"{which}, strongest first", columns, "tidy()")

@@ -99,7 +99,10 @@ class Coding:
 
 def code(formula: Formula, encoder: Encoder, given_way: Collection[Spare] = ()) -> Coding:
     """`given_way` lists the stated references that are to have no columns."""
-    coding = coded_by(Coder, formula, encoder.kinds, given_way)
+    return with_absorbed(coded_by(Coder, formula, encoder.kinds, given_way), formula, encoder)
+
+
+def with_absorbed(coding: Coding, formula: Formula, encoder: Encoder) -> Coding:
     if not formula.absorbed:
         return coding
     absorbed = tuple(encoder.absorbed[term].factor for term in formula.absorbed)

@@ -12,7 +12,7 @@ import patsy
 
 from pdreg.arrays import Ints
 from pdreg.errors import PdregError
-from pdreg.formula.coding import Coder, Coding, coded_by, spans_all_levels
+from pdreg.formula.coding import Coder, Coding, coded_by, spans_all_levels, with_absorbed
 from pdreg.formula.contrasts import Contrast, contrast_of
 from pdreg.formula.encoder import Encoder, Factor
 from pdreg.formula.parse import Formula
@@ -21,7 +21,7 @@ from pdreg.options import check_width
 
 
 def code_every_level(formula: Formula, encoder: Encoder) -> Coding:
-    return coded_by(_EveryLevelCoder, formula, encoder.kinds, ())
+    return with_absorbed(coded_by(_EveryLevelCoder, formula, encoder.kinds, ()), formula, encoder)
 
 
 class _EveryLevelCoder(Coder):

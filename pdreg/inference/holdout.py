@@ -21,8 +21,8 @@ from pdreg.inference.prediction import (
     weights_of,
 )
 from pdreg.inference.spread import Spread, merge_pairs
-from pdreg.linalg import LinearPredictor, Solution
-from pdreg.model import Model
+from pdreg.linalg import LinearPredictor, LinearSolution
+from pdreg.model import LinearModel, Model
 from pdreg.options import PerRow
 from pdreg.rows import Rows, Source
 
@@ -30,7 +30,7 @@ _COVERAGE_LEVEL = 0.95
 
 
 def evaluate(
-    model: Model,
+    model: LinearModel,
     new: Source,
     weights: PerRow,
     frequency: PerRow,
@@ -85,7 +85,7 @@ def evaluate(
 
 
 def _sums(
-    solution: Solution,
+    solution: LinearSolution,
     predictor: LinearPredictor,
     wanted: Intervals | None,
     back: WayBack | None,

@@ -22,7 +22,7 @@ from pdreg.linalg import (
     LinearPredictor,
     Whitening,
 )
-from pdreg.model import Model
+from pdreg.model import LinearModel, Model
 from pdreg.options import PerRow, Unseen, check_choice
 from pdreg.rows import Rows, Source, in_memory
 
@@ -33,7 +33,7 @@ INTERVAL_COLUMNS = ("fitted", "std_error", "low", "high")
 
 
 def new_rows(
-    model: Model, new: Source, unseen: str, weights: str | None = None, response: bool = False
+    model: LinearModel, new: Source, unseen: str, weights: str | None = None, response: bool = False
 ) -> Source:
     """Other data, read as the fit read its own; with its weights and response, if asked."""
     check_choice("unseen", unseen, get_args(Unseen))
@@ -58,7 +58,7 @@ def has_unseen_level(counts: LevelCounts, rows: Rows) -> Bools:
     return found
 
 
-def predictor_for(model: Model, unseen: str) -> LinearPredictor:
+def predictor_for(model: LinearModel, unseen: str) -> LinearPredictor:
     """The predictor of rows that `new_rows` has read."""
     predictor = model.solution.predictor
     if unseen != "mean":
@@ -67,7 +67,7 @@ def predictor_for(model: Model, unseen: str) -> LinearPredictor:
     return predictor.averaging_unseen(counts).ignoring_relations()
 
 
-def predict(model: Model, new: Source, unseen: str) -> "pd.Series[float]":
+def predict(model: LinearModel, new: Source, unseen: str) -> "pd.Series[float]":
     predictor = predictor_for(model, unseen)
     if new.partitioned:
         return _as_series(new_rows(model, new, unseen), partial(_warned, predictor))
@@ -109,7 +109,7 @@ def predict_interval(
     return table
 
 
-def weights_of(model: Model, new: Source, weights: PerRow) -> tuple[Source, str | None]:
+def weights_of(model: LinearModel, new: Source, weights: PerRow) -> tuple[Source, str | None]:
     """The new rows' weights: those given, or else their column of the fit's name."""
     if weights is None and model.options.weights in new.names:
         weights = model.options.weights

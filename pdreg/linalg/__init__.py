@@ -4,6 +4,7 @@ Start with `problem.py`, which solves, and `solution.py`, which is what the rest
 package may ask of the result. Other packages import only the names below.
 """
 
+from pdreg.linalg.absorbed.effects import Effects, LevelRelation
 from pdreg.linalg.absorbed.leverage import EffectLeverage
 from pdreg.linalg.absorbed.solution import AbsorbedSolution
 from pdreg.linalg.averages import (
@@ -21,14 +22,15 @@ from pdreg.linalg.moving import MovingProducts, moving_products
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
 from pdreg.linalg.penalized.paths import Paths, with_threads_for
 from pdreg.linalg.penalized.ridge import leave_one_out_sums, ridge_df
-from pdreg.linalg.penalized.solution import PenalizedSolution, predictor_of
+from pdreg.linalg.penalized.solution import PenalizedSolution
 from pdreg.linalg.penalized.standardized import (
     Standardized,
     check_no_underflow,
-    rows_as_root,
+    predictor_of,
     shifted_by_constants,
 )
 from pdreg.linalg.penalized.tuning import FROM_THE_ROWS
+from pdreg.linalg.penalized.written_out import WrittenOut
 from pdreg.linalg.predictor import LinearPredictor, errors_by_label
 from pdreg.linalg.problem import Problem
 from pdreg.linalg.products import row_products
@@ -42,7 +44,7 @@ from pdreg.linalg.recorded import (
 )
 from pdreg.linalg.scores import ClusterScores
 from pdreg.linalg.shifts import ShiftedLayout
-from pdreg.linalg.solution import FittedBatch, Solution
+from pdreg.linalg.solution import FittedBatch, LinearSolution, Solution
 from pdreg.linalg.stack import GroupPredictors, Stack, for_each_stack, solve_stack
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.sums import SumsOfSquares
@@ -59,10 +61,13 @@ __all__ = [
     "Columns",
     "Combinations",
     "EffectLeverage",
+    "Effects",
     "FittedBatch",
     "GroupPredictors",
     "LevelCounts",
+    "LevelRelation",
     "LinearPredictor",
+    "LinearSolution",
     "MovingProducts",
     "Paths",
     "PenalizedSolution",
@@ -79,6 +84,7 @@ __all__ = [
     "UnitScaled",
     "WhitenedProducts",
     "Whitening",
+    "WrittenOut",
     "check_no_underflow",
     "cholesky",
     "column_sums",
@@ -103,7 +109,6 @@ __all__ = [
     "restored",
     "ridge_df",
     "row_products",
-    "rows_as_root",
     "shifted_by",
     "shifted_by_constants",
     "solve_stack",

@@ -125,6 +125,20 @@ class LinearPredictor(NamedTuple):
             coef[..., (np.abs(relations) * typical_sizes > 1).any(axis=0)] = np.nan
         return coef
 
+    def fixed_effects(self) -> list[Floats]:
+        """Each absorbed level's effect on the response, given the slopes: a list by factor.
+
+        The first factor's hold the constant.
+        """
+        if self.shifted.effects is None:
+            return []
+        combination = self.layout.less_fit(self.coef)
+        tables = self.shifted.effects.tables
+        effects: list[Floats] = [combination @ table[:, :-1] for table in tables]
+        has_no_anchor = ~self.layout.has_cells  # so the effects took up its shift
+        effects[0] += combination[has_no_anchor] @ self.shifted.column_shifts[has_no_anchor]
+        return effects
+
     def _if_estimable(self, batch: Batch, values: Floats) -> Floats:
         if self.has_aliasing:
             values[..., ~self._is_estimable(batch)] = np.nan

@@ -35,13 +35,11 @@ class RecordedPairs(NamedTuple):
 
 
 class RecordedEffects(NamedTuple):
-    """Lists have an entry for each absorbed factor. The arrays are those of `Effects`."""
+    """Lists have an entry for each absorbed factor."""
 
-    tables: list[Floats]
-    means: Floats
-    lengths: Floats
+    effects: Effects
+    relation: LevelRelation | None
     counts: list[Ints]
-    relation: list[Floats] | None
     singletons: int
     pairs: RecordedPairs | None
 
@@ -67,13 +65,10 @@ def record_of(solution: Solution, most_pairs: int) -> Recorded:
     assert isinstance(solution, DenseSolution)
     found, effects = solution._found, None
     if isinstance(solution, AbsorbedSolution):
-        own, relation = solution._effects, solution.predictor.level_relation
         effects = RecordedEffects(
-            tables=list(own.tables),
-            means=own.means,
-            lengths=own.lengths,
+            effects=solution._effects,
+            relation=solution.predictor.level_relation,
             counts=solution.level_counts,
-            relation=None if relation is None else list(relation.amounts),
             singletons=solution.singletons.nobs,
             pairs=_pairs(solution, most_pairs),
         )
@@ -141,9 +136,7 @@ def _absorbed(
     record: RecordedEffects,
     rank: int,
 ) -> AbsorbedSolution:
-    keys = tuple(factor.key for factor in shifted.layout.absorbed)
-    effects = Effects(keys, tuple(record.tables), record.means, record.lengths)
-    relation = None if record.relation is None else LevelRelation(keys, tuple(record.relation))
+    effects, relation = record.effects, record.relation
     if record.pairs is None:  # the levels' counts stand in for what is never asked
         weights = [counts.astype(float) for counts in record.counts]
         reduced = Reduced.of(LevelTables(record.counts[:1], weights[:1], {}), {})

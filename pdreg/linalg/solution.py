@@ -32,16 +32,17 @@ class FittedBatch(NamedTuple):
     leverage: Floats  # of one copy, if the row has a frequency
 
 
-class Solution(Protocol):
-    # What was found.
+class LinearSolution(Protocol):
+    """What any linear method finds, penalised or not: enough to predict and to score."""
 
-    layout: Layout
-    rank: int  # of the columns; `sums.rank` counts absorbed effects too
-    sums: SumsOfSquares
-    coef: Floats  # (..., columns); NaN where aliased
-    is_aliased: Bools  # (columns,)
-    predictor: LinearPredictor
-    whitening: Whitening
+    @property
+    def sums(self) -> SumsOfSquares: ...
+
+    @property
+    def coef(self) -> Floats: ...
+
+    @property
+    def predictor(self) -> LinearPredictor: ...
 
     @property
     def response_mean(self) -> float: ...
@@ -53,6 +54,30 @@ class Solution(Protocol):
     @property
     def column_sizes(self) -> Floats:
         """The typical variation of each column: shape (columns,)."""
+
+    def residuals(self, rows: Rows) -> Floats: ...
+
+    def fitted_values(self, rows: Rows) -> Floats: ...
+
+    def deviations(self, rows: Rows) -> Floats:
+        """The response less `response_mean`, without losing digits to an offset."""
+
+    def is_fit_of(self, rows: Rows) -> bool:
+        """Whether these rows give the residual sum of squares that was found."""
+
+
+class Solution(LinearSolution, Protocol):
+    """That of least squares, which also has a sampling theory."""
+
+    # What was found.
+
+    layout: Layout
+    rank: int  # of the columns; `sums.rank` counts absorbed effects too
+    sums: SumsOfSquares
+    coef: Floats  # (..., columns); NaN where aliased
+    is_aliased: Bools  # (columns,)
+    predictor: LinearPredictor
+    whitening: Whitening
 
     @property
     def precision(self) -> float:
@@ -88,16 +113,6 @@ class Solution(Protocol):
         """These fitted values less those that a refit's coefficients give: shape (rank,)."""
 
     # On rows.
-
-    def residuals(self, rows: Rows) -> Floats: ...
-
-    def fitted_values(self, rows: Rows) -> Floats: ...
-
-    def deviations(self, rows: Rows) -> Floats:
-        """The response less `response_mean`, without losing digits to an offset."""
-
-    def is_fit_of(self, rows: Rows) -> bool:
-        """Whether these rows give the residual sum of squares that was found."""
 
     def map_fitted(self, rows: Rows, compute: Callable[[FittedBatch], T]) -> list[T]:
         """`compute` of each batch. It may fill `batch.span` of an array that it shares."""

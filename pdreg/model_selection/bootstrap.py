@@ -45,7 +45,7 @@ def bootstrap(target: ValidationTarget, draws: int, random_state: RandomState) -
     table = pd.DataFrame(np.array(coef), columns=pd.Index(target.names, name="term"))
 
     # One row or cluster decides these, so no draw shows their spread.
-    blind = [name for name in blind_names(target.model) if name in target.names]
+    blind = [name for name in blind_names(target.least_squares[0]) if name in target.names]
     gaps = table.loc[:, target.sizes > 0].drop(columns=blind).isna().sum()
     table[blind] = np.nan
     if gaps.any():

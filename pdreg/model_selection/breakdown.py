@@ -145,7 +145,7 @@ def _fold_sums(
 
 def _without_each_row(target: ValidationTarget, source: Source) -> Floats:
     """`b - inv(X'WX) x w e / (1 - h)` for each row: shape (rows, columns)."""
-    solution, rows = target.model.solution, in_memory(source)
+    solution, rows = target.least_squares[0].solution, in_memory(source)
     coef, vectors = np.empty((len(rows), len(target.names))), solution.whiten()
 
     def fill(batch: FittedBatch) -> Ints:

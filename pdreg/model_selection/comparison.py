@@ -120,7 +120,10 @@ def best_row(compared: Compared, criterion: str, one_se: bool) -> int:
         # A perfect fit has no likelihood, and beats any other.
         losses[compared.is_perfect] = np.finfo(float).min
     if np.isnan(losses).all():
-        raise PdregError(f"No model has a {criterion} score. Use more rows or smaller models.")
+        raise PdregError(
+            f"No model has a score by {criterion!r}. Use more rows or smaller models; or 'cv', "
+            "the only score of ridge and the lasso."
+        )
     lowest = np.nanmin(losses)
     is_near = losses <= lowest + tolerances.TIED * abs(lowest) + slack
     if one_se:

@@ -165,8 +165,8 @@ def _common_column(recipes: Sequence[Recipe], scale: str) -> str | None:
 def _common_rows(source: Source, recipes: Sequence[Recipe]) -> tuple[Source, dict[str, int]]:
     """The source with only the rows in use that all can use, and how many lack each column."""
     gaps: dict[str, int] = {}
-    for (formula, variables), options, _, _, columns in recipes:
-        source = source.reading(columns)
+    for (formula, variables), options, _, _, folds in recipes:
+        source = source.reading(() if folds is None else folds.columns)
         needs = options.requirements
         prepared = prepare(source, variables, formula.response, needs, formula.absorbed)
         source = prepared.source.derive(_unread)

@@ -53,8 +53,8 @@ def compare_any(
         return compare(source, {label: own.bound for label, own in recipes.items()}, options, folds)
     if given.time is False:
         folds = replace(folds, time=False)
-    shared = _shared(options, [recipe.options for recipe in recipes.values()], folds)
-    return contest(source, recipes, shared, folds, scale)
+    each = list(recipes.values())
+    return contest(source, recipes, *_with_folds(_shared(options, each), folds, each), scale)
 
 
 def _labelled(models: object) -> dict[Hashable, str | Recipe]:
@@ -102,21 +102,39 @@ def _changes(given: GivenOptions, options: Options) -> dict[str, object]:
     return {name: value for name, value in changes.items() if value is not None}
 
 
-def _shared(given: Options, each: Sequence[Options], folds: FoldOptions) -> Options:
-    """The weights of the scores; and the clusters and time of the folds, if any model has them."""
-    if len({own.frequency for own in each}) > 1:
+def _shared(given: Options, each: Sequence[Recipe]) -> Options:
+    """With the weights and the frequencies of the scores."""
+    first = each[0].options
+    if any(own.options.frequency != first.frequency for own in each):
         raise PdregError("The models count the rows differently. Pass one frequency= to compare().")
-    weights = each[0].weights if len({own.weights for own in each}) == 1 else None
-    shared = replace(given, weights=weights, frequency=each[0].frequency)
+    are_alike = all(own.options.weights == first.weights for own in each)
+    return replace(given, weights=first.weights if are_alike else None, frequency=first.frequency)
+
+
+def _with_folds(
+    shared: Options, folds: FoldOptions, each: Sequence[Recipe]
+) -> tuple[Options, FoldOptions]:
+    """Unless `compare` was told otherwise, the folds of all follow any model's time or groups."""
     for own in each:
-        if folds.time_for(own) is not None:
-            _check_agree("time", [shared.time, own.time])
-            shared = replace(shared, time=own.time)
-    if given.estimator.cluster_column is None and folds.groups is None and shared.time is None:
-        clustered = [own.estimator for own in each if own.estimator.cluster_column is not None]
-        _check_agree("groups", [estimator.cluster_column for estimator in clustered])
-        shared = replace(shared, estimator=clustered[0]) if clustered else shared
-    return shared
+        if _groups_of(own) is None and folds.time_for(own.options) is not None:
+            _check_agree("time", [shared.time, own.options.time])
+            shared = replace(shared, time=own.options.time)
+    is_told = folds.groups is not None or shared.estimator.cluster_column is not None
+    if is_told or folds.time_for(shared) is not None:
+        return shared, folds
+    estimators = [own.options.estimator for own in each]
+    clustered = [own for own in estimators if own.cluster_column is not None]
+    groups = list(filter(None, map(_groups_of, each))) if folds.folds is None else []
+    _check_agree("groups", [*(own.cluster_column for own in clustered), *groups])
+    if groups:
+        return shared, replace(folds, groups=groups[0])
+    return replace(shared, estimator=clustered[0]) if clustered else shared, folds
+
+
+def _groups_of(recipe: Recipe) -> str | None:
+    """The column whose groups it keeps whole while it chooses."""
+    groups = None if recipe.folds is None else recipe.folds.groups
+    return groups if isinstance(groups, str) else None
 
 
 def _check_agree(option: str, columns: Sequence[str | None]) -> None:

@@ -53,7 +53,7 @@ def _of_singletons(solution: AbsorbedSolution, rows: Rows) -> dict[int, float]:
     nobs = float(solution.sums.nobs)
     errors = np.zeros(len(rows))
     is_alone, moves_a_reference = np.zeros((2, len(solution.factors), len(rows)), bool)
-    for place, effects in enumerate(solution.fixed_effects()):
+    for place, effects in enumerate(solution.predictor.fixed_effects()):
         codes, counts = rows[solution.factors[place].key], solution.level_counts[place]
         is_alone[place] = counts[codes] == 1
         errors += np.where(is_alone[place], effects[codes] - effects @ counts / nobs, 0.0)

@@ -41,7 +41,8 @@ def learning_curve(target: ValidationTarget, sizes: object, options: FoldOptions
     source, options = target.settled(options)
     if options.has_frequencies:
         source = written_out(source, "learning_curve()", "Use cv() with groups=, or loo().")
-    solution, procedure = target.model.solution, target.procedure._replace(unseen=options.unseen)
+    solution = target.least_squares[0].solution
+    procedure = target.procedure._replace(unseen=options.unseen)
     is_grouped = options.groups is not None
     if is_grouped:
         source, labels = encode_labels(source, options.groups, GROUP)

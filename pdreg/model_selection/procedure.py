@@ -23,7 +23,7 @@ from pdreg.linalg import (
     stats_by_label,
 )
 from pdreg.linalg.layout import Layout
-from pdreg.model import Model
+from pdreg.model import LinearModel, Model
 from pdreg.model_selection import tuning
 from pdreg.model_selection.folds import Split
 from pdreg.model_selection.forward import STAGE
@@ -62,7 +62,7 @@ class Procedure(NamedTuple):
     is_well_conditioned: bool  # so that cross-products are likely to do
     relearn: Encoder | None  # if transforms must be learned from the training rows
     # The whole of it, from raw rows. That is what it means; the rest is a quicker way there.
-    refit: Callable[[Source], list[Model]]
+    refit: Callable[[Source], Sequence[LinearModel]]
     shares_columns: bool = (
         True  # if not, its models absorb different factors, and only that will do
     )

@@ -14,7 +14,7 @@ from pdreg.fitting import BoundFormula, fit_model
 from pdreg.formula.design import Design
 from pdreg.inference.undefined import NO_PREDICTORS, fit_warnings
 from pdreg.model import Options
-from pdreg.model_selection.folds import Folds
+from pdreg.model_selection.folds import FoldOptions, Folds
 from pdreg.model_selection.heldout import ByFold
 from pdreg.model_selection.in_sample import OfRows
 from pdreg.model_selection.procedure import Procedure
@@ -44,7 +44,7 @@ class Recipe(NamedTuple):
     # From raw rows, of which some may be out of use, and its options as `compare` has changed them.
     run: Callable[[Source, Options], Entry]
     kind: str = ""  # such as "lasso": it follows the formula in a label
-    columns: tuple[str, ...] = ()  # any others that it reads, as for folds of its own
+    folds: FoldOptions | None = None  # its own, by which it chooses
 
 
 def fit_recipe(bound: BoundFormula, options: Options) -> Recipe:
@@ -64,7 +64,7 @@ def search_recipe(bound: BoundFormula, options: Options, wanted: SearchOptions) 
         target = selected.target
         return _least_squares(selected, selected.sample, target.designs[0], target.procedure)
 
-    return Recipe(bound, options, run, "search", () if folds is None else folds.columns)
+    return Recipe(bound, options, run, "search", folds)
 
 
 def model_warnings(sample: Sample) -> list[str]:

@@ -15,7 +15,7 @@ from pdreg.arrays import Bools, Floats
 from pdreg.formula.encoder import Encoder
 from pdreg.inference.prediction import has_unseen_level, predictor_for
 from pdreg.linalg import LevelCounts, LinearPredictor
-from pdreg.model import Model
+from pdreg.model import LinearModel
 from pdreg.rows import FREQUENCY, Rows
 from pdreg.sources.frame import whole
 
@@ -75,7 +75,7 @@ class SharedColumns(NamedTuple):
 class OwnColumns(NamedTuple):
     """Models fitted from the training rows' raw columns, which read other rows as new ones."""
 
-    models: Sequence[Model]
+    models: Sequence[LinearModel]
     unseen: str
 
     @property
@@ -96,10 +96,10 @@ class OwnColumns(NamedTuple):
         strictly = self._replace(unseen="nan").predictions(rows)
         return np.asarray(np.isnan(strictly).any(axis=0))
 
-    def _predictor(self, model: Model) -> LinearPredictor:
+    def _predictor(self, model: LinearModel) -> LinearPredictor:
         return predictor_for(model, self.unseen)
 
-    def _each(self, compute: Callable[[Model, Rows], Floats], rows: Rows) -> Floats:
+    def _each(self, compute: Callable[[LinearModel, Rows], Floats], rows: Rows) -> Floats:
         values = np.full((len(self.models), len(rows)), np.nan)
         for model, out in zip(self.models, values, strict=True):
             encoder = model.design.encoder

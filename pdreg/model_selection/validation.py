@@ -14,7 +14,7 @@ from pdreg.fitting import explaining_pickles
 from pdreg.formula.design import Design
 from pdreg.formula.response_scale import ResponseScale
 from pdreg.inference.original import WayBack
-from pdreg.model import Model
+from pdreg.model import LinearModel, Model
 from pdreg.model_selection.essential import essential_errors
 from pdreg.model_selection.folds import FoldOptions, Folds, Split, make_folds
 from pdreg.model_selection.heldout import ByFold, HeldOut, LeaveOneOut, Refit, Stored
@@ -33,7 +33,7 @@ class ValidationTarget(NamedTuple):
     """What is judged: the procedure, and the models that it gave on all the rows."""
 
     procedure: Procedure
-    samples: list[Sample]
+    samples: Sequence[Sample[LinearModel]]
     source: Source
     designs: list[Design]  # all that the procedure may use
     names: tuple[str, ...] = ()  # of the procedure's columns, where it has one model
@@ -52,9 +52,16 @@ class ValidationTarget(NamedTuple):
         return ValidationTarget, tuple(self)
 
     @property
-    def model(self) -> Model:
+    def model(self) -> LinearModel:
         """The first; they share their rows, options and response."""
         return self.samples[0].model
+
+    @property
+    def least_squares(self) -> list[Model]:
+        """Its models, for a closed form or a bootstrap. A penalised fit is given neither."""
+        models = [sample.model for sample in self.samples if isinstance(sample.model, Model)]
+        assert len(models) == len(self.samples)
+        return models
 
     @property
     def method_name(self) -> str:
@@ -79,7 +86,7 @@ class ValidationTarget(NamedTuple):
             coef[self.sizes == 0] = np.nan
         return coef
 
-    def _by_name(self, refit: Model) -> Floats:
+    def _by_name(self, refit: LinearModel) -> Floats:
         found = dict(zip(refit.design.coding.names, refit.solution.coef, strict=True))
         whole = self.designs[0]
         for term, columns in zip(whole.formula.terms, whole.coding.term_columns, strict=True):
@@ -165,8 +172,8 @@ def has_closed_form(
     procedure, solution = target.procedure, target.model.solution
     if procedure.is_search or procedure.relearn is not None:
         return False
-    if scale is not None and solution.layout.absorbed:  # how a row moves the effects is not known
-        return False
+    if scale is not None and target.model.design.formula.absorbed:
+        return False  # how a row moves the effects is not known
     return bool(options.leaves_one_row and solution.sums.nobs > 1)
 
 
@@ -191,7 +198,7 @@ def leave_one_out(
     """By the closed form; with its tally, if that was found on the way."""
     if scale is not None:
         in_memory(target.source, "Leave-one-out with scale='original'")
-    solutions = [sample.model.solution for sample in target.samples]
+    solutions = [model.solution for model in target.least_squares]
     first, held_out = solutions[0], [LeaveOneOut(solutions)]
     columns, unit = first.predictor.shifted, first.response_unit
     # Rows get their positions only if something asks for them: on Dask that takes a pass.
@@ -202,11 +209,9 @@ def leave_one_out(
     found = tally(folds, held_out, columns, unit)
     if found.unscored:
         deletions = [exact_deletions(solution, target.source) for solution in solutions]
-        pairs = zip(target.samples, deletions, strict=True)
+        pairs = zip(target.least_squares, deletions, strict=True)
         folds = folds._replace(source=deletions[0].source)
-        held_out = [
-            LeaveOneOut(solutions, [_refits(own.model, each, unseen) for own, each in pairs])
-        ]
+        held_out = [LeaveOneOut(solutions, [_refits(own, each, unseen) for own, each in pairs])]
         found = tally(folds, held_out, columns, unit)
     if scale is None:
         return folds, held_out, found

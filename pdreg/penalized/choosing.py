@@ -68,10 +68,11 @@ def _lowest(mse: Floats) -> int:
 
 
 def _default_path(judge: Judge, l1_ratio: float) -> Floats:
-    whole, nobs = judge.whole, float(judge.stats.nobs)
+    whole, nobs = judge.whole, judge.whole.nobs
     if l1_ratio:
         top = np.abs(whole.covariances).max(initial=0.0) / l1_ratio or 1.0
-        reach = (WIDE_LASSO_REACH if whole.size > nobs else LASSO_REACH) * l1_ratio
+        is_wide = whole.size + whole.df_absorbed > nobs
+        reach = (WIDE_LASSO_REACH if is_wide else LASSO_REACH) * l1_ratio
     else:
         top, reach = RIDGE_TOP, RIDGE_BOTTOM_IN_ROWS / nobs / RIDGE_TOP
     path: Floats = top * reach ** np.linspace(0, 1, PATH_LENGTH)

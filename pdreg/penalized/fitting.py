@@ -10,7 +10,7 @@ from pdreg.arrays import positive
 from pdreg.errors import PdregError, TooManyFoldsError
 from pdreg.fitting import BoundFormula
 from pdreg.linalg import PenalizedSolution, check_no_underflow, ridge_df, with_threads_for
-from pdreg.model import Model, Options
+from pdreg.model import Options
 from pdreg.model_selection.folds import Folds, make_folds
 from pdreg.penalized.choosing import chosen_place, scored_path
 from pdreg.penalized.method import Method
@@ -23,11 +23,11 @@ from pdreg.sample import Sample
 
 def penalized_sample(
     source: Source, bound: BoundFormula, options: Options, method: Method
-) -> tuple[Sample, Method]:
+) -> tuple[Sample[PenalizedModel], Method]:
     """The fit beside its rows, and the method as it was settled on them."""
-    source, method = method.settled(source, options)
+    source, method = method.settled(source, options, bound.formula)
     model, source = _fit_penalized(source, bound, options.for_predicting(), method, is_shown=True)
-    return Sample(model.as_model(), source, method.folds.columns), method
+    return Sample(model, source, method.folds.columns), method
 
 
 def _fit_penalized(
@@ -53,24 +53,23 @@ def _fit(columns: Columns, options: Options, method: Method, is_shown: bool) -> 
         df = np.count_nonzero(slopes, axis=1).astype(float)
     else:
         df = ridge_df(whole, penalties)
-    r2 = 1 - whole.unexplained(slopes) / positive(whole.response_scale**2)
+    r2 = 1 - whole.unexplained(slopes) / positive(whole.response_variance)
     coef = columns.shifted.real_coef(whole.coefficients(slopes))
     path = Path(penalties, df, r2, scored.mse, scored.mse_se, coef)
 
-    nobs, frame_rows = int(judge.stats.nobs), data.source.reduce(Rows.table_nobs)
-    solution = PenalizedSolution.of(whole, slopes[place], df[place], nobs, data.source)
+    solution = PenalizedSolution.of(whole, slopes[place], df[place], data.source)
     is_default_path = method.penalties is None
     choice = Choice(place, method.l1_ratio, method.one_se, judge.description, is_default_path)
-    dropped = data.dropped(columns.design, frame_rows, nobs)
+    dropped = data.dropped(columns.design, data.source.reduce(Rows.table_nobs), whole.nobs)
     return PenalizedModel(columns.design, options, solution, path, choice, *dropped)
 
 
 def refit_penalized(
     bound: BoundFormula, options: Options, method: Method, source: Source
-) -> list[Model]:
+) -> list[PenalizedModel]:
     """The whole method on other raw rows, as a `Procedure` repeats it."""
     model, _ = _fit_penalized(source, bound, options, method, is_shown=False)
-    return [model.as_model()]
+    return [model]
 
 
 def _judge(columns: Columns, method: Method, is_shown: bool) -> Judge:
@@ -81,13 +80,13 @@ def _judge(columns: Columns, method: Method, is_shown: bool) -> Judge:
             return _cross_validating(columns, method)
     elif is_shown:
         return _cross_validating(columns, method)
-    return Unscored(columns, columns.stats(), method.l1_ratio)
+    return Unscored(columns, method.l1_ratio)
 
 
 def _cross_validating(columns: Columns, method: Method) -> Judge:
     columns.design.require_rowwise(columns.data.source, "to choose a penalty")
-    if method.folds.leaves_one_row and not method.l1_ratio:
-        return RidgeLeaveOneOut(columns, columns.stats())
+    if method.folds.leaves_one_row and method.has_closed_form(columns.design.formula):
+        return RidgeLeaveOneOut(columns)
     return ByFolds(columns, _folds(columns, method), method.l1_ratio, method.folds.unseen)
 
 

@@ -27,7 +27,11 @@ class Method(NamedTuple):
     def chooses(self) -> bool:
         return self.penalties is None or len(self.penalties) > 1
 
-    def settled(self, source: Source, fit: Options) -> tuple[Source, "Method"]:
+    def has_closed_form(self, formula: Formula) -> bool:
+        """For leave-one-out. With absorbed factors it would fail at each level of one row."""
+        return not (self.l1_ratio or formula.absorbed)
+
+    def settled(self, source: Source, fit: Options, formula: Formula) -> tuple[Source, "Method"]:
         """With its folds checked, and with the source holding any that were given by row."""
         folds = self.folds
         if self.has_default_folds:
@@ -35,8 +39,10 @@ class Method(NamedTuple):
                 folds.groups is not None or fit.estimator.cluster_column is not None
             )
             asks_for_folds = folds.repeats != 1 or folds.stratify is not None
-            has_closed_form = not (self.l1_ratio or is_grouped or asks_for_folds or fit.time)
-            folds = replace(folds, k="loo" if has_closed_form else DEFAULT_FOLDS)
+            is_loo = self.has_closed_form(formula) and not (
+                is_grouped or asks_for_folds or fit.time
+            )
+            folds = replace(folds, k="loo" if is_loo else DEFAULT_FOLDS)
         source, folds = folds.settled(source, fit)
         return source, self._replace(folds=folds)
 
@@ -77,12 +83,7 @@ def _penalties(penalty: object) -> Floats | None:
 
 
 def check_can_penalize(formula: Formula) -> None:
-    if formula.absorbed:
-        raise PdregError(
-            "A penalised fit cannot absorb effects. Write the factors after | as terms, such as "
-            "'y ~ x + C(firm)', and their levels are penalised with the rest."
-        )
-    if not formula.intercept:
+    if not (formula.intercept or formula.absorbed):
         raise PdregError(
             "A penalised fit centres its columns, so it always has an intercept, which is not "
             "penalised. Leave '0 +' or '- 1' out: every level of a factor has a column anyway."

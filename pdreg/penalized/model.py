@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from pdreg.arrays import Floats
 from pdreg.formula.design import Design
 from pdreg.formula.response_scale import Smearing
 from pdreg.linalg import PenalizedSolution
-from pdreg.model import Model, Options
-from pdreg.sample import Sample
+from pdreg.model import Options
 
 
 class Path(NamedTuple):
@@ -51,12 +50,3 @@ class PenalizedModel:
     @property
     def name(self) -> str:
         return {0.0: "ridge", 1.0: "lasso"}.get(self.choice.l1_ratio, "elastic net")
-
-    def as_model(self) -> Model:
-        """For code that predicts or scores. It has no covariance, leverage or whitening."""
-        return cast(Model, self)
-
-
-def record_of(sample: Sample) -> PenalizedModel:
-    """The way back from `as_model`."""
-    return cast(PenalizedModel, sample.model)

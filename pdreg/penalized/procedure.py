@@ -18,7 +18,7 @@ from pdreg.model_selection.recipes import Entry, Recipe, fit_folds_of
 from pdreg.model_selection.validation import ValidationTarget
 from pdreg.penalized.fitting import penalized_sample, refit_penalized
 from pdreg.penalized.method import Method
-from pdreg.penalized.model import PenalizedModel, record_of
+from pdreg.penalized.model import PenalizedModel
 from pdreg.penalized.warnings import penalized_warnings
 from pdreg.rows import Source
 from pdreg.sample import Sample
@@ -37,8 +37,8 @@ def _every_column(training: Problem, is_recoded: bool) -> list[Ints]:
 
 class PenalizedTarget(ValidationTarget):
     @classmethod
-    def of_method(cls, sample: Sample, method: Method) -> "PenalizedTarget":
-        model = record_of(sample)
+    def of_method(cls, sample: Sample[PenalizedModel], method: Method) -> "PenalizedTarget":
+        model = sample.model
         design = model.design
         procedure = procedure_of(model, method)
         return cls(procedure, [sample], sample.source(), [design], design.coding.names)
@@ -48,11 +48,14 @@ class PenalizedTarget(ValidationTarget):
 
     @property
     def method_name(self) -> str:
-        return record_of(self.samples[0]).name
+        assert isinstance(self.model, PenalizedModel)
+        return self.model.name
 
 
 def penalized_recipe(
-    model: PenalizedModel, method: Method, as_result: Callable[[Sample, Method], object]
+    model: PenalizedModel,
+    method: Method,
+    as_result: Callable[[Sample[PenalizedModel], Method], object],
 ) -> Recipe:
     """For `compare`."""
     bound = BoundFormula.of(model.design)
@@ -60,14 +63,14 @@ def penalized_recipe(
 
     def run(source: Source, options: Options) -> Entry:
         sample, settled = penalized_sample(source, bound, options, asked)
-        own = record_of(sample)
+        own = sample.model
         return Entry(
             result=as_result(sample, settled),
             design=own.design,
-            df_model=float(own.path.df[own.choice.place]),
+            df_model=float(own.path.df[own.choice.place] + own.solution.sums.df_absorbed),
             residuals=own.solution.residuals,
             fit_folds=partial(fit_folds_of, procedure_of(own, settled)),
             warnings=penalized_warnings(own),
         )
 
-    return Recipe(bound, model.options, run, model.name, asked.folds.columns)
+    return Recipe(bound, model.options, run, model.name, asked.folds)

@@ -35,7 +35,6 @@ class Scored(NamedTuple):
 
 class Judge(Protocol):
     whole: Standardized
-    stats: SufficientStats
     description: str
 
     def at(self, penalties: Floats) -> Scored: ...
@@ -46,8 +45,8 @@ class Unscored:
 
     description = ""
 
-    def __init__(self, columns: Columns, stats: SufficientStats, l1_ratio: float) -> None:
-        self.stats, self.whole = stats, Standardized.of(columns.shifted, stats)
+    def __init__(self, columns: Columns, l1_ratio: float) -> None:
+        self.whole = columns.standardized()
         self._paths = Paths([self.whole], l1_ratio)
 
     def at(self, penalties: Floats) -> Scored:
@@ -58,13 +57,13 @@ class Unscored:
 class RidgeLeaveOneOut:
     description = "leave-one-out"
 
-    def __init__(self, columns: Columns, stats: SufficientStats) -> None:
-        self.stats, self.whole = stats, Standardized.of(columns.shifted, stats)
+    def __init__(self, columns: Columns) -> None:
+        self.whole = columns.standardized()
         self._source = columns.data.source
 
     def at(self, penalties: Floats) -> Scored:
         (slopes,) = Paths([self.whole], 0.0).at(penalties)
-        unit, nobs = power_of_two_near(self.whole.response_scale), self.stats.nobs
+        unit, nobs = power_of_two_near(self.whole.response_scale), self.whole.nobs
         sums = self._source.reduce(partial(leave_one_out_sums, self.whole, penalties, unit))
         weight, loss, squared_weight, cross, squared_loss = sums
         mse = loss / weight
@@ -85,11 +84,10 @@ class ByFolds:
         affordable = max(tuning.FOLD_STATS_NUMBERS // (width * height), 1)
         self._at_once = min(affordable, _MOST_FOLDS_AT_ONCE)
 
-        stats = columns.stats() if columns.is_wide else None
-        self._trainings = partial(trainings, columns, folds, stats)
+        written = columns.written_out()
+        self._trainings = partial(trainings, columns, folds, written)
         kept = list(self._trainings()) if self._count <= self._at_once else []
-        self.stats = stats or _of_all_folds(kept, folds) or columns.stats()
-        self.whole = Standardized.of(columns.shifted, self.stats)
+        self.whole = columns.standardized(written or _of_all_folds(kept, folds))
         self._kept = kept
         self._paths = Paths([self.whole, *(training.problem for training in kept)], l1_ratio)
 

@@ -1,13 +1,13 @@
 """The training rows of each fold, standardised, with what it takes to score their fits.
 
-There are three ways to them. As a rule, one pass summarises every fold. With more columns than
-rows, the rows are written out once and shared. A transform that learns, such as `impute(x)`, gives
-each fold other columns, and then each is prepared from its raw rows.
+As a rule, one pass summarises every fold. With more columns than rows, the rows are written out
+once and shared. Absorbed effects are found afresh for each fold. A transform that learns, such as
+`impute(x)`, gives each fold other columns, and then each is prepared from its raw rows.
 """
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +26,8 @@ from pdreg.linalg import (
     ShiftedLayout,
     Standardized,
     SufficientStats,
+    WrittenOut,
     factors_in,
-    predictor_of,
-    rows_as_root,
     shifted_by_constants,
 )
 from pdreg.model import Options
@@ -61,13 +60,26 @@ class Columns(NamedTuple):
 
     @property
     def is_wide(self) -> bool:
-        is_in_memory = not self.data.source.partitioned
-        return is_in_memory and FROM_THE_ROWS.pays_at(self.shifted.width / self.rows)
+        if self.data.source.partitioned or self.design.formula.absorbed:
+            return False
+        return FROM_THE_ROWS.pays_at(self.shifted.width / self.rows)
 
-    def stats(self) -> SufficientStats:
-        if self.is_wide:
-            return rows_as_root(self.shifted, in_memory(self.data.source))
-        return self.data.source.reduce(lambda rows: SufficientStats.by_products(self.shifted, rows))
+    def written_out(self) -> WrittenOut | None:
+        return WrittenOut.of(self.shifted, in_memory(self.data.source)) if self.is_wide else None
+
+    def standardized(self, known: WrittenOut | MaybeStats = None) -> Standardized:
+        """All the rows. It takes a pass, unless they are known written out or summarised."""
+        shifted, source = self.shifted, self.data.source
+        if shifted.layout.absorbed:
+            return Standardized.within_factors(shifted, source)
+        known = (
+            known
+            or self.written_out()
+            or source.reduce(partial(SufficientStats.by_products, shifted))
+        )
+        if isinstance(known, WrittenOut):
+            return Standardized.of_rows(shifted, known, known.rows)
+        return Standardized.of(shifted, known)
 
 
 class Training(NamedTuple):
@@ -82,7 +94,9 @@ class Training(NamedTuple):
 
     def scorer(self, slopes: Floats, unseen: str) -> "Scorer":
         shifted, coef = self.problem.shifted, self.problem.coefficients(slopes)
-        predictor = predictor_of(shifted, coef)
+        predictor = self.problem.predictor(coef)
+        if unseen == "mean":
+            predictor = predictor.ignoring_relations()
         if self.design is not None:
             predictor = predictor.averaging_unseen(with_unseen_level(self.counts))
         elif self.counts:  # an unseen level has a column, which can hold the mean of the others
@@ -119,45 +133,34 @@ class Scorer(NamedTuple):
         elif self.unseen == "nan":
             is_seen = ~has_unseen_level(self.counts, rows)
             rows, weights = rows.take(is_seen), weights[is_seen]
+        if self.predictor.has_aliasing:
+            is_estimable = self.predictor.is_estimable(rows)
+            rows, weights = rows.take(is_estimable), weights[is_estimable]
         return float(weights.sum()), np.square(self.predictor.errors(rows) / unit) @ weights
 
 
-def trainings(columns: Columns, folds: Folds, whole: MaybeStats) -> Iterator[Training]:
-    """Each fold's, repeat after repeat. `whole` is `columns.stats()`, if that is known."""
+def trainings(columns: Columns, folds: Folds, written: WrittenOut | None) -> Iterator[Training]:
+    """Each fold's, repeat after repeat. `written` is `columns.written_out()`."""
     shifted, learns = columns.shifted, columns.design.learns
-    summarises = not (learns or columns.is_wide)
+    summarises = not learns and written is None
     # A procedure with no models of its own, for its walk over the folds.
     procedure = Procedure(shifted, FixedColumns([], []), 0, True, None, lambda _: [], summarises)
-    written_out = None
-    if not (learns or summarises):
-        rows = in_memory(folds.source)
-        if whole is None or folds.is_written_out:
-            whole = rows_as_root(shifted, rows)
-        written_out = _WrittenOut(rows, whole)
+    if written is not None and folds.is_written_out and not learns:  # each copy is now a row
+        written = WrittenOut.of(shifted, in_memory(folds.source))
     for split in folds.splits:
         for fold, (training, test) in enumerate(procedure.folds(folds.source, split)):
             if learns:
                 yield _from_raw_rows(columns, split, fold, training.source.derive(as_raw))
                 continue
-            if written_out is None:
-                stats = training.stats
+            if shifted.layout.absorbed:
+                problem = Standardized.within_factors(shifted, training.source)
+            elif written is None:
+                problem = Standardized.of(shifted, training.stats)
             else:
-                stats = written_out.of(in_memory(training.source))
-                test = written_out.of(rows.take(rows[split.label] == fold))
-            problem = Standardized.of(shifted, stats)
+                rows = in_memory(folds.source)
+                problem = Standardized.of_rows(shifted, written, in_memory(training.source))
+                test = written.stats_of(rows.take(rows[split.label] == fold))
             yield Training(split, fold, problem, test, _lacking_levels(problem, training))
-
-
-class _WrittenOut(NamedTuple):
-    rows: Rows
-    stats: SufficientStats  # whose root is those rows
-
-    def of(self, part: Rows) -> SufficientStats:
-        places = np.empty(self.rows.size, np.intp)
-        places[self.rows.at] = np.arange(len(self.rows))
-        matrix = self.stats.matrix.T.take(places[part.at], axis=1).T
-        weight = part.weighted(np.ones(len(part))).sum()
-        return replace(self.stats, matrix=matrix, nobs=part.nobs, weight=weight)
 
 
 def _lacking_levels(problem: Standardized, training: Problem) -> LevelCounts:
@@ -179,5 +182,4 @@ def _from_raw_rows(columns: Columns, split: Split, fold: int, raw: Source) -> Tr
             f"The penalty cannot be chosen, since the rows outside one fold cannot be fitted. "
             f"{error} Or use more folds, or give one penalty."
         ) from None
-    problem = Standardized.of(own.shifted, own.stats())
-    return Training(split, fold, problem, None, own.design.level_counts, own.design)
+    return Training(split, fold, own.standardized(), None, own.design.level_counts, own.design)

@@ -50,6 +50,7 @@ _OURS = {
 
 class Result:
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         for name, member in list(vars(cls).items()):
             if inspect.isfunction(member) and not name.startswith("_"):
                 setattr(cls, name, public(member))

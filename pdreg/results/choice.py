@@ -18,8 +18,8 @@ from pdreg.model_selection.validation import ValidationTarget
 from pdreg.options import check_choice
 from pdreg.results.base import Result
 from pdreg.results.fit import Fit
+from pdreg.results.linear import NEEDS_PROCEDURE
 from pdreg.results.plotting import PlotOptions
-from pdreg.results.saving import NEEDS_PROCEDURE
 from pdreg.sample import Sample
 from pdreg.saving.fields import Facts
 from pdreg.saving.search import search_facts

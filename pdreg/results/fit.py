@@ -1,6 +1,6 @@
 """A fitted regression."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ from pdreg.covariance import CovType
 from pdreg.errors import PdregError, quiet
 from pdreg.fitting import BoundFormula, explaining_pickles, refit
 from pdreg.formula.environment import Environment
-from pdreg.inference import holdout, hypotheses, prediction, wild
+from pdreg.inference import hypotheses, prediction, wild
 from pdreg.inference.anova import anova
 from pdreg.inference.collinearity import vif
 from pdreg.inference.diagnostics import diagnostics
@@ -18,7 +18,6 @@ from pdreg.inference.influence import augmented, influence
 from pdreg.inference.nesting import f_test_between
 from pdreg.inference.undefined import fit_warnings, warn_of
 from pdreg.interpretation.standardized import standardized
-from pdreg.model import Model
 from pdreg.model_selection.recipes import Recipe, fit_recipe
 from pdreg.options import (
     Env,
@@ -32,19 +31,17 @@ from pdreg.options import (
     check_level,
     seed_from,
 )
+from pdreg.results.linear import NewData
 from pdreg.results.maketables import MaketablesPlugin
 from pdreg.results.refitting import FitResampling
-from pdreg.results.saving import Saving
 from pdreg.row_options import UNCHANGED, GivenOptions, Unchanged, with_changed_options
 from pdreg.sample import Sample
 from pdreg.saving.fields import Facts
 from pdreg.saving.model import model_facts
 from pdreg.sources.frame import labels, new_source, source_of
 
-NewData = pd.DataFrame | Mapping[str, object]
 
-
-class Fit(Saving, MaketablesPlugin, FitResampling):
+class Fit(MaketablesPlugin, FitResampling):
     """A linear regression, as `df.reg.fit(formula)` returns it.
 
     Print it for a summary. `tidy`, `glance` and `augment` give tables by coefficient, by model
@@ -191,27 +188,6 @@ class Fit(Saving, MaketablesPlugin, FitResampling):
         return anova(self._model, self._source, check_choice("type", type, (1, 2, 3)))
 
     @quiet
-    def predict(
-        self, new: NewData, *, unseen: Unseen = "raise", scale: Scale = "model"
-    ) -> "pd.Series[float]":
-        """Predictions on `new`'s index, NaN where a predictor is missing.
-
-        Parameters
-        ----------
-        new
-            A frame with the predictors' columns, or a dict of them.
-        unseen
-            For a level that the fit has not seen: an error, `"nan"`, or `"mean"`, the mean of the
-            predictions for the seen levels, weighted by their shares of the rows.
-        scale
-            `"original"` undoes a `log`, `log2`, `log10`, `log1p` or `sqrt` of the response, and
-            gives the mean in the column's units, by Duan's smearing.
-        """
-        back = self._way_back(scale)
-        predicted = prediction.predict(self._for_new_rows(), new_source(new), unseen)
-        return predicted if back is None else back.predictions(predicted)
-
-    @quiet
     def predict_interval(
         self,
         new: NewData,
@@ -243,32 +219,6 @@ class Fit(Saving, MaketablesPlugin, FitResampling):
         return table if back is None else back.intervals(table, kind)
 
     @quiet
-    def evaluate(
-        self,
-        new: NewData,
-        *,
-        weights: PerRow = None,
-        frequency: PerRow = None,
-        unseen: Unseen = "raise",
-        scale: Scale = "model",
-    ) -> "pd.Series[float]":
-        """Accuracy on a second data set.
-
-        Gives `nobs`, `r2` (about `new`'s mean), `r2_train_mean` (about the fitted rows' mean),
-        `rmse`, `mae`, `bias` (actual less predicted), `coverage` (of 95% prediction intervals)
-        and `n_dropped`.
-
-        Parameters
-        ----------
-        new, weights, unseen, scale
-            As for `predict_interval`. `new` needs the response too. Weights weigh the scores.
-        frequency
-            How many rows each new one stands for. By default the fit's column, if `new` has it.
-        """
-        model, back = self._for_new_rows(), self._way_back(scale)
-        return holdout.evaluate(model, new_source(new), weights, frequency, unseen, back)
-
-    @quiet
     def augment(self, prefix: str = "") -> pd.DataFrame:
         """The frame plus `fitted`, `resid`, `std_resid`, `student_resid`, `leverage`, `cooks_d`.
 
@@ -297,9 +247,6 @@ class Fit(Saving, MaketablesPlugin, FitResampling):
 
     def _recipe(self) -> Recipe:
         return fit_recipe(BoundFormula.of(self._model.design), self._model.options)
-
-    def _parted_model(self) -> Model:
-        return self._model if self._rows is None else self._rows.parted_model()
 
     def _facts(self) -> Facts:
         return {"kind": "least squares", **model_facts(self._parted_model())}

@@ -30,8 +30,9 @@ from pdreg.options import (
     check_level,
 )
 from pdreg.results.base import Result
-from pdreg.results.fit import Fit, NewData
+from pdreg.results.fit import Fit
 from pdreg.results.interpretation import Columns
+from pdreg.results.linear import NewData
 from pdreg.sources.frame import new_source
 
 if TYPE_CHECKING:

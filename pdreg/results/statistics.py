@@ -1,6 +1,5 @@
 """The numbers that a fit carries. `Fit` adds what can be done with it."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -10,33 +9,21 @@ from pdreg.arrays import Floats, Numbers, positive
 from pdreg.covariance import Wald
 from pdreg.display.content import fit_report
 from pdreg.display.report import Report
-from pdreg.errors import PdregError, quiet
-from pdreg.formula.response_scale import ResponseScale
+from pdreg.errors import quiet
 from pdreg.inference.distributions import T_COLUMNS, f_pvalue, t_pvalue, t_table
 from pdreg.inference.estimates import coefficient_df, glance_columns, overall_test, standard_errors
-from pdreg.inference.original import WayBack
 from pdreg.inference.undefined import aliased_names
-from pdreg.linalg import AbsorbedSolution
 from pdreg.model import Model
 from pdreg.options import check_level
-from pdreg.results.base import Result, Summary
-from pdreg.results.saving import NEEDS_ROWS
-from pdreg.rows import Rows, Source
+from pdreg.results.linear import LinearFit
 from pdreg.sample import Sample
 from pdreg.sources.frame import labels
 
 
-class FitStatistics(Result):
+class FitStatistics(LinearFit[Model]):
     def __init__(self, model: Model, sample: Sample | None) -> None:
-        self._model = model
-        self._rows = sample
-        self._sums = model.solution.sums
+        super().__init__(model, sample)
         self._se = standard_errors(model.solution, model.covariance)
-
-    @property
-    def formula(self) -> str:
-        """The formula's text."""
-        return self._model.design.formula.text
 
     @property
     def terms(self) -> list[str]:
@@ -47,16 +34,6 @@ class FitStatistics(Result):
     def aliased(self) -> list[str]:
         """The coefficients that are NaN because their columns are combinations of earlier ones."""
         return aliased_names(self._model)
-
-    @property
-    def nobs(self) -> int:
-        """The number of rows used."""
-        return int(self._sums.nobs)
-
-    @property
-    def n_dropped(self) -> int:
-        """The number of rows left out for a missing value or a weight of 0."""
-        return self._model.n_dropped
 
     @property
     def n_clusters(self) -> int:
@@ -89,16 +66,6 @@ class FitStatistics(Result):
         return float(self._sums.tss)
 
     @property
-    def r2(self) -> float:
-        """The share of the variance that the model explains in this sample, `1 - rss / tss`."""
-        return float(self._sums.r2)
-
-    @property
-    def within_r2(self) -> float:
-        """The share that the slopes explain of what absorbed effects leave; NaN without any."""
-        return float(self._sums.within_r2)
-
-    @property
     def adj_r2(self) -> float:
         """R² charged for the number of coefficients, `1 - (1 - r2) * (nobs - 1) / df_resid`."""
         return float(self._sums.adj_r2)
@@ -107,11 +74,6 @@ class FitStatistics(Result):
     def sigma(self) -> float:
         """The estimated standard deviation of the errors, `sqrt(rss / df_resid)`."""
         return float(self._sums.sigma)
-
-    @property
-    def rmse(self) -> float:
-        """The root of the (weighted) mean squared residual."""
-        return float(self._sums.rmse)
 
     @property
     def loglik(self) -> float:
@@ -144,26 +106,6 @@ class FitStatistics(Result):
         return float(f_pvalue(self._overall.f_value, self._sums.df_slopes, self._overall.df))
 
     @property
-    def coef(self) -> "pd.Series[float]":
-        """The coefficients, by name; NaN where aliased."""
-        return self._by_term(self._model.solution.coef.copy(), "estimate")
-
-    @property
-    def fixed_effects(self) -> "dict[str, pd.Series[float]]":
-        """Each absorbed factor's effects, by level. They and `X @ coef` add up to `fitted`.
-
-        The first factor's hold the constant, and any other's first level has 0.
-        """
-        solution = self._model.solution
-        if not isinstance(solution, AbsorbedSolution):
-            return {}
-        factors = self._model.design.encoder.absorbed.values()
-        return {
-            ":".join(factor.columns): pd.Series(effects, factor.levels(), name="effect", copy=False)
-            for factor, effects in zip(factors, solution.fixed_effects(), strict=True)
-        }
-
-    @property
     def se(self) -> "pd.Series[float]":
         """The standard errors of the coefficients."""
         return self._by_term(self._se.copy(), "std_error")
@@ -187,18 +129,6 @@ class FitStatistics(Result):
         matrix[unknown] = matrix[:, unknown] = np.nan
         coding = self._model.design.coding
         return pd.DataFrame(matrix, index=coding.index, columns=coding.index, copy=False)
-
-    @property
-    @quiet
-    def fitted(self) -> "pd.Series[float]":
-        """The fitted values, on the frame's whole index, with NaN at rows that were not used."""
-        return self._per_row(self._model.solution.fitted_values, "fitted")
-
-    @property
-    @quiet
-    def resid(self) -> "pd.Series[float]":
-        """The response less the fitted values, never weighted, on the frame's whole index."""
-        return self._per_row(self._model.solution.residuals, "resid")
 
     def conf_int(self, level: float = 0.95) -> pd.DataFrame:
         """Confidence intervals of the coefficients, as `conf_low` and `conf_high`.
@@ -235,33 +165,6 @@ class FitStatistics(Result):
             {name: np.array([value]) for name, value in self._scalars().items()}, copy=False
         )
 
-    @quiet
-    def summary(self) -> Summary:
-        """The coefficients, the sums of squares and the notes, as `print(fit)` shows them."""
-        return Summary(self._report())
-
-    @property
-    def _sample(self) -> Sample:
-        if self._rows is None:
-            raise PdregError(NEEDS_ROWS)
-        return self._rows
-
-    def _source(self) -> Source:
-        return self._sample.source()
-
-    def _for_new_rows(self) -> Model:
-        """The model, if it means the same on other rows. Only such a one is parted from its own."""
-        if self._rows is not None:
-            self._rows.require_rowwise("to predict")
-        return self._model
-
-    def _way_back(self, scale: str) -> WayBack | None:
-        """To the response column's own units, if they are asked for and are not the model's."""
-        undone = ResponseScale.asked(self._model.design, scale)
-        if undone is None:
-            return None
-        return WayBack(undone, self._model.smearing or self._sample.smearing(undone))
-
     @cached_property
     def _overall(self) -> Wald:
         return overall_test(self._model.solution, self._model.covariance)
@@ -273,13 +176,6 @@ class FitStatistics(Result):
 
     def _t_values(self) -> Floats:
         return self._model.solution.coef / positive(self._se)
-
-    def _by_term(self, values: Floats, name: str) -> "pd.Series[float]":
-        return pd.Series(values, index=self._model.design.coding.index, name=name, copy=False)
-
-    def _per_row(self, compute: Callable[[Rows], Floats], name: str) -> "pd.Series[float]":
-        values: pd.Series[float] = self._source().per_row(compute, name)
-        return values
 
     def _scalars(self) -> dict[str, Numbers]:
         model = self._model

@@ -19,6 +19,7 @@ from pdreg.options import MAX_COLUMNS, Env
 from pdreg.rows import ColumnKey
 from pdreg.saving.columns import column_facts, read_column
 from pdreg.saving.fields import Facts, Fields
+from pdreg.saving.transforms import check_spline_sizes
 from pdreg.saving.values import read_labels, values_facts
 from pdreg.saving.variables import kind_facts, read_kind, read_variable, variable_facts
 from pdreg.sources.column_types import ColumnType
@@ -70,6 +71,7 @@ def read_design(fields: Fields, env: Env, coded: Code = code) -> Design:
     types = {part.text("name"): read_column(part) for part in fields.parts("columns")}
     names = fields.texts("names")
     variables, kinds, counts = {}, {}, {}
+    check_spline_sizes(fields.parts("variables"))
     for part in fields.parts("variables"):
         kind = read_kind(part, len(names))
         variable = read_variable(part, kind, types, env)
@@ -78,6 +80,7 @@ def read_design(fields: Fields, env: Env, coded: Code = code) -> Design:
         variables[key], kinds[key] = variable, kind
         if isinstance(kind, Factor):
             counts[ColumnKey(key)] = part.counts("counts", len(kind.levels))
+            part.require(counts[ColumnKey(key)].any(), "counts", "those of some rows")
     keys = list(variables)
     response = keys[fields.count("response", 0, len(keys) - 1)]
     factors = [_read_absorbed(part, types) for part in fields.parts("absorbed")]

@@ -1,13 +1,19 @@
 """The whole record of a ridge, lasso or elastic net fit."""
 
 from pdreg.formula.every_level import code_every_level
-from pdreg.linalg import PenalizedSolution, SumsOfSquares, predictor_of, shifted_by
+from pdreg.linalg import (
+    PenalizedSolution,
+    SumsOfSquares,
+    predictor_of,
+    shifted_by,
+)
 from pdreg.linalg.layout import Layout
 from pdreg.options import Env
 from pdreg.penalized.method import Method
 from pdreg.penalized.model import Choice, Path, PenalizedModel
 from pdreg.saving.covariance import options_facts, read_options
 from pdreg.saving.design import design_facts, read_design
+from pdreg.saving.effects import effects_facts, read_effects
 from pdreg.saving.fields import Facts, Fields, spelled
 from pdreg.saving.folds import can_be_saved, folds_facts, read_folds
 from pdreg.saving.model import dropped_facts, read_dropped, read_smearing, smearing_facts
@@ -41,7 +47,7 @@ def penalized_facts(model: PenalizedModel, method: Method | None) -> Facts:
 
 def read_penalized(fields: Fields, env: Env) -> PenalizedModel:
     design = read_design(fields, env, code_every_level)
-    fields.require(design.formula.has_intercept_column, "intercept", "true")
+    fields.require(design.formula.intercept or design.formula.absorbed, "intercept", "true")
     path = _read_path(fields.part("path"), len(design.coding.names))
     part = fields.part("choice")
     choice = Choice(
@@ -94,6 +100,17 @@ def _solution_facts(solution: PenalizedSolution) -> Facts:
         "root_rss": spelled(sums.resid_norm),
         "root_ess": spelled(sums.explained_norm),
         "root_tss": spelled(sums.total_norm),
+        "effects": _effects_facts(solution),
+    }
+
+
+def _effects_facts(solution: PenalizedSolution) -> Facts | None:
+    effects, relation = solution.predictor.shifted.effects, solution.predictor.level_relation
+    return effects and {
+        **effects_facts(effects, relation),
+        "df_absorbed": int(solution.sums.df_absorbed),
+        "root_ss_slopes": spelled(solution.sums.slopes_norm),
+        "root_ss_within": spelled(solution.sums.within_norm),
     }
 
 
@@ -111,8 +128,19 @@ def _read_solution(fields: Fields, layout: Layout, df: float) -> PenalizedSoluti
         spread_norm=total_norm,
         weight=weight,
     )
+    relation = None
+    if layout.absorbed:
+        part = fields.part("effects")
+        effects, relation = read_effects(part, layout)
+        shifted, df_absorbed = shifted.with_effects(effects), part.count("df_absorbed")
+        sums = sums._replace(
+            rank=sums.rank + df_absorbed,
+            df_absorbed=df_absorbed,
+            slopes_norm=part.size("root_ss_slopes"),
+            within_norm=part.size("root_ss_within"),
+        )
     return PenalizedSolution(
-        predictor_of(shifted, fields.floats("coefficients", layout.width)),
+        predictor_of(shifted, fields.floats("coefficients", layout.width), relation),
         sums,
         fields.number("response_mean"),
         fields.floats("deviations", layout.response),

@@ -15,6 +15,7 @@ from pdreg.linalg import (
     restored,
 )
 from pdreg.linalg.layout import Layout
+from pdreg.saving.effects import effects_facts, read_effects
 from pdreg.saving.fields import Facts, Fields, marked, spelled
 
 # Cells in the tables of pairs of absorbed levels: 100,000 firms by 20 years, in about 10 MB.
@@ -106,11 +107,8 @@ def read_sums(fields: Fields) -> SumsOfSquares:
 def _effects_facts(effects: RecordedEffects) -> Facts:
     pairs = effects.pairs
     return {
-        "tables": [spelled(table) for table in effects.tables],
-        "means": spelled(effects.means),
-        "lengths": spelled(effects.lengths),
+        **effects_facts(effects.effects, effects.relation),
         "counts": [counts.tolist() for counts in effects.counts],
-        "relation": effects.relation and [spelled(amounts) for amounts in effects.relation],
         "singletons": int(effects.singletons),
         "pairs": pairs
         and {
@@ -122,20 +120,13 @@ def _effects_facts(effects: RecordedEffects) -> Facts:
 
 
 def _read_effects(fields: Fields, layout: Layout) -> RecordedEffects:
-    sizes, width = [factor.size for factor in layout.absorbed], layout.width
-    tables, counts = (fields.by_place(name, len(sizes)) for name in ("tables", "counts"))
+    sizes = [factor.size for factor in layout.absorbed]
+    counts = fields.by_place("counts", len(sizes))
     level_counts = [counts.counts(str(place), size) for place, size in enumerate(sizes)]
     fields.require(all(own.all() for own in level_counts), "counts", "positive")
-    relation = None
-    if fields.has("relation"):
-        each = fields.by_place("relation", len(sizes))
-        relation = [each.floats(str(at), size + 1, finite=False) for at, size in enumerate(sizes)]
     return RecordedEffects(
-        tables=[tables.floats(str(place), width, size + 1) for place, size in enumerate(sizes)],
-        means=fields.floats("means", width),
-        lengths=fields.floats("lengths", width),
+        *read_effects(fields, layout),
         counts=level_counts,
-        relation=relation,
         singletons=fields.count("singletons"),
         pairs=_read_pairs(fields.part("pairs"), sizes) if fields.has("pairs") else None,
     )

@@ -3,6 +3,7 @@
 A transform's arguments are in the formula's text, so only what came from the rows is stored.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -42,17 +43,41 @@ def learned_facts(variable: Variable) -> list[Facts]:
     return [{"transform": _NAMES[type(own)], **_facts(own)} for own in transforms]
 
 
-def read_learned(fields: Fields, variable: Variable, width: int) -> dict[str, StatefulTransform]:
-    """No transform may have more than `width` columns: its cost can be the square of those."""
+def read_learned(fields: Fields, variable: Variable) -> dict[str, StatefulTransform]:
     calls = _stateful_calls(variable)
-    parts = fields.parts("learned", len(calls))
-    width += sum(map(_constraint_count, parts))  # each takes a column away
     learned = {}
-    for (text, make), part in zip(calls.items(), parts, strict=True):
+    for (text, make), part in zip(calls.items(), fields.parts("learned", len(calls)), strict=True):
         part.require(part.text("transform") == _NAMES.get(make), "transform", "the one called")
         learned[text] = object.__new__(make)  # its own constructor would learn from rows
-        _restore(learned[text], part, width)
+        _restore(learned[text], part)
     return learned
+
+
+def check_spline_sizes(variables: Sequence[Fields]) -> None:
+    """A spline takes memory by the square of its knots and degree, before any column is counted.
+
+    So each must fit in its variable's width, and all together in the limit of columns.
+    """
+    total = 0
+    for variable in variables:
+        learned = variable.parts("learned")
+        room = MAX_COLUMNS  # a function of the user's may make one column of many
+        if variable.raw("kind") == "numbers" and not variable.items("env"):
+            room = variable.count("width") + sum(map(_constraint_count, learned))
+        for part in learned:
+            if "knots" in part.all():
+                degree = part.count("degree") if "degree" in part.all() else 0
+                size = len(part.items("knots")) + degree
+                total += size
+                part.require(size <= room, "knots", "as few as its columns imply")
+                part.require(total <= MAX_COLUMNS, "knots", "within the limit of columns")
+            if part.all().get("constraints"):
+                count, columns = part.floats("constraints", None, None).shape
+                part.require(count <= columns <= room, "constraints", "of the spline's size")
+
+
+def _constraint_count(learned: Fields) -> int:
+    return len(learned.items("constraints")) if learned.all().get("constraints") else 0
 
 
 def _stateful_calls(variable: Variable) -> dict[str, Any]:
@@ -87,20 +112,20 @@ def _facts(transform: StatefulTransform) -> Facts:
     return _constraints_facts(transform)
 
 
-def _restore(transform: StatefulTransform, fields: Fields, width: int) -> None:
+def _restore(transform: StatefulTransform, fields: Fields) -> None:
     match transform:
         case Center() | Standardize() | Poly():
             transform._moments = [_read_moments(part) for part in fields.parts("moments")]
             fields.require(0 < len(transform._moments) <= MAX_COLUMNS, "moments", "by column")
         case BSpline():
-            _restore_knots(transform, fields, width)
-            transform._degree = fields.count("degree", 0, width - len(transform._knots))
+            _restore_knots(transform, fields)
+            transform._degree = fields.count("degree")
             transform.spans_constant = fields.flag("include_intercept")
         case NaturalCubic() | CyclicCubic():
-            _restore_knots(transform, fields, width)
-            _restore_constraints(transform, fields, width)
+            _restore_knots(transform, fields)
+            _restore_constraints(transform, fields)
         case NaturalSpline():
-            _restore_knots(transform, fields, width)
+            _restore_knots(transform, fields)
             transform.finish()
         case Impute():
             transform._number = fields.number("number")
@@ -111,11 +136,12 @@ def _restore(transform: StatefulTransform, fields: Fields, width: int) -> None:
             transform._has_pool = fields.flag("pooled")
         case Cut() | QuantileCut():
             transform._edges = fields.floats("edges", None)
+            fields.require((np.diff(transform._edges) > 0).all(), "edges", "in rising order")
             labels = fields.texts("labels", len(transform._edges) + 1)
             fields.require(max(map(len, labels)) <= LONGEST_TEXT, "labels", "short")
             transform._labels = list(labels)
         case Tensor():
-            _restore_constraints(transform, fields, width)
+            _restore_constraints(transform, fields)
 
 
 def _moments_facts(moments: Moments) -> Facts:
@@ -139,10 +165,9 @@ def _knots_facts(spline: _OfKnots) -> Facts:
     return {"bounds": [spline._low, spline._high], "knots": spelled(spline._knots.ravel())}
 
 
-def _restore_knots(spline: _OfKnots, fields: Fields, width: int) -> None:
+def _restore_knots(spline: _OfKnots, fields: Fields) -> None:
     spline._low, spline._high = fields.floats("bounds", 2).tolist()
     spline._knots = fields.floats("knots", None)
-    fields.require(len(spline._knots) <= width, "knots", "within the variable's width")
 
 
 def _constraints_facts(spline: NaturalCubic | CyclicCubic | Tensor) -> Facts:
@@ -150,19 +175,8 @@ def _constraints_facts(spline: NaturalCubic | CyclicCubic | Tensor) -> Facts:
     return {"constraints": None if given is None else spelled(np.atleast_2d(given))}
 
 
-def _constraint_count(fields: Fields) -> int:
-    if fields.all().get("constraints") is None:
-        return 0
-    count, columns = fields.floats("constraints", None, None).shape
-    fields.require(count <= columns, "constraints", "fewer than the columns")
-    return int(count)
-
-
-def _restore_constraints(
-    spline: NaturalCubic | CyclicCubic | Tensor, fields: Fields, width: int
-) -> None:
+def _restore_constraints(spline: NaturalCubic | CyclicCubic | Tensor, fields: Fields) -> None:
     spline.spans_constant = not fields.has("constraints")
-    spline._constraints = None
-    if not spline.spans_constant:
-        spline._constraints = constraints = fields.floats("constraints", None, None)
-        fields.require(constraints.shape[1] <= width, "constraints", "within the variable's width")
+    spline._constraints = (
+        None if spline.spans_constant else fields.floats("constraints", None, None)
+    )

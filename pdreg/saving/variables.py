@@ -92,10 +92,7 @@ def read_variable(
     if expression.code is not None:
         names = _Names(parameters | {name: _given(name, expression, env) for name in from_env})
         variable = bind_expression(expression, columns, None, names)
-    width = kind.width if isinstance(kind, Numeric) else 1
-    # Of what a file may call, only the caller's own function can give fewer columns than it takes.
-    learned_width = MAX_COLUMNS if from_env else width
-    variable = variable._replace(learned=read_learned(fields, variable, learned_width))
+    variable = variable._replace(learned=read_learned(fields, variable))
     if fields.has("standardized"):
         fields.require(isinstance(kind, Numeric), "standardized", "null for a factor")
         assert isinstance(kind, Numeric)

@@ -50,7 +50,7 @@ def test_a_search_is_repeated_in_each_fold(data, options):
     row = comparison.table.loc["search"]
     close(
         row[["cv_mse", "r2", "aic", "df_model"]],
-        [again.cv().mse, again.r2, again.aic, again.df_model],
+        [again.cv(groups=options.get("groups")).mse, again.r2, again.aic, again.df_model],
     )
     assert np.isnan(row.p_value)
     loaded = pickle.loads(pickle.dumps(comparison))
@@ -134,3 +134,22 @@ def test_bad_contests(data):
     ]:
         with refuses(message):
             data.reg.compare(models)
+
+
+@pytest.mark.parametrize("time", [None, "t"])
+def test_the_folds_keep_whole_the_groups_by_which_a_penalty_was_chosen(time):
+    frame = random_frame().assign(t=range(300))
+    ridge = frame.reg.ridge("y ~ x + z", groups="c", time=time, penalty=[1, 0.1])
+    plain = frame.reg.fit("y ~ x")
+    table = frame.reg.compare([ridge, "y ~ x"]).table
+    close(table.cv_mse, [ridge.cv(groups="c").mse, plain.cv(groups="c").mse])
+    by_rows = frame.reg.compare([ridge, "y ~ x"], groups=False).table
+    close(by_rows.cv_mse.iloc[1], plain.cv().mse)
+
+
+def test_the_groups_of_a_search_count_too_and_all_must_agree():
+    frame = random_frame()
+    search = frame.reg.select("y ~ x + z", criterion="cv", groups="c")
+    close(frame.reg.compare([search]).table.cv_mse, [search.cv(groups="c").mse])
+    with refuses("Pass one groups="):
+        frame.reg.compare([search, frame.reg.fit("y ~ x", cluster="g")])

@@ -95,7 +95,6 @@ def test_the_plots_draw_the_path(data, fit):
 @pytest.mark.parametrize(
     ("formula", "options", "message"),
     [
-        ("y ~ x | g", {}, "cannot absorb"),
         ("y ~ 0 + x", {}, "always has an intercept"),
         ("y ~ x", {"l1_ratio": 2}, "l1_ratio must"),
         ("y ~ x", {"one_se": "yes"}, "one_se must"),

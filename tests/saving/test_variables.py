@@ -209,7 +209,7 @@ def test_nothing_is_made_wider_than_the_coefficients(term, edit, tmp_path):
     FRAME.reg.fit(f"y ~ 0 + {term}").save(path)
     facts = facts_in(path)
     edit(facts["variables"][1])
-    with pytest.raises(pdreg.PdregError, match=r"\.(degree|knots|constraints|width|levels) is not"):
+    with pytest.raises(pdreg.PdregError, match=r"\.(knots|constraints|width|levels) is not"):
         pdreg.load(write_with_checksum(path, facts))
 
 

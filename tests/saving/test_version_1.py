@@ -39,6 +39,7 @@ FITS = {
     "selected": lambda df: df.reg.select("log(y) ~ x + center(z) + w + h"),
     "ridge": lambda df: df.reg.ridge("y ~ x + g", penalty=[0.01, 0.1, 1]),
     "lasso": lambda df: df.reg.lasso("log(y) ~ x + z + g", penalty=[0.001, 0.01], l1_ratio=0.5),
+    "ridge_absorbed": lambda df: df.reg.ridge("y ~ x + g | firm + year", penalty=[0.01, 1]),
 }
 
 

@@ -103,14 +103,6 @@ class AbsorbedSolution(DenseSolution):
 
         return measure, spare
 
-    def fixed_effects(self) -> list[Floats]:
-        """Each level's effect on the response, given the slopes. The first's hold the constant."""
-        combination = self.layout.less_fit(self.predictor.coef)
-        effects: list[Floats] = [combination @ table[:, :-1] for table in self._effects.tables]
-        has_no_anchor = ~self.layout.has_cells  # so the effects took up its shift
-        effects[0] += combination[has_no_anchor] @ self._shifted.column_shifts[has_no_anchor]
-        return effects
-
     def factors_in_relations(self) -> Bools:
         """Which factors help to determine each aliased column: shape (aliased, factors)."""
         relations = self.relations() / self._found.scales[: self.layout.response]

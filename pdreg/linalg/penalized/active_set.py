@@ -17,7 +17,7 @@ fitted value. It stops at the first 0 as any other does, and so one column repla
 import numpy as np
 from scipy.linalg import lapack
 
-from pdreg.arrays import Floats, Ints
+from pdreg.arrays import Bools, Floats, Ints
 from pdreg.errors import PdregError
 from pdreg.linalg.penalized import tolerances, tuning
 from pdreg.linalg.penalized.gradients import FromCorrelations, FromRows
@@ -32,7 +32,9 @@ class ActiveSet:
         self._tolerance = tolerances.OPTIMALITY * problem.response_scale
         self._damping = tolerances.DAMPING
         self._products = _products_of(problem)
-        self._gradient = problem.covariances  # (p,)
+        self._gradient: Floats = np.empty(
+            0
+        )  # of the watched columns, among which `_at` has its places
         self._penalty = np.abs(problem.covariances).max(initial=0.0) / l1_ratio
         self._l2 = 0.0
         # The first k entries of each are in use, in the order in which the columns entered.
@@ -40,7 +42,7 @@ class ActiveSet:
         self._at = np.empty(problem.size, np.intp)
         self._signs, self._slopes = np.empty((2, problem.size))
         capacity = min(problem.size, tuning.FIRST_CAPACITY)
-        self._vectors = np.empty((capacity, self._products.vectors.shape[1]))
+        self._vectors = np.empty((capacity, self._products.length))
         self._root = np.zeros((capacity, capacity), order="F")  # upper, of their `G + l2 I`
 
     def path(self, penalties: Floats) -> Floats:
@@ -56,12 +58,12 @@ class ActiveSet:
     def _follow(self, penalties: Floats, slopes: Floats) -> int:
         """Fill in the slopes at some penalties, and count how many of the first are settled."""
         l1 = penalties * self._l1_ratio
-        self._products.watch(l1[-1], self._at[: self._count])
+        self._at[: self._count] = self._products.watch(l1[-1], self._at[: self._count])
         self._find_gradient()
         slopes[:], fits = 0.0, []
         for out, self._penalty in zip(slopes, penalties.tolist(), strict=True):
             self._solve(self._penalty * self._l1_ratio, self._penalty * (1 - self._l1_ratio))
-            out[self._at[: self._count]] = self._slopes[: self._count]
+            out[self._products.watched[self._at[: self._count]]] = self._slopes[: self._count]
             fits.append(self._fit)
         return self._products.settled(np.array(fits), l1 + self._tolerance)
 
@@ -75,15 +77,15 @@ class ActiveSet:
             self._factor_from(0)
         excess = self._excess(l1)
         for _ in range(tolerances.MOST_STEPS_PER_COLUMN * (self._problem.size + 1)):
-            is_whole = self._step(excess)
-            if is_whole:
-                sizes = np.abs(self._gradient)
-                sizes[self._at[: self._count]] = 0.0
-                (entering,) = (sizes > l1 + self._tolerance).nonzero()
-                if len(entering):
-                    self._enter(entering)
+            self._descend(excess)
+            self._find_gradient()
+            sizes = np.abs(self._gradient)
+            sizes[self._at[: self._count]] = 0.0
+            (entering,) = (sizes > l1 + self._tolerance).nonzero()
+            if len(entering):
+                self._enter(entering)
             excess = self._excess(l1)
-            if is_whole and not len(entering):
+            if not len(entering):
                 if excess.dot(excess) <= self._tolerance**2:
                     return
                 rounding = tolerances.GRADIENT_ROUNDING * np.abs(self._slopes[: self._count]).sum()
@@ -99,26 +101,26 @@ class ActiveSet:
         excess: Floats = self._gradient[self._at[:count]] - l1 * self._signs[:count]
         return excess - self._l2 * self._slopes[:count] if self._l2 else excess
 
-    def _step(self, excess: Floats) -> bool:
-        """Newton's step, as far as the signs hold. True if that is the whole of it."""
-        count = self._count
-        if not count:
-            return True
-        root, slopes = self._root[:, :count], self._slopes[:count]
-        step = lapack.dtrtrs(root, lapack.dtrtrs(root, excess, 0, 1)[0])[0]
-        (crossing,) = ((slopes + step) * self._signs[:count] <= 0).nonzero()
-        if len(crossing):
+    def _descend(self, excess: Floats) -> None:
+        """Newton's steps, each as far as the signs hold, until one is whole."""
+        while count := self._count:
+            root, slopes = self._root[:, :count], self._slopes[:count]
+            step = lapack.dtrtrs(root, lapack.dtrtrs(root, excess, 0, 1)[0])[0]
+            ends = slopes + step
+            (crossing,) = (ends * self._signs[:count] <= 0).nonzero()
+            if not len(crossing):
+                slopes[:] = ends
+                return
             shares = np.fmax(-slopes[crossing] / step[crossing], 0.0)  # also for 0 / 0
             share = shares.min()
             slopes += share * step
-            self._leave(crossing[shares == share])
-        else:
-            slopes += step
-        self._find_gradient()
-        return not len(crossing)
+            stays = np.ones(count, bool)
+            stays[crossing[shares == share]] = False
+            self._keep(stays)
+            excess = (1 - share) * excess[stays]  # the gradient is linear along the step
 
     def _enter(self, columns: Ints) -> None:
-        vectors = self._products.vectors.take(columns, axis=0)
+        vectors = self._products.vectors(columns)
         if len(columns) > 1 and not self._l2:
             is_same = (
                 np.abs(self._products.among(vectors, vectors, columns)) > 1 - tolerances.SAME_COLUMN
@@ -136,12 +138,10 @@ class ActiveSet:
         self._count = stop
         self._factor_from(start)
 
-    def _leave(self, places: Ints) -> None:
+    def _keep(self, stays: Bools) -> None:
         """The root's rows above the first to leave stand, and the rest is made triangular again."""
-        first = int(places[0])
-        stays = np.ones(self._count, bool)
-        stays[:first] = stays[places] = False
-        (later,) = stays.nonzero()
+        first = int(stays.argmin())
+        later = stays.nonzero()[0][first:]
         moved = self._root[: self._count, later]
         self._count = first + len(later)
         for values in (self._at, self._signs, self._slopes, self._vectors):
@@ -183,7 +183,7 @@ def _products_of(problem: Standardized) -> FromCorrelations | FromRows:
     if problem.correlations is not None:
         return FromCorrelations(problem.covariances, problem.correlations)
     assert problem.columns is not None
-    return FromRows(problem.covariances, problem.columns)
+    return FromRows(problem.covariances, problem.columns, problem.used)
 
 
 def _with_strides(start: float, penalties: Floats) -> Floats:

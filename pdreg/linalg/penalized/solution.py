@@ -7,9 +7,8 @@ import numpy as np
 
 from pdreg.arrays import Floats, norm, power_of_two_near
 from pdreg.linalg.layout import Layout
-from pdreg.linalg.penalized.standardized import INTERCEPT, Standardized
+from pdreg.linalg.penalized.standardized import Standardized
 from pdreg.linalg.predictor import LinearPredictor
-from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sums import SumsOfSquares
 from pdreg.rows import Rows, Source
 
@@ -18,41 +17,43 @@ _CANCELLING = 1e-6
 _SAME_SQUARES = 1e-9  # of the total: rows that differ by more have been edited
 
 
-def predictor_of(shifted: ShiftedLayout, coef: Floats) -> LinearPredictor:
-    """Every row is estimable: a penalty settles what dependent columns leave open."""
-    return LinearPredictor(shifted, coef, np.empty((0, shifted.width)))
-
-
 @dataclass(slots=True)
 class PenalizedSolution:
     predictor: LinearPredictor
-    sums: SumsOfSquares  # its rank is the effective degrees of freedom, with the intercept
+    sums: SumsOfSquares  # its rank is the effective degrees of freedom, with what is not penalised
     shifted_mean: float  # of the response
-    column_sizes: Floats  # (columns,): the standard deviations; 0 for one that was left out
+    column_sizes: (
+        Floats  # (columns,): the deviations of `Standardized`; 0 for one that was left out
+    )
 
     @classmethod
     def of(
-        cls, problem: Standardized, slopes: Floats, df: float, nobs: int, source: Source
+        cls, problem: Standardized, slopes: Floats, df: float, source: Source
     ) -> "PenalizedSolution":
         layout = problem.shifted.layout
-        predictor = predictor_of(problem.shifted, problem.coefficients(slopes[None])[0])
-        total = problem.weight * problem.response_scale**2
+        predictor = problem.predictor(problem.coefficients(slopes[None])[0])
+        within = problem.weight * problem.response_scale**2
         rss = problem.weight * float(problem.unexplained(slopes[None])[0])
-        if rss < _CANCELLING * total:
+        if rss < _CANCELLING * within:
             rss = source.reduce(lambda rows: _residual_squares(predictor, rows))
+        total = problem.weight * problem.response_variance
         sums = SumsOfSquares(
-            nobs,
-            rank=df + 1,
+            problem.nobs,
+            rank=df + problem.df_absorbed + 1,
             resid_norm=math.sqrt(rss),
             df_constant=1,
             explained_norm=math.sqrt(max(total - rss, 0.0)),
             total_norm=math.sqrt(total),
             spread_norm=math.sqrt(total),
             weight=problem.weight,
+            df_absorbed=problem.df_absorbed,
         )
+        if layout.absorbed:
+            slopes_norm = math.sqrt(max(within - rss, 0.0))
+            sums = sums._replace(slopes_norm=slopes_norm, within_norm=math.sqrt(within))
         sizes = np.zeros(layout.response)
         sizes[problem.used] = problem.scales
-        return cls(predictor, sums, float(problem.means[layout.response]), sizes)
+        return cls(predictor, sums, problem.response_mean, sizes)
 
     @property
     def layout(self) -> Layout:
@@ -81,8 +82,8 @@ class PenalizedSolution:
         return self.layout.response_of(rows) - shift - self.shifted_mean
 
     def is_fit_of(self, rows: Rows) -> bool:
-        change = abs(_residual_squares(self.predictor, rows) - self.sums.rss)
-        intercept = self.predictor.coef[INTERCEPT]
+        change = abs(_residual_squares(self.predictor, rows) - float(self.sums.rss))
+        intercept = float(self.predictor.coef @ self.layout.constant)
         return bool(change <= _SAME_SQUARES * (self.sums.tss + self.sums.weight * intercept**2))
 
 

@@ -1,21 +1,30 @@
-"""Some rows' columns at mean 0 and standard deviation 1, so that a penalty treats all alike."""
+"""Some rows' columns at mean 0 and standard deviation 1, so that a penalty treats all alike.
 
-from dataclasses import dataclass
+What is not penalised is taken out of every column first (Frisch and Waugh, 1933): the mean, or the
+effects of absorbed factors. The deviations are those of what is left.
+"""
+
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from pdreg.arrays import Bools, Floats, Ints, inner
+from pdreg.arrays import Bools, Floats, Ints, Numbers, inner, norms
 from pdreg.errors import PdregError
+from pdreg.linalg.absorbed.effects import LevelRelation
+from pdreg.linalg.absorbed.regression import within_factors
 from pdreg.linalg.averages import design_rows
+from pdreg.linalg.decomposition import possible_error
 from pdreg.linalg.layout import Layout
 from pdreg.linalg.penalized import tolerances
+from pdreg.linalg.penalized.written_out import StandardColumns, WrittenOut, weight_of
+from pdreg.linalg.predictor import LinearPredictor
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.tuning import SHORTEST_BATCH
 from pdreg.rows import Rows, Source
 
-INTERCEPT = 0  # its place in every penalised layout
+INTERCEPT = 0  # its place, unless factors are absorbed
 
 
 def shifted_by_constants(shifted: ShiftedLayout) -> ShiftedLayout:
@@ -24,18 +33,12 @@ def shifted_by_constants(shifted: ShiftedLayout) -> ShiftedLayout:
     return shifted.without_shifts([at for at, block in enumerate(blocks) if block.cells])
 
 
-def rows_as_root(shifted: ShiftedLayout, rows: Rows) -> SufficientStats:
-    """The weighted rows are themselves a root of their cross-products: shape (rows, width)."""
-    matrix = rows.root_weighted(design_rows(shifted, rows))
-    weight = rows.weighted(np.ones(len(rows))).sum()
-    return SufficientStats(matrix.T, True, rows.nobs, weight, 0.0, rows.size)
-
-
 @dataclass(eq=False)
 class Standardized:
     """It has p columns: those of the design that vary. It holds either `Z` or `G`."""
 
     shifted: ShiftedLayout
+    nobs: int
     weight: float  # the sum of the weights
     means: Floats  # (width,), of the shifted columns
     mean_squares: Floats  # likewise
@@ -43,42 +46,82 @@ class Standardized:
     scales: Floats  # (p,): their standard deviations
     response_scale: float
     covariances: Floats  # (p,): `c`
-    columns: Floats | None  # (p, rows): `Z`, times the root of each row's share of the weight
+    columns: StandardColumns | None  # `Z`, with a place for every column of the layout
     correlations: Floats | None  # (p, p): `G`
+    # Of absorbed factors: their rank besides the constant, and which levels go together.
+    df_absorbed: int = 0
+    level_relation: LevelRelation | None = None
 
     @classmethod
     def of(cls, shifted: ShiftedLayout, stats: SufficientStats) -> "Standardized":
+        """From cross-products."""
         layout, weight = shifted.layout, float(stats.weight)
-        if stats.is_root:
-            centred = stats.matrix.T * weight**-0.5
-            means = centred @ centred[INTERCEPT]
-            centred -= np.outer(means, centred[INTERCEPT])
-            variances = inner(centred, centred)
-        else:
-            centred = stats.matrix * (1 / weight)
-            means = centred[INTERCEPT].copy()
-            centred -= np.outer(means, means)
-            variances = centred.diagonal()
-        mean_squares = variances + means * means
-        if not np.isfinite(mean_squares).all():
-            raise PdregError("The model's columns overflow float64. Rescale the largest of them.")
-
-        varies = variances > tolerances.CONSTANT_COLUMN * mean_squares
-        is_explicable = float(varies[layout.response])
-        response_scale = float(np.sqrt(abs(variances[layout.response]))) * is_explicable
-        used = np.flatnonzero(_without_mirrors(layout, varies)[: layout.response])
-        scales = np.sqrt(variances[used])
+        centred = stats.matrix * (1 / weight)
+        means = centred[layout.constant.argmax()].copy()
+        mean_squares = centred.diagonal().copy()
+        centred -= np.outer(means, means)
+        noise: Numbers = 0.0
+        if shifted.effects is not None:
+            lengths = np.sqrt(mean_squares * weight)
+            noise = possible_error(stats, shifted, lengths, np.arange(layout.width)) / weight**0.5
+        used, scales, response_scale = _varying(layout, means, mean_squares, noise)
 
         standard = centred.take(used, axis=0)
         standard *= (1 / scales)[:, None]
-        columns = correlations = None
-        if stats.is_root:
-            columns, covariances = standard, standard @ centred[layout.response]
-        else:
-            covariances, correlations = standard[:, layout.response], standard.take(used, axis=1)
-            correlations *= 1 / scales
-        described = means, mean_squares, used, scales, response_scale
-        return cls(shifted, weight, *described, covariances * is_explicable, columns, correlations)
+        covariances = standard[:, layout.response] * bool(response_scale)
+        correlations = standard.take(used, axis=1)
+        correlations *= 1 / scales
+        described = int(stats.nobs), weight, means, mean_squares, used, scales, response_scale
+        return cls(shifted, *described, covariances, None, correlations)
+
+    @classmethod
+    def of_rows(cls, shifted: ShiftedLayout, written: WrittenOut, part: Rows) -> "Standardized":
+        """Some of the rows that were written out."""
+        matrix, weight, response = written.matrix, weight_of(part), shifted.layout.response
+        factors = np.zeros(matrix.shape[1])
+        factors[written.places_of(part)] = weight**-0.5
+        constant = matrix[INTERCEPT] * factors
+        means, mean_squares = matrix @ (constant * factors), written.squares @ np.square(factors)
+        used, scales, response_scale = _varying(shifted.layout, means, mean_squares, 0.0)
+
+        left = means  # those that are still in the matrix
+        sizes, at = np.append(scales, response_scale), np.append(used, response)
+        if (np.abs(means[at]) > tolerances.FAR_FROM_CENTRE * sizes).any():
+            matrix, left = matrix - np.outer(means, matrix[INTERCEPT]), np.zeros(len(means))
+            sizes = norms(matrix[at] * factors)
+            scales, response_scale = sizes[:-1], float(sizes[-1]) * bool(response_scale)
+
+        inverse_scales = np.zeros(len(matrix))
+        inverse_scales[used] = 1 / scales
+        columns = StandardColumns(matrix, factors, constant, left, inverse_scales)
+        centred_response = matrix[response] * factors - left[response] * constant
+        covariances = columns.products(centred_response)[used] * bool(response_scale)
+        described = int(part.nobs), weight, means, mean_squares, used, scales, response_scale
+        return cls(shifted, *described, covariances, columns, None)
+
+    @classmethod
+    def within_factors(cls, shifted: ShiftedLayout, source: Source) -> "Standardized":
+        """For a layout with absorbed factors, whose effects are those of these rows."""
+        with_effects, stats, span = within_factors(source, shifted)
+        within = cls.of(with_effects, stats)
+        return replace(within, df_absorbed=span.rank - 1, level_relation=span.relation)
+
+    @property
+    def response_mean(self) -> float:
+        """Of the shifted response."""
+        effects = self.shifted.effects
+        return float(
+            (self.means if effects is None else effects.means)[self.shifted.layout.response]
+        )
+
+    @property
+    def response_variance(self) -> float:
+        """About its mean, and so with what any effects explain."""
+        if self.shifted.effects is None:
+            return self.response_scale**2
+        length = float(self.shifted.effects.lengths[self.shifted.layout.response])
+        between = length * length / self.weight - self.response_mean**2
+        return self.response_scale**2 + max(between, 0.0)
 
     @property
     def size(self) -> int:
@@ -88,14 +131,14 @@ class Standardized:
         """`G`: shape (p, p)."""
         if self.correlations is not None:
             return self.correlations
-        assert self.columns is not None
-        return self.columns @ self.columns.T
+        columns = self._written_out()
+        return columns @ columns.T
 
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
         """r eigenvalues of `G`, besides which all are 0, and their vectors: (r,) and (p, r)."""
         if self.columns is not None:
-            vectors, singular_values, _ = np.linalg.svd(self.columns, full_matrices=False)
+            vectors, singular_values, _ = np.linalg.svd(self._written_out(), full_matrices=False)
             return np.square(singular_values), vectors
         values, vectors = np.linalg.eigh(self.correlation_matrix())
         return np.maximum(values, 0.0), vectors
@@ -105,8 +148,8 @@ class Standardized:
         if self.correlations is not None:
             fitted_variance = inner(slopes @ self.correlations, slopes)
         else:
-            assert self.columns is not None
-            fitted_variance = np.square(slopes @ self.columns).sum(axis=1)
+            at = np.flatnonzero(slopes.any(axis=0))
+            fitted_variance = np.square(slopes[:, at] @ self._written_out(at)).sum(axis=1)
         return np.maximum(
             self.response_scale**2 - 2 * slopes @ self.covariances + fitted_variance, 0.0
         )
@@ -114,21 +157,43 @@ class Standardized:
     def combinations(self, slopes: Floats) -> Floats:
         """Each `Z b` as a combination of the shifted columns: shape (k, p) gives (k, width)."""
         coef = np.zeros((len(slopes), self.shifted.width))
-        coef[:, self.used] = slopes / self.scales
-        coef[:, INTERCEPT] = -(coef @ self.means)
+        at = np.flatnonzero(slopes.any(axis=0))  # few, for the lasso
+        coef[:, self.used[at]] = slopes[:, at] / self.scales[at]
+        if self.shifted.effects is None:
+            coef[:, INTERCEPT] = -(coef @ self.means)
         return coef
 
     def coefficients(self, slopes: Floats) -> Floats:
         """The same with the response's mean: each is a fit."""
         coef = self.combinations(slopes)
-        coef[:, INTERCEPT] += self.means[self.shifted.layout.response]
+        if self.shifted.effects is None:
+            coef[:, INTERCEPT] += self.response_mean
         return coef
+
+    def predictor(self, coef: Floats) -> LinearPredictor:
+        return predictor_of(self.shifted, coef, self.level_relation)
+
+    def _written_out(self, at: Ints | slice = slice(None)) -> Floats:
+        """Those columns of `Z`, at its own rows: shape (columns, rows)."""
+        assert self.columns is not None
+        return self.columns.written_out(self.used[at]).compress(self.columns.factors > 0, axis=1)
+
+
+def predictor_of(
+    shifted: ShiftedLayout, coef: Floats, level_relation: LevelRelation | None
+) -> LinearPredictor:
+    """A penalty settles what dependent columns leave open, but not what absorbed levels do."""
+    relations = np.empty((0, shifted.width))
+    return LinearPredictor(shifted, coef, relations, level_relation=level_relation)
 
 
 def check_no_underflow(problem: Standardized, source: Source) -> None:
     """A column too small to be squared would pass for a constant, and be left out."""
     shifted = problem.shifted
-    is_tiny = problem.mean_squares < tolerances.SMALLEST_SQUARE
+    mean_squares = problem.mean_squares
+    if shifted.effects is not None:
+        mean_squares = mean_squares + np.square(shifted.effects.lengths) / problem.weight
+    is_tiny = mean_squares < tolerances.SMALLEST_SQUARE
     if not is_tiny.any():
         return
     is_suspect = np.zeros(shifted.width, bool)
@@ -143,12 +208,26 @@ def check_no_underflow(problem: Standardized, source: Source) -> None:
         raise PdregError("The model's columns underflow float64. Rescale the smallest of them.")
 
 
-def _without_mirrors(layout: Layout, varies: Bools) -> Bools:
+def _varying(
+    layout: Layout, means: Floats, mean_squares: Floats, noise: Numbers
+) -> tuple[Ints, Floats, float]:
+    """The design's columns that vary by more than noise, their deviations, and the response's."""
+    if not np.isfinite(mean_squares).all():
+        raise PdregError("The model's columns overflow float64. Rescale the largest of them.")
+    variances = mean_squares - means * means
+    varies = variances > tolerances.CONSTANT_COLUMN * mean_squares + noise * noise
+    scales = np.sqrt(np.where(varies, variances, 0.0))
+    is_present = varies | (np.asarray(noise) > 0)  # or its effects have taken all of it
+    used = np.flatnonzero((varies & ~_mirrors(layout, is_present))[: layout.response])
+    return used, scales[used], float(scales[layout.response])
+
+
+def _mirrors(layout: Layout, is_present: Bools) -> Bools:
     """A factor of which these rows have two levels keeps one column, as if it had no others."""
-    kept = varies.copy()
+    is_mirror = np.zeros(layout.width, bool)
     for block in layout.design_blocks if layout.has_factors else ():
         if block.cells and not block.numbers and len(block.cells.keys) == 1 and len(block.at) > 2:
-            present = block.at[varies[block.at]]
+            present = block.at[is_present[block.at]]
             if len(present) == 2:
-                kept[present[0]] = False
-    return kept
+                is_mirror[present[0]] = True
+    return is_mirror

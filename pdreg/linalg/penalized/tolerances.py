@@ -2,6 +2,9 @@
 
 # A variance is a mean square less a squared mean. Below this share of them, it is their rounding.
 CONSTANT_COLUMN = 1e-13
+# A product with a column that is not centred loses the square of its mean over its deviation. Past
+# this ratio, a fold of a wide design gets a centred copy of the shared rows.
+FAR_FROM_CENTRE = 30.0
 # A mean square below this has lost digits to underflow.
 SMALLEST_SQUARE = 1e-290
 # How far a gradient may be from its optimal value, over the response's standard deviation.

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import ElasticNet, Ridge
 
@@ -82,3 +83,42 @@ def test_fast_paths_give_one_answer(data, l1_ratio):
             fits.append(data.reg.lasso("y ~ x * g + rare", l1_ratio=l1_ratio, weights="w", k=3))
     close(fits[0].path, fits[1].path, 1e-8, 1e-12)
     close(fits[0].fitted, fits[1].fitted)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("l1_ratio", [1, 0.5])
+def test_no_unwatched_column_is_missed_where_the_path_bends(seed, l1_ratio):
+    """The response is in differences of like columns, whose gradients rise late and fast."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(40, 8)) @ rng.normal(size=(8, 300)) + 0.3 * rng.normal(size=(40, 300))
+    columns = pd.DataFrame(x).add_prefix("x")
+    y = pd.Series(x[:, :20] @ np.linalg.svd(x[:, :20])[2][10] + 0.1 * x[:, 0])
+    fit = columns.assign(y=y).reg.lasso("y ~ .", l1_ratio=l1_ratio, k=2)
+    assert worst_violation(fit, columns, y) < 1e-9
+
+
+@pytest.mark.parametrize("l1_ratio", [1, 0])
+@pytest.mark.parametrize(
+    "options", [{"weights": "w"}, {"frequency": "n"}, {"time": "t"}, {"unseen": "nan"}]
+)
+def test_folds_that_share_the_rows_score_as_their_cross_products_do(l1_ratio, options):
+    t = np.arange(30)
+    per_row = {"w": 1 + t / 9, "n": 1 + t % 3, "t": t, "g": np.where(t == 7, "c", t % 2)}
+    frame = made(30, 40).assign(**per_row)
+    paths = []
+    for on in (True, False):
+        with forcing(on, "penalise from the rows"):
+            fit = frame.reg.lasso("y ~ .", l1_ratio=l1_ratio, penalty=[1, 0.3, 0.1], k=3, **options)
+        paths.append(fit.path)
+    close(*paths, 1e-8, 1e-12)
+
+
+def test_a_fold_may_lie_far_from_the_middle_of_the_shared_rows():
+    frame = made(40, 60).assign(t=np.arange(40))
+    frame.iloc[:14, :30] -= 1e6  # the first fold trains on these rows alone
+    fit = frame.reg.lasso("y ~ .", penalty=[0.3, 0.01], time="t", k=2)
+    errors = [
+        test.y - frame[: test.t.min()].reg.lasso("y ~ . - t", penalty=0.01).predict(test)
+        for _, test in frame.groupby(fit.cv(2).fold_ids)
+    ]
+    close(fit.path.cv_mse[0.01], np.square(pd.concat(errors)).mean(), 1e-7)
