@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Floats, Ints, inner, norm, orthogonal_complement
+from pdreg.arrays import Bools, Floats, Ints, inner, norm, orthogonal_complement
 from pdreg.covariance import tolerances
 from pdreg.linalg import Batch, Solution, WhitenedProducts, Whitening, cholesky
 from pdreg.linalg.layout import Cells, ColumnBlock, Layout
@@ -88,11 +88,13 @@ def across_clusters(
     return np.delete(directions, blind, axis=1) if len(blind) else None
 
 
-def is_clearly_visible(meat: Floats) -> bool:
+def is_clearly_visible(meat: Floats) -> Bools:
     """Whether the scores vary along every direction by far more than rounding could make them."""
     _, inverse = cholesky(meat)
-    largest = meat.diagonal().max(initial=1.0)
-    return bool(inner(inverse, inverse).sum() * largest < 1 / tolerances.CLEARLY_VISIBLE)
+    largest = meat.diagonal(0, -2, -1).max(axis=-1, initial=1.0)
+    return np.asarray(
+        inner(inverse, inverse).sum(axis=-1) * largest < 1 / tolerances.CLEARLY_VISIBLE
+    )
 
 
 def _may_be_nested(block: ColumnBlock, clusters: int) -> bool:

@@ -85,7 +85,9 @@ def _scored(solution: Solution, source: Source, clustering: Clustering) -> Score
 
 
 def rules_out_blindness(meat: WhitenedProducts, clusters: int) -> bool:
-    return tuning.SCORES_RULE_OUT_BLINDNESS.pays_at(clusters) and is_clearly_visible(meat.matrix)
+    return bool(
+        tuning.SCORES_RULE_OUT_BLINDNESS.pays_at(clusters) and is_clearly_visible(meat.matrix)
+    )
 
 
 def _sizes_and_scores(

@@ -2,12 +2,14 @@
 
 import copy
 from collections import Counter
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from pdreg.arrays import Ints, Numbers
 from pdreg.errors import PdregError
 from pdreg.formula.quantiles import quantiles
 from pdreg.formula.tallies import LabelCounts, as_factor, coded, is_categorical
@@ -19,12 +21,14 @@ from pdreg.sources.columns import Categorical, read
 class Impute(StatefulTransform):
     """Numbers get their median or mean. Labels get the commonest; of equals, the first."""
 
+    serves_stacks = True
+
     def __init__(self, training: TrainingRows, /, x: ArrayLike, method: str = "median") -> None:
         check_choice("The method of impute()", method, ("median", "mean"))
         if np.ndim(x) != 1:
             raise PdregError("impute() takes one column. Put it inside, as in poly(impute(x), 2).")
-        self._count = 0.0  # of the numbers
-        self._number = 0.0
+        self._count: Numbers = 0.0  # of the numbers
+        self._number: Numbers = 0.0
         self._label: object = None
         self._labels: LabelCounts | None = LabelCounts(Counter(), None)  # until it is finished
         if isinstance(read(pd.Series(x, copy=False), "x").kind, Categorical):
@@ -33,12 +37,18 @@ class Impute(StatefulTransform):
         values, frequencies = training.counted(x)
         if not len(values):
             return
-        self._count = float(len(values) if frequencies is None else frequencies.sum())
+        self._count = float(len(values)) if frequencies is None else frequencies.sum(axis=-1)
         if method == "mean":
-            self._number = float(np.average(values, weights=frequencies))
+            self._number = np.average(values, axis=-1, weights=frequencies)
         else:
             training.require_all("The median of impute()", "Use impute(x, 'mean').")
-            self._number = quantiles(values, 1, frequencies).item()
+            self._number = quantiles(values, 1, frequencies).T[0]
+
+    @classmethod
+    def of_groups(cls, stacks: Sequence[Self], at: Ints) -> Self:
+        by_row = copy.copy(stacks[0])
+        by_row._number = np.hstack([own._number for own in stacks]).take(at)
+        return by_row
 
     def __add__(self, other: Self) -> Self:
         assert self._labels is not None
@@ -54,9 +64,10 @@ class Impute(StatefulTransform):
         assert self._labels is not None
         if self._labels.counts:
             self._label = max(self._labels.in_order(), key=self._labels.counts.__getitem__)
-        elif not self._count:
+        elif not np.all(self._count):
             raise PdregError("every row in use lacks the value. Leave the term out.")
         self._labels = None
+        self.gives_numbers = self._label is None
 
     def __call__(self, x: ArrayLike, method: str = "median") -> object:
         if self._label is None:

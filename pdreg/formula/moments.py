@@ -11,57 +11,72 @@ a few weighted points with the same moments (a Gauss rule). Two partitions merge
 procedure on the points of both.
 """
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from pdreg.arrays import Floats
+from pdreg.arrays import Floats, Ints, Numbers, as_column
 from pdreg.formula.tolerances import POLYNOMIAL_ROUNDING, SHORTEST_POLYNOMIAL, TYPICAL_SAMPLE
 
 
 @dataclass(frozen=True)
 class Moments:
-    count: float
-    origin: float  # a typical value
-    centres: list[float]  # measured from the origin; one more than there are spreads
-    spreads: list[float]  # fewer than the degree asked for, if there are too few distinct values
+    """Each number is an array, if they are those of a stack's groups."""
+
+    count: Numbers
+    origin: Numbers  # a typical value
+    centres: list[Numbers]  # measured from the origin; one more than there are spreads
+    # Fewer than the degree asked for, if there are too few distinct values; in a stack, NaN.
+    spreads: list[Numbers]
 
     @classmethod
     def of(cls, values: Floats, degree: int, weights: Floats | None = None) -> "Moments":
-        """The recurrence up to a degree, from values and weights of shape (rows,)."""
-        origin = float(np.median(values[:: len(values) // TYPICAL_SAMPLE + 1]))
-        offsets = values - origin
-        scale = max(float(offsets.max()), -float(offsets.min())) or 1.0
-        offsets /= scale
-        shortest = max(SHORTEST_POLYNOMIAL, POLYNOMIAL_ROUNDING * abs(origin) / scale)
+        """The recurrence up to a degree, from values and weights of shape (..., rows)."""
+        length = values.shape[-1]
+        origin = np.median(values[..., :: length // TYPICAL_SAMPLE + 1], axis=-1)
+        offsets = values - as_column(origin)
+        scale = np.maximum(offsets.max(axis=-1), -offsets.min(axis=-1))
+        scale = np.where(scale > 0, scale, 1.0)[()]
+        offsets /= as_column(scale)
+        shortest = np.maximum(SHORTEST_POLYNOMIAL, POLYNOMIAL_ROUNDING * abs(origin) / scale)
 
         # Each polynomial is held as its values times the roots of the weights.
         if weights is None:
-            count = float(len(values))
-            current = np.full(len(values), count**-0.5)
+            count = float(length)
+            current = np.full(length, count**-0.5)
         else:
-            count = float(weights.sum())
-            current = np.sqrt(weights / count)
+            count = weights.sum(axis=-1)
+            current = np.sqrt(weights / as_column(count))
         previous = current
-        centres: list[float] = []
-        spreads: list[float] = []
+        centres: list[Numbers] = []
+        spreads: list[Numbers] = []
         while True:
             following = offsets * current
             centres.append(_dot(following, current))
             if len(spreads) == degree:
                 break
-            following -= centres[-1] * current
+            following -= as_column(centres[-1]) * current
             if spreads:
-                following -= spreads[-1] * previous
-            spread = math.sqrt(_dot(following, following))
-            if spread <= shortest:
+                following -= as_column(spreads[-1]) * previous
+            spread = np.sqrt(_dot(following, following))
+            if values.ndim > 1:
+                spread = np.where(spread > shortest, spread, np.nan)
+            elif spread <= shortest:
                 break
             spreads.append(spread)
-            following /= spread
+            following /= as_column(spread)
             previous = current
             current = following
         return cls(count, origin, [c * scale for c in centres], [s * scale for s in spreads])
+
+    @classmethod
+    def of_groups(cls, stacks: Sequence["Moments"], at: Ints) -> "Moments":
+        """Those of the groups at these places among all the stacks' groups."""
+        tables = [np.array([own.count, own.origin, *own.centres, *own.spreads]) for own in stacks]
+        count, origin, *recurrence = np.hstack(tables).take(at, axis=1)
+        centres = len(stacks[0].centres)
+        return cls(count, origin, recurrence[:centres], recurrence[centres:])
 
     @property
     def varies(self) -> bool:
@@ -79,7 +94,7 @@ class Moments:
         """`p[1]` to `p[degree]` at any values, of shape (degree, rows)."""
         offsets = values - self.origin
         columns = np.empty((len(self.spreads), len(values)))
-        current: Floats | float = self.count**-0.5
+        current: Numbers = self.count**-0.5
         previous = current
         for k, column in enumerate(columns):
             np.subtract(offsets, self.centres[k], out=column)
@@ -93,10 +108,12 @@ class Moments:
 
     def _gauss_rule(self) -> tuple[Floats, Floats]:
         """Points, from the origin, and their weights, from the recurrence's tridiagonal matrix."""
-        points, vectors = np.linalg.eigh(np.diag(self.centres) + np.diag(self.spreads, -1))
+        centres, spreads = np.array(self.centres), np.array(self.spreads)
+        points, vectors = np.linalg.eigh(np.diag(centres) + np.diag(spreads, -1))
         return points, self.count * vectors[0] ** 2
 
 
-def _dot(first: Floats, second: Floats) -> float:
+def _dot(first: Floats, second: Floats) -> Numbers:
     """By einsum, since BLAS would wake its threads for so little."""
-    return float(np.einsum("i,i", first, second))
+    sums: Numbers = np.einsum("...i,...i->...", first, second)
+    return sums

@@ -29,6 +29,8 @@ _KNOT_NUDGE = 1 / 8  # of the way to the next knot: part of what R's `ns` means
 class _Spline(StatefulTransform):
     """A spline of one column, between two bounds."""
 
+    gives_numbers = True
+
     def __init__(self, x: ArrayLike, values: Floats, lower: object, upper: object) -> None:
         self._low = float(values.min(initial=np.inf) if lower is None else on_scale_of(x, lower))
         self._high = float(values.max(initial=-np.inf) if upper is None else on_scale_of(x, upper))

@@ -3,10 +3,12 @@
 `center(x)` on new rows must subtract the mean of the fitted rows, and not their own. So it is an
 object. It is made from one partition's rows and the arguments as they were written. Those of
 several partitions are added, the sum is finished, and from then on it is called on any rows.
+
+For `by=`, some can learn from a stack of groups at once. Each number that they hold is then an
+array, with an entry for each group.
 """
 
 import copy
-import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -14,7 +16,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from pdreg.arrays import Floats
+from pdreg.arrays import Flags, Floats, Ints, Numbers
 from pdreg.errors import PdregError
 from pdreg.formula.moments import Moments
 from pdreg.formula.tallies import LabelCounts
@@ -51,8 +53,13 @@ def on_scale_of(x: ArrayLike, places: Any) -> Floats:
 
 
 class Counted(NamedTuple):
-    values: Floats  # (rows,) or (rows, width), all finite
-    frequencies: Floats | None  # (rows,)
+    values: Floats  # (rows,) or (rows, width), all finite; or a stack's, (groups, rows)
+    frequencies: Floats | None  # (rows,); or a stack's, which are 0 on the padding
+
+    @property
+    def columns(self) -> list[Floats]:
+        is_stack = self.frequencies is not None and self.frequencies.ndim > 1
+        return [self.values] if is_stack else list(np.atleast_2d(self.values.T))
 
 
 class TrainingRows(NamedTuple):
@@ -89,6 +96,12 @@ class StatefulTransform:
     declares_levels = False
     # How much it magnifies the relative rounding error of its argument.
     magnification = 1.0
+    # Whether it gives numbers, in as many columns whichever rows it has learned from.
+    gives_numbers = False
+    # Whether it can learn from a stack, and so has `of_groups`.
+    serves_stacks = False
+    # The groups of its stack that have learned what they would have on their own.
+    holds: Flags = True
 
     @classmethod
     def asked_width(cls, args: Sequence[object], kwargs: Mapping[str, object]) -> object:
@@ -97,6 +110,11 @@ class StatefulTransform:
 
     def __add__(self, other: Self) -> Self:
         """What would have been learned from the rows of both."""
+        raise NotImplementedError
+
+    @classmethod
+    def of_groups(cls, stacks: Sequence[Self], at: Ints) -> Self:
+        """For rows that each belong to the group at this place among all the stacks' groups."""
         raise NotImplementedError
 
     def finish(self) -> None:
@@ -109,13 +127,20 @@ class StatefulTransform:
 
 class _FromMoments(StatefulTransform):
     keeps_span = True
+    gives_numbers = True
+    serves_stacks = True
 
     def __init__(self, counted: Counted, degree: int) -> None:
-        values, frequencies = counted
         self._degree = degree
         self._moments = [
-            Moments.of(column, degree, frequencies) for column in np.atleast_2d(values.T)
+            Moments.of(column, degree, counted.frequencies) for column in counted.columns
         ]
+
+    @classmethod
+    def of_groups(cls, stacks: Sequence[Self], at: Ints) -> Self:
+        by_row = copy.copy(stacks[0])
+        by_row._moments = [Moments.of_groups([own._moments[0] for own in stacks], at)]
+        return by_row
 
     def __add__(self, other: Self) -> Self:
         both = copy.copy(self)
@@ -127,18 +152,21 @@ class _FromMoments(StatefulTransform):
         # Centring leaves the absolute error as it was, on values that are only as large as their
         # standard deviation.
         varying = [moments for moments in self._moments if moments.varies]
-        ratios = [abs(moments.origin) / moments.spreads[0] for moments in varying]
-        self.magnification = 1 + max(ratios, default=0.0)
+        ratios = [np.abs(moments.origin) / moments.spreads[0] for moments in varying]
+        self.magnification = 1 + float(np.fmax.reduce(ratios, axis=None, initial=0.0))
+        self.holds = np.isfinite(np.array(self._moments[0].spreads)).all(axis=0)
 
     def _centred(self, x: ArrayLike) -> Floats:
         """`x - mean`, in two steps so that a large offset cancels exactly."""
-        centred: Floats = as_floats(x) - np.squeeze([moments.origin for moments in self._moments])
-        centred -= np.squeeze([moments.centres[0] for moments in self._moments])
+        centred: Floats = as_floats(x) - _side_by_side(
+            [moments.origin for moments in self._moments]
+        )
+        centred -= _side_by_side([moments.centres[0] for moments in self._moments])
         if all(moments.varies for moments in self._moments):
             return centred
         # What varies only by rounding is constant, and must not be blown up into a predictor.
         constants = [0.0 if moments.varies else moments.origin for moments in self._moments]
-        noise = CENTRING_ROUNDING * np.abs(np.squeeze(constants))
+        noise = CENTRING_ROUNDING * np.abs(_side_by_side(constants))
         return np.where(np.abs(centred) <= noise, 0.0, centred)
 
 
@@ -173,13 +201,18 @@ class Standardize(_FromMoments):
         if not rescale:
             return values
         deviations = [_deviation(moments, ddof) for moments in self._moments]
-        return np.asarray(values / np.squeeze(deviations))
+        return np.asarray(values / _side_by_side(deviations))
 
 
-def _deviation(moments: Moments, ddof: int) -> float:
+def _side_by_side(by_column: Sequence[Numbers]) -> Floats:
+    """A number for each column, or for each row of the only one, in a shape that broadcasts."""
+    return np.asarray(by_column[0] if len(by_column) == 1 else by_column)
+
+
+def _deviation(moments: Moments, ddof: int) -> Numbers:
     if not moments.varies:
         return 1.0
-    return moments.spreads[0] * math.sqrt(moments.count / (moments.count - ddof))
+    return moments.spreads[0] * np.sqrt(moments.count / (moments.count - ddof))
 
 
 class Poly(_FromMoments):

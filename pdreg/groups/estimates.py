@@ -45,19 +45,25 @@ class Estimates(NamedTuple):
         coef, se, t_df, f_value, df, clusters, *sums = arrays
         return Estimates(coef, se, t_df, f_value, df, clusters, SumsOfSquares(*sums))
 
-    def aligned(self, own: Design, together: Design) -> "Estimates":
-        """One group's, NaN for a coefficient that it lacks or that means something else in it."""
-        if own.coding is together.coding:
-            return self
-        is_comparable = ~changed_meaning(own, together)
-        places = {own.coding.names[at]: at for at in np.flatnonzero(is_comparable).tolist()}
-        at = [places.get(name, -1) for name in together.coding.names]
-        coef, se, t_df = (np.append(own, np.nan)[at] for own in (self.coef, self.se, self.t_df))
+    def placed(self, places: Ints, columns: int) -> "Estimates":
+        """With each coefficient at its place among so many, which are otherwise NaN."""
+        # A last column takes those whose place is -1.
+        table = np.full((3, *places.shape[:-1], columns + 1), np.nan)
+        np.put_along_axis(table, places[None], [self.coef, self.se, self.t_df], axis=-1)
+        coef, se, t_df = table[..., :-1]
         return self._replace(coef=coef, se=se, t_df=t_df)
 
     @property
     def _arrays(self) -> tuple[Numbers, ...]:
         return self.coef, self.se, self.t_df, self.f_value, self.df, self.n_clusters, *self.sums
+
+
+def common_places(own: Design, together: Design) -> Ints:
+    """Of a group's coefficients among those of all; -1 for one that means something else."""
+    if own.coding is together.coding:
+        return np.arange(len(own.coding.names))
+    places = together.coding.index.get_indexer(own.coding.index)
+    return np.where(changed_meaning(own, together), -1, places)
 
 
 def changed_meaning(own: Design, together: Design) -> Bools:

@@ -11,12 +11,12 @@ from pdreg.errors import InvalidRowsError, PdregError, RowsError
 from pdreg.fitting import BoundFormula, PreparedData, fit_model, prepare_data
 from pdreg.formula.design import Design
 from pdreg.formula.rowwise import looks_across
-from pdreg.groups import tuning
-from pdreg.groups.estimates import Estimates, changed_meaning
+from pdreg.groups.estimates import Estimates, changed_meaning, common_places
 from pdreg.groups.grouping import Grouping
 from pdreg.groups.panels import as_one_panel
+from pdreg.groups.stacking import Stacking
 from pdreg.inference.undefined import fit_warnings
-from pdreg.linalg import GroupPredictors, Solution, Stack, for_each_stack, solve_stack
+from pdreg.linalg import GroupPredictors, Solved
 from pdreg.model import Options
 from pdreg.progress import Progress
 from pdreg.rows import Rows, Source, in_memory
@@ -32,6 +32,7 @@ class Groups:
     options: Options
     grouping: Grouping
     together: PreparedData  # all the groups' rows as one design, which names the columns
+    stacking: Stacking
     is_stacked: Bools
     predictors: GroupPredictors  # of the stacked groups
     estimates: Estimates
@@ -58,14 +59,8 @@ class Groups:
     def alone(self, group: int) -> Sample:
         return fit_model(self.grouping.source(self.raw, group), self.formula, self.options)
 
-    def in_stacks(self, is_wanted: Bools, work: Callable[[Stack, Solution, Bools], None]) -> None:
-        """Work on each stack of the wanted groups, its solution, and where that is accurate."""
-        rows, layout = self.rows, self.design.coding.layout
-
-        def solve(stack: Stack) -> None:
-            work(stack, *solve_stack(stack, layout))
-
-        for_each_stack(rows, self.grouping.codes[rows.at], is_wanted, solve)
+    def in_stacks(self, is_wanted: Bools, work: Callable[[Solved], None]) -> None:
+        self.stacking.solve(self.rows, is_wanted, work)
 
     def one_by_one(self, is_done: Bools, label: str, work: Callable[[int], None]) -> None:
         """Work on the groups that neither failed nor are done."""
@@ -89,14 +84,16 @@ def fit_groups(raw: Source, formula: BoundFormula, options: Options, by: tuple[s
         raise PdregError("by= is missing in every row. Group by another column.")
     together = _prepare_together(raw, formula, options, grouping)
     coding, count = together.designs[0].coding, len(grouping)
+    stacking = Stacking.of(together, grouping)
     groups = Groups(
         raw,
         formula,
         options,
         grouping,
         together,
+        stacking,
         is_stacked=np.zeros(count, bool),
-        predictors=GroupPredictors.empty(coding.layout, count),
+        predictors=GroupPredictors.empty([own.layout for own in stacking.cohorts.each], count),
         estimates=Estimates.unknown(count, len(coding.names)),
     )
     _fit_stacks(groups)
@@ -125,26 +122,12 @@ def _prepare_together(
                 raise
 
 
-def _can_be_stacked(groups: Groups) -> Bools:
-    """Groups whose columns are the same in the common design as in their own."""
-    design, rows = groups.design, groups.rows
-    counts = np.bincount(groups.grouping.codes[rows.at], minlength=len(groups.grouping))
-    if (
-        design.learns
-        or design.formula.absorbed
-        or any(variable.lags for variable in design.encoder.variables.values())
-        or not groups.options.estimator.serves_stacks
-        or not tuning.STACKED_COLUMNS.pays_at(design.coding.layout.width)
-        or any(looks_across(variable, rows) for variable in design.encoder.variables.values())
-    ):
-        return np.zeros(len(counts), bool)
-    return (counts > len(design.coding.names)) & (counts <= tuning.STACKED_ROWS.most)
-
-
 def _fit_stacks(groups: Groups) -> None:
     """Store every stacked group's estimates. Those that cannot be trusted are replaced later."""
+    places, columns = groups.stacking.cohorts.places, len(groups.design.coding.names)
 
-    def store(stack: Stack, solution: Solution, is_accurate: Bools) -> None:
+    def store(solved: Solved) -> None:
+        _, stack, solution, is_accurate = solved
         covariance, holds = groups.options.estimator.estimate_stack(solution, stack.rows)
         found = Estimates.of(solution, covariance)
         is_defined = ~np.isnan(found.se).any(axis=1)
@@ -152,14 +135,17 @@ def _fit_stacks(groups: Groups) -> None:
             is_defined &= ~np.isnan(found.f_value)
         groups.is_stacked[stack.groups] = is_accurate & holds & is_defined
         groups.predictors.store(stack, solution)
-        groups.estimates.store(stack.groups, found)
+        own_places = places[stack.groups, : solution.rank]
+        groups.estimates.store(stack.groups, found.placed(own_places, columns))
 
-    groups.in_stacks(_can_be_stacked(groups), store)
+    groups.in_stacks(np.ones(len(groups.grouping), bool), store)
 
 
 def _fit_singly(groups: Groups) -> None:
-    warned: dict[int, list[str]] = {}
-    recoded = []
+    """Fit the groups that no stack has served, and say what was amiss in any group."""
+    cohorts, columns = groups.stacking.cohorts, len(groups.design.coding.names)
+    is_recoded = groups.is_stacked & cohorts.where(lambda cohort: cohort.is_recoded)
+    has_warning = groups.is_stacked & cohorts.where(lambda cohort: cohort.has_single_level)
 
     def fit(group: int) -> None:
         try:
@@ -167,12 +153,11 @@ def _fit_singly(groups: Groups) -> None:
         except PdregError as error:
             groups.failed[group] = str(error)
             return
-        if sentences := fit_warnings(model):
-            warned[group] = sentences
-        if changed_meaning(model.design, groups.design).any():
-            recoded.append(group)
+        has_warning[group] = bool(fit_warnings(model))
+        is_recoded[group] = changed_meaning(model.design, groups.design).any()
         found = Estimates.of(model.solution, model.covariance)
-        groups.estimates.store(group, found.aligned(model.design, groups.design))
+        places = common_places(model.design, groups.design)
+        groups.estimates.store(group, found.placed(places, columns))
 
     groups.one_by_one(groups.is_stacked, "Fitting groups", fit)
     describe = groups.grouping.describe
@@ -183,11 +168,11 @@ def _fit_singly(groups: Groups) -> None:
         groups.warnings.append(
             f"{describe(list(groups.failed))} cannot be fitted (see .failed). First: {reason}"
         )
-    if recoded:
+    if recoded := np.flatnonzero(is_recoded).tolist():
         groups.warnings.append(
             f"In {describe(recoded)} a factor lacks its reference level, which changes what "
             "some coefficients mean. They are NaN in the combined tables."
         )
-    if warned:
-        first = " ".join(next(iter(warned.values())))
-        groups.warnings.append(f"{describe(list(warned))} had a warning. The first: {first}")
+    if warned := np.flatnonzero(has_warning).tolist():
+        first = " ".join(fit_warnings(groups.alone(warned[0]).model))
+        groups.warnings.append(f"{describe(warned)} had a warning. The first: {first}")

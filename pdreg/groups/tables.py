@@ -5,16 +5,16 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Bools
 from pdreg.errors import PdregError, listing
 from pdreg.formula.response_scale import ResponseScale
 from pdreg.groups.fitting import Groups
 from pdreg.groups.grouping import Grouping
+from pdreg.groups.transforms import for_rows_of
 from pdreg.inference.distributions import t_table
 from pdreg.inference.estimates import glance_columns
 from pdreg.inference.influence import COLUMNS, closed_form_influence, influence
 from pdreg.inference.prediction import has_unseen_level, predict, with_unseen_level
-from pdreg.linalg import Solution, Stack
+from pdreg.linalg import Solved
 from pdreg.options import Unseen, check_choice
 from pdreg.rows import FREQUENCY, Source, in_memory
 
@@ -55,9 +55,11 @@ def group_influence(groups: Groups) -> pd.DataFrame:
     is_done = np.zeros(len(groups.grouping), bool)
     table = np.full((len(COLUMNS), len(groups.grouping.codes)), np.nan)
 
-    def measure_stack(stack: Stack, solution: Solution, is_accurate: Bools) -> None:
-        measures, is_done[stack.groups] = closed_form_influence(solution, stack.rows)
-        table[:, positions[stack.places[stack.is_real]]] = measures[:, stack.is_real]
+    def measure_stack(solved: Solved) -> None:
+        _, stack, solution, is_accurate = solved
+        measures, holds = closed_form_influence(solution, stack.rows)
+        is_done[stack.groups] = is_accurate & holds
+        table[:, positions[groups.stacking.by_group.rows_in(stack)]] = measures[:, stack.is_real]
 
     def measure(group: int) -> None:
         sample = groups.alone(group)
@@ -91,14 +93,19 @@ def group_predictions(
 
     predicted = np.full(rows.size, np.nan)
     if is_stacked.any():
-        encoder = groups.design.encoder
+        of_row = ours[theirs.codes]
+        encoder = for_rows_of(of_row, groups.design.encoder, groups.stacking.learned)
         keys = [key for key in encoder.variables if key != encoder.response]
         read = encoder.read_new(keys, unseen, None, rows.take(is_stacked[theirs.codes]))
         if unseen == "mean":  # the shares of the levels are each group's own
             has_unseen = has_unseen_level(with_unseen_level(groups.design.level_counts), read)
             is_stacked[theirs.codes[read.at][has_unseen]] = False
             read = read.take(~has_unseen)
-        predicted[read.at] = groups.predictors.predictions(read, ours[theirs.codes[read.at]])
+        predicted[read.at], has_unseen = groups.stacking.predictions(
+            groups.predictors, read, of_row[read.at]
+        )
+        if unseen != "nan":  # other groups have the level, but not this one
+            is_stacked[theirs.codes[read.at][has_unseen]] = False
     for key in np.flatnonzero((ours >= 0) & ~is_stacked).tolist():
         sample = groups.alone(int(ours[key]))
         own = predict(sample.model, theirs.source(new, key), unseen).to_numpy()

@@ -10,7 +10,7 @@ from pdreg.errors import PdregError, warn
 from pdreg.fitting import explaining_pickles
 from pdreg.formula.response_scale import ResponseScale
 from pdreg.groups.fitting import Groups
-from pdreg.linalg import Solution, Stack, solve_stack
+from pdreg.linalg import Solution, Solved, Stack, solve_stack
 from pdreg.model_selection.folds import FoldOptions, shuffled_labels
 from pdreg.model_selection.heldout import closed_form_errors, from_mean_of_others
 from pdreg.model_selection.scoring import SCORE_NAMES, RowLosses, Scores
@@ -32,11 +32,13 @@ def group_scores(groups: Groups, options: FoldOptions, scale: ResponseScale | No
 
     is_done = np.zeros(len(groups.grouping), bool)
 
-    def validate_stack(stack: Stack, solution: Solution, is_accurate: Bools) -> None:
-        scores, is_done[stack.groups] = _stack_scores(stack, solution, options)
+    def validate_stack(solved: Solved) -> None:
+        _, stack, solution, is_accurate = solved
+        scores, holds = _stack_scores(stack, solution, options)
+        is_done[stack.groups] = is_accurate & holds
         store(stack.groups, scores.of_first_model())
 
-    can_stack = options.shuffles_rows and scale is None
+    can_stack = options.shuffles_rows and scale is None and not groups.design.span_depends_on_rows
     groups.in_stacks(groups.is_stacked & can_stack, validate_stack)
     refused: dict[int, str] = {}
     partly_scored = []
@@ -109,15 +111,15 @@ def _labels(stack: Stack, k: int, seed: tuple[int, int]) -> Ints:
 
 def _k_fold_errors(stack: Stack, solution: Solution, labels: Ints, out: Floats) -> None:
     """Fill `out`, of shape (groups, rows); with NaN for a group that must be done on its own."""
-    holds = np.ones(len(labels), bool)
+    out[:] = np.nan
     for fold in range(labels.max() + 1):
         is_tested = labels == fold
-        trained, is_accurate = solve_stack(
-            stack.without(is_tested), solution.layout, for_coef=False
-        )
-        np.copyto(out, trained.predictor.errors(stack.rows), where=is_tested)
-        holds &= is_accurate
-    out[~holds] = np.nan
+        training = stack.without(is_tested)
+        for at, part, trained, is_accurate in solve_stack(
+            training, solution.layout, for_coef=False
+        ):
+            errors = trained.predictor.errors(part.rows)
+            out[at] = np.where(is_tested[at] & is_accurate[:, None], errors, out[at])
 
 
 def _training_means(values: Floats, weights: Floats, labels: Ints) -> Floats:

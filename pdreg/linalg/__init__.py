@@ -42,7 +42,8 @@ from pdreg.linalg.recorded import (
 from pdreg.linalg.scores import ClusterScores
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import FittedBatch, Solution
-from pdreg.linalg.stack import GroupPredictors, Stack, for_each_stack, solve_stack
+from pdreg.linalg.stack import SortedRows, Stack, for_each_stack
+from pdreg.linalg.stack_solving import GroupPredictors, Solved, scores_in_stack, solve_stack
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.sums import SumsOfSquares
 from pdreg.linalg.triangular import cholesky, inverse_root, qr_triangle, square_root
@@ -71,6 +72,8 @@ __all__ = [
     "RecordedPairs",
     "ShiftedLayout",
     "Solution",
+    "Solved",
+    "SortedRows",
     "Stack",
     "Standardized",
     "SufficientStats",
@@ -103,6 +106,7 @@ __all__ = [
     "ridge_df",
     "row_products",
     "rows_as_root",
+    "scores_in_stack",
     "shifted_by",
     "shifted_by_constants",
     "solve_stack",

@@ -71,17 +71,19 @@ class DenseSolution:
         if precise is None:
             self.coef = shifted.real_coef(found.coef)
         else:
-            self.coef = precise.high[: layout.response].copy()
+            self.coef = precise.high[..., : layout.response].copy()
         if len(found.relations):
             self.coef[self.is_aliased] = np.nan
         self.predictor = LinearPredictor(
             shifted, found.coef_without_empty(shifted), found.relations
         )
-        # A stack holds only the groups that are.
-        is_well_conditioned = found.coef.ndim > 1 or (
-            precise is None
-            and found.inflation <= tolerances.SAFE_INFLATION
-            and tolerances.SMALLEST_SCALE < self.sums.spread_norm < tolerances.LARGEST_SCALE
+        # A stack that was not refined holds only the groups that are.
+        is_well_conditioned = precise is None and (
+            found.coef.ndim > 1
+            or (
+                found.inflation <= tolerances.SAFE_INFLATION
+                and tolerances.SMALLEST_SCALE < self.sums.spread_norm < tolerances.LARGEST_SCALE
+            )
         )
         self.whitening = Whitening(shifted, found.whitener, bool(is_well_conditioned))
 
@@ -150,7 +152,7 @@ class DenseSolution:
     def precision(self) -> float:
         if self.whitening.is_well_conditioned:
             return tolerances.LEVERAGE_PRECISION
-        rounding = tolerances.SOLVE_ROUNDINGS * EPS * float(self._found.condition)
+        rounding = tolerances.SOLVE_ROUNDINGS * EPS * float(np.max(self._found.condition))
         return max(tolerances.LEVERAGE_PRECISION, rounding)
 
     def relations(self) -> Floats:

@@ -3,21 +3,22 @@
 Numbers are cut into slices of 19 bits on a common grid (Ozaki and others, 2012). Products of two
 slices, and sums of up to 2**14 of those, are then exact in float64. A result is a `Pair`: the
 unevaluated sum of two floats.
+
+Shapes that start with `...` have a leading axis over groups, for a stack.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Floats
+from pdreg.arrays import Floats, Ints, Numbers, as_column, transposed
 from pdreg.linalg.batches import Batch
 
 _BITS = 19
 _SLICES = 4
 _SMALLEST_SCALE = 1e-290  # its reciprocal is finite
-_MOST_ROWS = 2**14
-# About how many are made for each row. It keeps a batch in cache, and under `_MOST_ROWS`.
+MOST_ROWS = 2**14
+# About how many are made for each row. It keeps a batch in cache, and under `MOST_ROWS`.
 NUMBERS_PER_ROW = 50
 
 
@@ -25,10 +26,43 @@ class Pair(NamedTuple):
     high: Floats
     low: Floats
 
+    def plus(self, other: "Pair") -> "Pair":
+        total, error = _two_sum(self.high, other.high)
+        return _two_sum(total, error + (self.low + other.low))
+
+    def times(self, factor: Floats) -> "Pair":
+        """Their exponents are set aside, so that cutting them in halves cannot overflow."""
+        mine, my_exponent = np.frexp(self.high)
+        theirs, their_exponent = np.frexp(factor)
+        product, error = np.ldexp(_two_product(mine, theirs), my_exponent + their_exponent)
+        return Pair(product, error + self.low * factor)
+
+    def plus_at(self, at: Ints, terms: "Pair") -> "Pair":
+        """With each term added to its entry. Those of one entry are added in pairs, and so on."""
+        owners = np.append(np.arange(self.high.shape[-1]), at)
+        order = owners.argsort(kind="stable")
+        turns = np.arange(len(order)) - owners[order].searchsorted(owners[order])
+        sums = Pair(*np.concatenate([self, terms], axis=-1))
+        for level in range(int(turns.max()).bit_length()):
+            step = 2**level
+            later = np.flatnonzero(turns % (2 * step) == step)
+            first, second = order[later - step], order[later]
+            added = sums.entries(first).plus(sums.entries(second))
+            sums.high[..., first], sums.low[..., first] = added
+        return sums.entries(slice(self.high.shape[-1]))
+
+    def entries(self, at: int | slice | Ints) -> "Pair":
+        return Pair(self.high[..., at], self.low[..., at])
+
 
 class _Sliced(NamedTuple):
-    slices: Floats  # (slices, k, rows): they add up to each row over its scale
-    scales: Floats  # (k,): powers of two
+    slices: Floats  # (..., slices, k, rows): they add up to each row over its scale
+    scales: Floats  # (..., k): powers of two
+
+    @property
+    def in_one_matrix(self) -> Floats:
+        """Shape (..., slices * k, rows)."""
+        return self.slices.reshape(*self.scales.shape[:-1], -1, self.slices.shape[-1])
 
 
 def precise_residuals(batch: Batch, coef: Pair) -> Floats:
@@ -36,43 +70,42 @@ def precise_residuals(batch: Batch, coef: Pair) -> Floats:
     return _residuals(batch, coef)[0].high
 
 
-def precise_gradient(batch: Batch, coef: Pair, unit: float) -> tuple[Floats, float]:
-    """Terms that add up to `X'Wr / unit`, of shape (width, terms), and `r'Wr / unit**2`."""
-    assert len(batch.rows) <= _MOST_ROWS
+def precise_gradient(batch: Batch, coef: Pair, unit: Numbers) -> tuple[Pair, Numbers]:
+    """`X'Wr / unit`, of shape (..., width), and `r'Wr / unit**2`."""
+    assert len(batch.rows) <= MOST_ROWS
     resid, columns = _residuals(batch, coef)
-    high, low = resid.high / unit, resid.low / unit
+    high, low = resid.high / as_column(unit), resid.low / as_column(unit)
     weighted, weights = high, batch.rows.weights
     if weights is not None:
         weighted, error = _two_product(high, weights)
         low = error + low * weights
-    squares = float(np.einsum("i,i", weighted, high))
+    squares = np.einsum("...i,...i->...", weighted, high)
 
-    slices, (scale,) = _sliced(weighted[None])
-    resid_slices = slices[:, 0]
-    resid_slices[-1] += low / scale
-    height = len(batch.dense)
-    products = np.dot(columns.slices.reshape(-1, len(high)), resid_slices.T)
-    by_column = products.reshape(_SLICES, -1, _SLICES)[:, :height].transpose(1, 0, 2)
-    terms = np.zeros((batch.width, _SLICES**2))
-    terms[batch.plan.dense_at] = by_column.reshape(height, -1) * columns.scales[:height, None]
+    resid_slices, scale = _sliced_vector(weighted, low)
+    *groups, height, _ = batch.dense.shape
+    multiply = np.matmul if groups else np.dot  # `dot` lets other threads run
+    products = multiply(columns.in_one_matrix, transposed(resid_slices))
+    by_column = products.reshape(*groups, _SLICES, -1, _SLICES).swapaxes(-3, -2)
+    by_column = by_column.reshape(*groups, -1, _SLICES**2) * columns.scales[..., None]
+    terms = np.zeros((*groups, batch.width, _SLICES**2))
+    terms[..., batch.plan.dense_at, :] = by_column[..., :height, :]
     for block in batch.coded:
         terms[block.at, :_SLICES] = block.sums(resid_slices).T
-    return terms * scale, squares
+    return _summed(terms * scale[..., None]), squares
 
 
-def summed(*terms: Floats) -> Floats:
-    """The sum of each row's terms as two floats: shapes (k, any) give (k, 2)."""
-    sums = []
-    for row in np.hstack(terms).tolist():
-        high = math.fsum(row)
-        sums.append((high, math.fsum([*row, -high])))
-    return np.array(sums)
+def _summed(terms: Floats) -> Pair:
+    """The sum along the last axis, whose length is a power of two: half is added to half."""
+    sums = Pair(terms, np.zeros_like(terms))
+    while half := sums.high.shape[-1] // 2:
+        sums = sums.entries(slice(half)).plus(sums.entries(slice(half, None)))
+    return sums.entries(0)
 
 
 def _residuals(batch: Batch, coef: Pair) -> tuple[Pair, _Sliced]:
     """The residuals, and the batch's columns in slices."""
     columns = batch.dense
-    high, low = coef.high[batch.plan.dense_at], coef.low[batch.plan.dense_at]
+    high, low = coef.entries(batch.plan.dense_at)
     if batch.coded:  # each row's effect is one more column, with coefficient 1
         effects = [
             block.cells.to_cells(half[block.at])[block.codes]
@@ -83,34 +116,42 @@ def _residuals(batch: Batch, coef: Pair) -> tuple[Pair, _Sliced]:
         high = np.append(high, np.ones(len(effects)))
         low = np.append(low, np.zeros(len(effects)))
     sliced = _sliced(columns)
-    slices, (scale,) = _sliced((high * sliced.scales)[None])
-    coef_slices = slices[:, 0]
-    coef_slices[-1] += low * sliced.scales / scale
+    coef_slices, scale = _sliced_vector(high * sliced.scales, low * sliced.scales)
+    coef_slices *= -scale[..., None]
 
     # Level k gathers the products of slices whose depths add up to k; the last takes the rest.
-    multipliers = np.zeros((_SLICES, *coef_slices.shape))
+    groups = high.shape[:-1]
+    multipliers = np.zeros((*groups, _SLICES, _SLICES, high.shape[-1]))
     for depth in range(_SLICES):
-        multipliers[depth:-1, depth] = coef_slices[: _SLICES - 1 - depth]
-        multipliers[-1, depth] = coef_slices[_SLICES - 1 - depth :].sum(axis=0)
-    multipliers *= -scale
-    levels = multipliers.reshape(_SLICES, -1) @ sliced.slices.reshape(coef_slices.size, -1)
+        multipliers[..., depth:-1, depth, :] = coef_slices[..., : _SLICES - 1 - depth, :]
+        multipliers[..., -1, depth, :] = coef_slices[..., _SLICES - 1 - depth :, :].sum(axis=-2)
+    levels = (multipliers.reshape(*groups, _SLICES, -1) @ sliced.in_one_matrix).swapaxes(0, -2)
     total, first_error = _two_sum(levels[0], levels[1])
     total, second_error = _two_sum(total, levels[2])
     return _two_sum(total, first_error + second_error + levels[3]), sliced
 
 
 def _sliced(matrix: Floats) -> _Sliced:
-    """Each row of a (k, rows) matrix in slices. The last slice is whatever is left."""
-    largest = np.maximum(matrix.max(axis=1), -matrix.min(axis=1))
+    """Each row of a (..., k, rows) matrix in slices. The last slice is whatever is left."""
+    largest = np.maximum(matrix.max(axis=-1), -matrix.min(axis=-1))
     scales = np.ldexp(1.0, np.frexp(np.maximum(largest, _SMALLEST_SCALE))[1])
-    slices = np.empty((_SLICES, *matrix.shape))
-    rest = np.multiply(matrix, 1 / scales[:, None], out=slices[-1])
-    for depth, out in enumerate(slices[:-1], 1):
+    slices = np.empty((*matrix.shape[:-2], _SLICES, *matrix.shape[-2:]))
+    *leading, rest = slices.swapaxes(0, -3)
+    np.multiply(matrix, 1 / scales[..., None], out=rest)
+    for depth, out in enumerate(leading, 1):
         rounder = 1.5 * 2.0 ** (52 - _BITS * depth)  # adding it drops the bits below this slice
         np.add(rest, rounder, out=out)
         out -= rounder
         rest -= out
     return _Sliced(slices, scales)
+
+
+def _sliced_vector(high: Floats, low: Floats) -> tuple[Floats, Floats]:
+    """`high + low`, of shape (..., n), in slices (..., slices, n); and their scale, (..., 1)."""
+    sliced = _sliced(high[..., None, :])
+    slices = sliced.in_one_matrix
+    slices[..., -1, :] += low / sliced.scales
+    return slices, sliced.scales
 
 
 def _two_sum(a: Floats, b: Floats) -> Pair:

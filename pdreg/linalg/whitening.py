@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Floats, transposed
+from pdreg.arrays import Floats, Numbers, as_column, transposed
 from pdreg.linalg.batches import Batch, build, row_products, usual_plan
 from pdreg.linalg.cross_products import weighted_products
 from pdreg.linalg.layout import Plan
@@ -40,8 +40,9 @@ class WhitenedProducts(NamedTuple):
     def merged(self, other: "WhitenedProducts") -> "WhitenedProducts":
         return WhitenedProducts(self.matrix + other.matrix, self.term_sizes + other.term_sizes)
 
-    def times(self, scale: float) -> "WhitenedProducts":
-        return WhitenedProducts(self.matrix * scale, self.term_sizes * scale)
+    def times(self, scale: Numbers) -> "WhitenedProducts":
+        by_entry = as_column(scale)
+        return WhitenedProducts(self.matrix * as_column(by_entry), self.term_sizes * by_entry)
 
     def along(self, directions: Floats) -> "WhitenedProducts":
         """Those of `directions' z`, for columns of shape (k, m)."""
@@ -95,9 +96,9 @@ class Whitening(NamedTuple):
             )
 
         def summarise(run: Iterable[Batch]) -> Floats:
-            total = np.zeros((self.size, self.size))
+            total = np.zeros((*self.whitener.shape[:-2], self.size, self.size))
             for batch in run:
-                total += row_products(self.of_batch(batch) * np.sqrt(weigh(batch)))
+                total += row_products(self.of_batch(batch) * np.sqrt(weigh(batch))[..., None, :])
             return total
 
         totals = summarise_runs(rows, self.shifted, summarise, None, self.size, self.size**2)

@@ -42,6 +42,11 @@ def check_text(levels: Sequence[object], name: str) -> None:
         raise PdregError(f"{name} {fault}, or write C({name}) if they really are categories.")
 
 
+def has_numbers_or_dates(levels: Sequence[object]) -> bool:
+    """If not, and `check_text` accepts these levels, it accepts any of them without the rest."""
+    return any(_NUMBER.fullmatch(text) or _is_date(text) for text in map(str, levels))
+
+
 def check_not_stringified(levels: Sequence[object], name: str) -> None:
     """Refuse text that Dask may have made of numbers, as it does of any column of objects."""
     if all(isinstance(level, str) and str(as_number(level)) == level for level in levels):

@@ -1,0 +1,164 @@
+"""Least squares on a stack, by the steps of a single fit (`problem.py`) and the same verdicts.
+
+1. Cholesky's root of the cross-products serves most groups.
+2. Those for which it may have lost digits get a better root from the rows, and are refined.
+
+A group that may have an aliased column is left to be fitted on its own.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pdreg.arrays import Bools, Floats, Ints, as_column
+from pdreg.linalg import tolerances, tuning
+from pdreg.linalg.by_cholesky import by_cholesky, from_root
+from pdreg.linalg.cross_products import weighted_products
+from pdreg.linalg.decomposition import Decomposition
+from pdreg.linalg.dense import DenseSolution
+from pdreg.linalg.extended import MOST_ROWS, Pair
+from pdreg.linalg.layout import Layout
+from pdreg.linalg.predictor import LinearPredictor
+from pdreg.linalg.problem import Problem
+from pdreg.linalg.refine import Care, care_needed, refine
+from pdreg.linalg.shifts import ShiftedLayout
+from pdreg.linalg.solution import Solution
+from pdreg.linalg.stack import Stack, stacked, sums_by_label
+from pdreg.linalg.sufficient import SufficientStats
+from pdreg.linalg.triangular import cholesky
+from pdreg.linalg.whitening import Whitening
+from pdreg.rows import WEIGHT, ColumnKey, Rows
+
+
+class Solved(NamedTuple):
+    """Some of a stack's groups."""
+
+    at: Ints  # their places in it
+    stack: Stack
+    solution: Solution
+    is_accurate: Bools
+
+
+class _Summed(NamedTuple):
+    """A stack with its cross-products."""
+
+    stack: Stack
+    shifted: ShiftedLayout
+    stats: SufficientStats
+
+    @classmethod
+    def of(cls, stack: Stack, layout: Layout) -> "_Summed":
+        shifted = _around_first_rows(stack, layout)
+        products = weighted_products(stack.rows, shifted, lambda batch: batch.rows.weights)
+        nobs = stack.counts.astype(float)
+        if stack.rows.frequencies is not None:
+            nobs = stack.rows.frequencies.sum(axis=1, where=stack.is_real)
+        weight = stack.rows[WEIGHT].sum(axis=1)
+        return cls(stack, shifted, SufficientStats(products, False, nobs, weight, stack.log_weight))
+
+    def take(self, at: Ints) -> "_Summed":
+        stack, stats = self.stack.take(at), self.stats
+        nobs, weight = np.take(stats.nobs, at), np.take(stats.weight, at)
+        return _Summed(
+            stack,
+            ShiftedLayout(self.shifted.layout, self.shifted.shifts[at]),
+            SufficientStats(stats.matrix[at], False, nobs, weight, stack.log_weight),
+        )
+
+    def solved(
+        self, at: Ints, found: Decomposition, precise: Pair | None, is_accurate: Bools
+    ) -> Solved:
+        solution = DenseSolution(self.shifted, self.stats, found, precise, Problem.of)
+        # Scoring squares the errors twice, without the unit that a single fit divides them by.
+        total = np.square(solution.sums.spread_norm)
+        is_in_range = (total > tolerances.SMALLEST_SCALE) & (total < tolerances.LARGEST_SCALE)
+        return Solved(at, self.stack, solution, is_accurate & is_in_range)
+
+
+def solve_stack(stack: Stack, layout: Layout, for_coef: bool = True) -> Iterator[Solved]:
+    """Solutions that are accurate in their coefficients, or else in their predictions.
+
+    A group may be in a second one, if the first is not accurate for it.
+    """
+    summed = _Summed.of(stack, layout)
+    _, shifted, stats = summed
+    found, is_accurate = by_cholesky(stats, shifted)
+    if for_coef and np.any(is_accurate):
+        is_accurate = is_accurate & (care_needed(stats, shifted, found) == Care.NONE)
+    is_accurate = np.asarray(is_accurate)
+    if is_accurate.any():
+        yield summed.solved(np.arange(len(stack.groups)), found, None, is_accurate)
+    at = np.flatnonzero(~is_accurate & (found.inflation < tolerances.ROUGH_INFLATION))
+    if len(at) and len(stack.rows) <= MOST_ROWS:
+        yield _with_care(summed.take(at), at, for_coef)
+
+
+def _with_care(summed: _Summed, at: Ints, for_coef: bool) -> Solved:
+    """The rough root makes the columns nearly orthogonal, so that their own root is safe.
+
+    As in `careful.py`: if `X inv(R1)` has the root R2, X has the root `R2 R1`.
+    """
+    stack, shifted, stats = summed
+    _, rough_inverse = cholesky(stats.matrix)
+    nearly_orthogonal = Whitening(shifted, rough_inverse, is_well_conditioned=False)
+    products = nearly_orthogonal.cross_products(stack.rows, lambda batch: batch.rows[WEIGHT])
+    second_root, second_inverse = cholesky(products.matrix)
+    root = second_root @ np.linalg.inv(rough_inverse)  # undoes the inverse as it was rounded
+    inverse = rough_inverse @ second_inverse
+    rank, limit = shifted.layout.response, tolerances.ROUGH_INFLATION
+    found, is_accurate = from_root(stats, shifted, slice(None), rank, root, inverse, limit)
+    precise = None
+    if for_coef:
+        as_root = replace(stats, matrix=root, is_root=True)
+        found, precise = refine(stack.rows, shifted, found, as_root)
+    return summed.solved(at, found, precise, np.asarray(is_accurate))
+
+
+def _around_first_rows(stack: Stack, layout: Layout) -> ShiftedLayout:
+    shifts = np.zeros((len(stack.groups), len(layout.blocks)))
+    for number, block in enumerate(layout.blocks):
+        if layout.anchors.can_shift[number]:
+            shifts[:, number] = np.prod([stack.rows[key][:, 0] for key in block.numbers], 0, float)
+    return ShiftedLayout(layout, shifts)
+
+
+def scores_in_stack(solution: Solution, rows: Rows, cluster: ColumnKey) -> tuple[Floats, Floats]:
+    """Each group's `sum(w e z) / sigma` by cluster, (groups, rank, any); and how many it has."""
+    whitening = solution.whitening
+    weighted = rows.weighted(solution.residuals(rows)) / as_column(solution.sums.sigma)
+    (scores,) = whitening.map_rows(rows, lambda batch, whitened: whitened)
+    scores *= weighted[:, None]
+    return sums_by_label(scores, rows[cluster])
+
+
+@dataclass
+class GroupPredictors:
+    """The predictors of all the groups that were solved in stacks."""
+
+    # A group whose layout is narrower than the widest uses the start of its row.
+    shifts: Floats  # (groups, blocks)
+    coef: Floats  # (groups, width)
+
+    @classmethod
+    def empty(cls, layouts: Sequence[Layout], groups: int) -> "GroupPredictors":
+        blocks = max((len(layout.blocks) for layout in layouts), default=0)
+        width = max((layout.width for layout in layouts), default=0)
+        return cls(np.zeros((groups, blocks)), np.zeros((groups, width)))
+
+    def store(self, stack: Stack, solution: Solution) -> None:
+        layout = solution.layout
+        self.shifts[stack.groups, : len(layout.blocks)] = solution.predictor.shifted.shifts
+        self.coef[stack.groups, : layout.width] = solution.predictor.coef
+
+    def predictions(self, layout: Layout, rows: Rows, groups: Ints) -> Floats:
+        """Each row's prediction by its own group: every row is taken as a group of one."""
+        shifts, coef = self.shifts[:, : len(layout.blocks)], self.coef[:, : layout.width]
+        predicted = np.empty(len(rows))
+        for span, part in rows.chunks(tuning.BATCH_ROWS):
+            shifted = ShiftedLayout(layout, shifts[groups[span]])
+            predictor = LinearPredictor(shifted, coef[groups[span]], coef[:0])
+            singly = stacked(part, {key: part[key][:, None] for key in part.values}, 1)
+            predicted[span] = predictor.predictions(singly)[:, 0]
+        return predicted

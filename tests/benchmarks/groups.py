@@ -1,0 +1,69 @@
+"""Many small groups, with what a plain formula lacks: transforms, clusters and rare levels."""
+
+from functools import cache, partial
+
+import numpy as np
+import polars as pl
+import polars_ds
+import polars_ols  # noqa: F401
+
+import pdreg  # noqa: F401
+from tests.benchmarks.harness import Job, numbers
+
+GROUPS, ROWS = 5_000, 100
+SHARES = {"a": 0.5, "b": 0.3, "c": 0.17, "d": 0.01, "e": 0.01, "f": 0.01}
+
+
+@cache
+def grouped():
+    frame, rng = numbers(GROUPS * ROWS, 2), np.random.default_rng(1)
+    return frame.assign(
+        g=rng.permutation(len(frame)) // ROWS,
+        year=rng.integers(1990, 2021, len(frame)),
+        c=rng.integers(25, size=len(frame)),
+        k=rng.choice(list(SHARES), len(frame), p=list(SHARES.values())),
+    )
+
+
+def by_group(right, columns, **options):
+    """The peers get the same span as expressions, and all report the slope of x0."""
+    frame = grouped()
+    table, columns = pl.from_pandas(frame), {"x0": pl.col("x0"), **columns}
+
+    def ours():
+        tidy = frame.reg.fit(f"y ~ x0 + {right}", by="g", **options).tidy()
+        return tidy.estimate.xs("x0", level="term")
+
+    def each_group(fits):
+        found = table.with_columns(**columns).group_by("g").agg(fits.alias("fit")).sort("g")
+        return found["fit"]
+
+    def ols():
+        fits = pl.col("y").least_squares.ols(*columns, add_intercept=True, mode="statistics")
+        found = each_group(fits)
+        found = found.explode() if found.dtype == pl.List else found
+        return found.struct["coefficients"].list.first()
+
+    def ds():
+        found = each_group(polars_ds.lin_reg_report(*columns, target="y", add_bias=True))
+        return found.list.first().struct["beta"]
+
+    return ours, {"polars-ols": ols, "polars-ds": ds}
+
+
+CENTRED = pl.col("x1") - pl.col("x1").mean().over("g")
+YEAR = pl.col("year").cast(float)
+DUMMIES = {level: (pl.col("k") == level).cast(float) for level in list(SHARES)[1:]}
+
+JOBS = [
+    Job(f"5,000 groups of 100 rows, {name}", make, 3)
+    for name, make in {
+        "center": partial(by_group, "center(x1)", {"centred": CENTRED}),
+        "poly": partial(by_group, "poly(x1, 2)", {"centred": CENTRED, "square": CENTRED**2}),
+        "a year and its square": partial(
+            by_group, "year + I(year**2)", {"year": YEAR, "square": YEAR**2}
+        ),
+        "clustered (peers: not)": partial(by_group, "x1", {"x1": pl.col("x1")}, cluster="c"),
+        "rare levels": partial(by_group, "k", DUMMIES),
+    }.items()
+]
