@@ -4,10 +4,10 @@ from typing import Literal, NamedTuple, get_args
 
 from pdreg.covariance.autocorrelated import Autocorrelated
 from pdreg.covariance.bias_reduced import BiasReduced
-from pdreg.covariance.clustered import Clustered
 from pdreg.covariance.estimator import Classical, Estimator
 from pdreg.covariance.heteroskedastic import Heteroskedastic
 from pdreg.covariance.jackknife import Jackknife
+from pdreg.covariance.one_way import OneWay
 from pdreg.covariance.two_way import TwoWay
 from pdreg.errors import PdregError
 from pdreg.options import check_choice, check_count
@@ -57,7 +57,7 @@ def _clustered(name: str | None, clusters: tuple[str, ...]) -> Estimator:
         )
     first, *others = clusters
     if not others:
-        return Clustered("CR1", first) if name is None else FOR_ONE_CLUSTERING[name](name, first)
+        return OneWay("CR1", first) if name is None else FOR_ONE_CLUSTERING[name](name, first)
     if len(others) > 1:
         raise PdregError(f"cluster= takes one or two ways of clustering, not {len(clusters)}.")
     if name is not None:

@@ -14,15 +14,15 @@ from typing import Self
 
 import numpy as np
 
-from pdreg.arrays import Flags, Floats, Ints, Numbers, positive
-from pdreg.covariance.blind import Clustering, is_clearly_visible
+from pdreg.arrays import Floats, Ints, Numbers
+from pdreg.covariance.blind import Clustering
 from pdreg.covariance.estimator import Estimator
 from pdreg.covariance.matrix import Covariance
 from pdreg.covariance.visible import visibility
 from pdreg.errors import PdregError
-from pdreg.linalg import Solution, SumsOfSquares, WhitenedProducts, row_products, scores_in_stack
+from pdreg.linalg import Solution, SumsOfSquares, WhitenedProducts
 from pdreg.options import described
-from pdreg.rows import CLUSTER, ColumnKey, Rows, Source
+from pdreg.rows import CLUSTER, ColumnKey, Source
 from pdreg.sources.labels import encode_labels
 
 # With fewer clusters of equal size, CR1's tests reject clearly too often.
@@ -54,10 +54,6 @@ class Clustered(Estimator):
     def clustering(self) -> Clustering:
         return Clustering(CLUSTER, self.count)
 
-    @property
-    def serves_stacks(self) -> bool:
-        return type(self) is Clustered  # those that build on it have other meats
-
     def describe(self) -> str:
         how_many = f", {self.count:,} clusters" if self.count else ""
         return (
@@ -76,16 +72,6 @@ class Clustered(Estimator):
         correction = cr1_correction(float(solution.sums.nobs), counted, self.count)
         covariance = self._of_meat(solution, way.meat(visible).times(correction), visible)
         return replace(covariance, notes=(_FEW,)) if has_few_clusters(way.sizes) else covariance
-
-    def estimate_stack(self, solution: Solution, rows: Rows) -> tuple[Covariance, Flags]:
-        """It holds for a group with no blind direction, in which K counts every coefficient."""
-        sums = solution.sums
-        scores, clusters = scores_in_stack(solution, rows, CLUSTER)
-        df = positive(clusters - 1)
-        correction = cr1_correction(sums.nobs, solution.rank, df + 1)
-        meat = WhitenedProducts.of(row_products(scores)).times(correction)
-        covariance = replace(Covariance.of_meat(sums.sigma, df, meat), n_clusters=clusters)
-        return covariance, is_clearly_visible(meat.matrix)
 
     def _of_meat(
         self,

@@ -40,7 +40,7 @@ class Covariance:
     satterthwaite: Satterthwaite | PooledSatterthwaite | None = None
     is_repaired: bool = False  # negative eigenvalues were set to 0
     notes: tuple[str, ...] = ()  # for the summary
-    n_clusters: Numbers = 0  # that have scores: the smaller count, if there are two ways
+    n_clusters: int = 0  # that have scores: the smaller count, if there are two ways
 
     @classmethod
     def of_meat(

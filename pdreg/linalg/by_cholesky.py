@@ -7,7 +7,7 @@ for each group of a stack.
 
 import numpy as np
 
-from pdreg.arrays import Bools, Flags, Floats, Ints, Numbers, as_column, inner
+from pdreg.arrays import Bools, Flags, Floats, Ints, as_column, inner
 from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.decomposition import Decomposition, data_noise, placed, with_response
 from pdreg.linalg.shifts import ShiftedLayout
@@ -50,7 +50,11 @@ def by_cholesky(
 def _decompose(
     stats: SufficientStats, shifted: ShiftedLayout, at: Ints | slice, rank: int
 ) -> tuple[Decomposition, Flags]:
-    """For the columns `at` alone, of which the response comes after the first `rank`."""
+    """For the columns `at` alone, of which the response comes after the first `rank`.
+
+    The response's column of `inv(R)` is `(-b, 1) / sqrt(RSS)`. A column's variance inflation is
+    its squared length times the squared length of its row of `inv(R)`.
+    """
     layout, products = shifted.layout, stats.matrix
     is_single = products.ndim == 2
     if is_single and layout.has_factors and tuning.DIAGONAL_FIRST.pays_at(len(layout.disjoint)):
@@ -58,28 +62,7 @@ def _decompose(
         root, inverse = _cholesky_after_diagonal(products, is_dummy)
     else:
         root, inverse = cholesky(products)
-    limit = tuning.PROMISED_DIGITS.choose(
-        stats.nobs, tolerances.SAFE_INFLATION, tolerances.CAREFUL_INFLATION
-    )
-    return from_root(stats, shifted, at, rank, root, inverse, limit)
-
-
-def from_root(
-    stats: SufficientStats,
-    shifted: ShiftedLayout,
-    at: Ints | slice,
-    rank: int,
-    root: Floats,
-    inverse: Floats,
-    limit: Numbers,
-) -> tuple[Decomposition, Flags]:
-    """The same from a root R of the cross-products, which bears an inflation up to `limit`.
-
-    The response's column of `inv(R)` is `(-b, 1) / sqrt(RSS)`. A column's variance inflation is
-    its squared length times the squared length of its row of `inv(R)`.
-    """
-    layout, products = shifted.layout, stats.matrix
-    resid_norm = root.item(rank, rank) if root.ndim == 2 else root[:, rank, rank]
+    resid_norm = root.item(rank, rank) if is_single else root[:, rank, rank]
     coef = inverse[..., rank] * as_column(-resid_norm)
     coef[..., rank] = 0.0
 
@@ -87,6 +70,9 @@ def from_root(
     lengths = np.sqrt(squares)
     inverse_squares = inner(inverse, inverse)
     inflation = np.maximum.reduce(squares * inverse_squares * layout.inflation_weights[at], -1)
+    limit = tuning.PROMISED_DIGITS.choose(
+        stats.nobs, tolerances.SAFE_INFLATION, tolerances.CAREFUL_INFLATION
+    )
     # What is left of a column after the others must be more than the data's rounding.
     noise = data_noise(shifted, lengths, stats.weight, at) + tolerances.UNDERFLOWING_LENGTH
     noise_share = inner(np.sqrt(inverse_squares), noise)

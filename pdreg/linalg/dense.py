@@ -77,13 +77,11 @@ class DenseSolution:
         self.predictor = LinearPredictor(
             shifted, found.coef_without_empty(shifted), found.relations
         )
-        # A stack that was not refined holds only the groups that are.
-        is_well_conditioned = precise is None and (
-            found.coef.ndim > 1
-            or (
-                found.inflation <= tolerances.SAFE_INFLATION
-                and tolerances.SMALLEST_SCALE < self.sums.spread_norm < tolerances.LARGEST_SCALE
-            )
+        # A stack holds only the groups that are.
+        is_well_conditioned = found.coef.ndim > 1 or (
+            precise is None
+            and found.inflation <= tolerances.SAFE_INFLATION
+            and tolerances.SMALLEST_SCALE < self.sums.spread_norm < tolerances.LARGEST_SCALE
         )
         self.whitening = Whitening(shifted, found.whitener, bool(is_well_conditioned))
 

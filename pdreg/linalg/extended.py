@@ -56,13 +56,8 @@ class Pair(NamedTuple):
 
 
 class _Sliced(NamedTuple):
-    slices: Floats  # (..., slices, k, rows): they add up to each row over its scale
+    slices: Floats  # (..., slices * k, rows), by depth: they add up to each row over its scale
     scales: Floats  # (..., k): powers of two
-
-    @property
-    def in_one_matrix(self) -> Floats:
-        """Shape (..., slices * k, rows)."""
-        return self.slices.reshape(*self.scales.shape[:-1], -1, self.slices.shape[-1])
 
 
 def precise_residuals(batch: Batch, coef: Pair) -> Floats:
@@ -76,7 +71,9 @@ def precise_gradient(batch: Batch, coef: Pair, unit: Numbers) -> tuple[Pair, Num
     resid, columns = _residuals(batch, coef)
     high, low = resid.high / as_column(unit), resid.low / as_column(unit)
     weighted, weights = high, batch.rows.weights
-    if weights is not None:
+    if weights is not None and ((weights == 0) | (weights == 1)).all():  # as in a padded stack
+        weighted, low = high * weights, low * weights
+    elif weights is not None:
         weighted, error = _two_product(high, weights)
         low = error + low * weights
     squares = np.einsum("...i,...i->...", weighted, high)
@@ -84,7 +81,7 @@ def precise_gradient(batch: Batch, coef: Pair, unit: Numbers) -> tuple[Pair, Num
     resid_slices, scale = _sliced_vector(weighted, low)
     *groups, height, _ = batch.dense.shape
     multiply = np.matmul if groups else np.dot  # `dot` lets other threads run
-    products = multiply(columns.in_one_matrix, transposed(resid_slices))
+    products = multiply(columns.slices, transposed(resid_slices))
     by_column = products.reshape(*groups, _SLICES, -1, _SLICES).swapaxes(-3, -2)
     by_column = by_column.reshape(*groups, -1, _SLICES**2) * columns.scales[..., None]
     terms = np.zeros((*groups, batch.width, _SLICES**2))
@@ -125,7 +122,8 @@ def _residuals(batch: Batch, coef: Pair) -> tuple[Pair, _Sliced]:
     for depth in range(_SLICES):
         multipliers[..., depth:-1, depth, :] = coef_slices[..., : _SLICES - 1 - depth, :]
         multipliers[..., -1, depth, :] = coef_slices[..., _SLICES - 1 - depth :, :].sum(axis=-2)
-    levels = (multipliers.reshape(*groups, _SLICES, -1) @ sliced.in_one_matrix).swapaxes(0, -2)
+    levels = np.empty((_SLICES, *groups, len(batch.rows)))
+    np.matmul(multipliers.reshape(*groups, _SLICES, -1), sliced.slices, levels.swapaxes(0, -2))
     total, first_error = _two_sum(levels[0], levels[1])
     total, second_error = _two_sum(total, levels[2])
     return _two_sum(total, first_error + second_error + levels[3]), sliced
@@ -133,32 +131,34 @@ def _residuals(batch: Batch, coef: Pair) -> tuple[Pair, _Sliced]:
 
 def _sliced(matrix: Floats) -> _Sliced:
     """Each row of a (..., k, rows) matrix in slices. The last slice is whatever is left."""
-    largest = np.maximum(matrix.max(axis=-1), -matrix.min(axis=-1))
+    matrix = matrix.swapaxes(0, -2)  # a column of all a stack's groups is to be contiguous
+    slices = np.empty((_SLICES, *matrix.shape))
+    largest = np.abs(matrix, out=slices[-1]).max(axis=-1)
     scales = np.ldexp(1.0, np.frexp(np.maximum(largest, _SMALLEST_SCALE))[1])
-    slices = np.empty((*matrix.shape[:-2], _SLICES, *matrix.shape[-2:]))
-    *leading, rest = slices.swapaxes(0, -3)
-    np.multiply(matrix, 1 / scales[..., None], out=rest)
-    for depth, out in enumerate(leading, 1):
+    rest = np.multiply(matrix, 1 / scales[..., None], out=slices[-1])
+    for depth, out in enumerate(slices[:-1], 1):
         rounder = 1.5 * 2.0 ** (52 - _BITS * depth)  # adding it drops the bits below this slice
         np.add(rest, rounder, out=out)
         out -= rounder
         rest -= out
-    return _Sliced(slices, scales)
+    return _Sliced(slices.reshape(-1, *matrix.shape[1:]).swapaxes(0, -2), scales.T)
 
 
 def _sliced_vector(high: Floats, low: Floats) -> tuple[Floats, Floats]:
     """`high + low`, of shape (..., n), in slices (..., slices, n); and their scale, (..., 1)."""
-    sliced = _sliced(high[..., None, :])
-    slices = sliced.in_one_matrix
-    slices[..., -1, :] += low / sliced.scales
-    return slices, sliced.scales
+    slices, scale = _sliced(high[..., None, :])
+    slices[..., -1, :] += low / scale
+    return slices, scale
 
 
 def _two_sum(a: Floats, b: Floats) -> Pair:
     """`a + b` and its rounding error (Knuth)."""
     total = a + b
     from_b = total - a
-    return Pair(total, (a - (total - from_b)) + (b - from_b))
+    error = total - from_b
+    np.subtract(a, error, out=error)
+    error += np.subtract(b, from_b, out=from_b)
+    return Pair(total, error)
 
 
 def _two_product(a: Floats, b: Floats) -> Pair:

@@ -12,11 +12,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Bools, Floats, Ints, as_column
+from pdreg.arrays import Bools, Floats, Ints, as_column, inner, norms
 from pdreg.linalg import tolerances, tuning
-from pdreg.linalg.by_cholesky import by_cholesky, from_root
+from pdreg.linalg.by_cholesky import by_cholesky
 from pdreg.linalg.cross_products import weighted_products
-from pdreg.linalg.decomposition import Decomposition
+from pdreg.linalg.decomposition import Decomposition, possible_error
 from pdreg.linalg.dense import DenseSolution
 from pdreg.linalg.extended import MOST_ROWS, Pair
 from pdreg.linalg.layout import Layout
@@ -67,14 +67,8 @@ class _Summed(NamedTuple):
             SufficientStats(stats.matrix[at], False, nobs, weight, stack.log_weight),
         )
 
-    def solved(
-        self, at: Ints, found: Decomposition, precise: Pair | None, is_accurate: Bools
-    ) -> Solved:
-        solution = DenseSolution(self.shifted, self.stats, found, precise, Problem.of)
-        # Scoring squares the errors twice, without the unit that a single fit divides them by.
-        total = np.square(solution.sums.spread_norm)
-        is_in_range = (total > tolerances.SMALLEST_SCALE) & (total < tolerances.LARGEST_SCALE)
-        return Solved(at, self.stack, solution, is_accurate & is_in_range)
+    def solution(self, found: Decomposition, precise: Pair | None = None) -> DenseSolution:
+        return DenseSolution(self.shifted, self.stats, found, precise, Problem.of)
 
 
 def solve_stack(stack: Stack, layout: Layout, for_coef: bool = True) -> Iterator[Solved]:
@@ -89,31 +83,62 @@ def solve_stack(stack: Stack, layout: Layout, for_coef: bool = True) -> Iterator
         is_accurate = is_accurate & (care_needed(stats, shifted, found) == Care.NONE)
     is_accurate = np.asarray(is_accurate)
     if is_accurate.any():
-        yield summed.solved(np.arange(len(stack.groups)), found, None, is_accurate)
+        solution = summed.solution(found)
+        yield Solved(
+            np.arange(len(is_accurate)), stack, solution, is_accurate & _in_range(solution)
+        )
     at = np.flatnonzero(~is_accurate & (found.inflation < tolerances.ROUGH_INFLATION))
     if len(at) and len(stack.rows) <= MOST_ROWS:
         yield _with_care(summed.take(at), at, for_coef)
 
 
 def _with_care(summed: _Summed, at: Ints, for_coef: bool) -> Solved:
-    """The rough root makes the columns nearly orthogonal, so that their own root is safe.
+    stack, shifted, stats = summed
+    found, is_full_rank = _by_second_cholesky(summed)
+    precise = None
+    if for_coef:
+        as_root = replace(stats, matrix=found.root, is_root=True)
+        found, precise = refine(stack.rows, shifted, found, as_root)
+    solution = summed.solution(found, precise)
+    solution.whitening = Whitening(shifted, found.whitener, is_well_conditioned=False)
+    return Solved(at, stack, solution, is_full_rank & _in_range(solution))
 
-    As in `careful.py`: if `X inv(R1)` has the root R2, X has the root `R2 R1`.
+
+def _by_second_cholesky(summed: _Summed) -> tuple[Decomposition, Bools]:
+    """A decomposition as good as QR's, and where no column is within its error of the others.
+
+    As in `careful.py`: the rough root R1 makes `X inv(R1)` nearly orthogonal, so that its own root
+    R2 is safe, and X has the root `R2 R1`.
     """
     stack, shifted, stats = summed
+    rank, everything = shifted.layout.response, np.arange(shifted.width)
     _, rough_inverse = cholesky(stats.matrix)
     nearly_orthogonal = Whitening(shifted, rough_inverse, is_well_conditioned=False)
     products = nearly_orthogonal.cross_products(stack.rows, lambda batch: batch.rows[WEIGHT])
     second_root, second_inverse = cholesky(products.matrix)
     root = second_root @ np.linalg.inv(rough_inverse)  # undoes the inverse as it was rounded
     inverse = rough_inverse @ second_inverse
-    rank, limit = shifted.layout.response, tolerances.ROUGH_INFLATION
-    found, is_accurate = from_root(stats, shifted, slice(None), rank, root, inverse, limit)
-    precise = None
-    if for_coef:
-        as_root = replace(stats, matrix=root, is_root=True)
-        found, precise = refine(stack.rows, shifted, found, as_root)
-    return summed.solved(at, found, precise, np.asarray(is_accurate))
+
+    resid_norm, lengths = root[:, rank, rank], np.sqrt(stats.matrix.diagonal(0, -2, -1))
+    found = Decomposition(
+        root=root,
+        whitener=inverse[..., :rank],
+        coef=np.where(everything < rank, -inverse[..., rank] * resid_norm[:, None], 0.0),
+        resid_norm=resid_norm,
+        lengths=lengths,
+        is_kept=everything < rank,
+        relations=np.empty((0, shifted.width)),
+        inflation=np.square(lengths * norms(inverse)).max(axis=1),
+    )
+    of_largest = replace(stats, nobs=float(np.max(stats.nobs)))
+    noise = possible_error(of_largest, shifted, lengths, everything)
+    return found, inner(noise + tolerances.UNDERFLOWING_LENGTH, norms(inverse)) < 1
+
+
+def _in_range(solution: Solution) -> Bools:
+    """Scoring squares the errors twice, without the unit that a single fit divides them by."""
+    total = np.square(solution.sums.spread_norm)
+    return np.asarray((total > tolerances.SMALLEST_SCALE) & (total < tolerances.LARGEST_SCALE))
 
 
 def _around_first_rows(stack: Stack, layout: Layout) -> ShiftedLayout:

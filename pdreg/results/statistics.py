@@ -61,7 +61,7 @@ class FitStatistics(Result):
     @property
     def n_clusters(self) -> int:
         """The number of clusters: the smaller of two ways, and 0 without `cluster=`."""
-        return int(self._model.covariance.n_clusters)
+        return self._model.covariance.n_clusters
 
     @property
     def df_model(self) -> int:
