@@ -93,10 +93,11 @@ def precise_gradient(batch: Batch, coef: Pair, unit: Numbers) -> tuple[Pair, Num
 
 def _summed(terms: Floats) -> Pair:
     """The sum along the last axis, whose length is a power of two: half is added to half."""
-    sums = Pair(terms, np.zeros_like(terms))
-    while half := sums.high.shape[-1] // 2:
-        sums = sums.entries(slice(half)).plus(sums.entries(slice(half, None)))
-    return sums.entries(0)
+    high = np.ascontiguousarray(terms.T)
+    low = np.zeros_like(high)
+    while half := len(high) // 2:
+        high, low = Pair(high[:half], low[:half]).plus(Pair(high[half:], low[half:]))
+    return Pair(high[0].T, low[0].T)
 
 
 def _residuals(batch: Batch, coef: Pair) -> tuple[Pair, _Sliced]:

@@ -89,7 +89,9 @@ def solve_stack(stack: Stack, layout: Layout, for_coef: bool = True) -> Iterator
         )
     at = np.flatnonzero(~is_accurate & (found.inflation < tolerances.ROUGH_INFLATION))
     if len(at) and len(stack.rows) <= MOST_ROWS:
-        yield _with_care(summed.take(at), at, for_coef)
+        step = max(tuning.REFINED_STACK_ROWS // len(stack.rows), 1)
+        for part in np.split(at, range(step, len(at), step)):
+            yield _with_care(summed.take(part), part, for_coef)
 
 
 def _with_care(summed: _Summed, at: Ints, for_coef: bool) -> Solved:

@@ -70,6 +70,7 @@ ALL_LABELS_AT_ONCE = FastPath("all labels at once", most=20)
 # By columns. The products of pairs of columns are shared among the draws of a bootstrap.
 SHARED_PRODUCTS = FastPath("shared products", most=32)
 STACK_ROWS = 50_000  # the rows of one stack of groups, which stay in cache
+REFINED_STACK_ROWS = 25_000  # refinement cuts each number in four
 # By rows. With fewer there is about one stack, and nothing to share out.
 THREADED_STACKS = FastPath("threaded stacks", least=2 * STACK_ROWS)
 STACK_PADDING = 1.25  # a stack's longest group is at most about this many times its shortest

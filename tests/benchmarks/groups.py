@@ -25,8 +25,11 @@ def grouped():
     )
 
 
-def by_group(right, columns, **options):
-    """The peers get the same span as expressions, and all report the slope of x0."""
+def by_group(right, columns, has_empty_columns=False, **options):
+    """The peers get the same span as expressions, and all report the slope of x0.
+
+    With a column of zeros polars-ds gives NaN, and polars-ols needs a tiny penalty not to fail.
+    """
     frame = grouped()
     table, columns = pl.from_pandas(frame), {"x0": pl.col("x0"), **columns}
 
@@ -39,7 +42,9 @@ def by_group(right, columns, **options):
         return found["fit"]
 
     def ols():
-        fits = pl.col("y").least_squares.ols(*columns, add_intercept=True, mode="statistics")
+        fits = pl.col("y").least_squares.least_squares(
+            *columns, add_intercept=True, mode="statistics", alpha=1e-9 * has_empty_columns
+        )
         found = each_group(fits)
         found = found.explode() if found.dtype == pl.List else found
         return found.struct["coefficients"].list.first()
@@ -64,6 +69,6 @@ JOBS = [
             by_group, "year + I(year**2)", {"year": YEAR, "square": YEAR**2}
         ),
         "clustered (peers: not)": partial(by_group, "x1", {"x1": pl.col("x1")}, cluster="c"),
-        "rare levels": partial(by_group, "k", DUMMIES),
+        "rare levels": partial(by_group, "k", DUMMIES, has_empty_columns=True),
     }.items()
 ]
