@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Bools, Floats, Ints, Numbers
+from pdreg.arrays import Bools, Floats, Ints, Numbers, norms
 from pdreg.covariance import Covariance
 from pdreg.formula.design import Design
 from pdreg.formula.encoder import Factor
@@ -29,6 +29,21 @@ class Estimates(NamedTuple):
         t_df = np.broadcast_to(coefficient_df(solution, covariance), errors.shape)
         f_value, df = overall_test(solution, covariance)
         return cls(solution.coef, errors, t_df, f_value, df, covariance.n_clusters, solution.sums)
+
+    @classmethod
+    def beside_effects(
+        cls, solution: Solution, covariance: Covariance, effects: int
+    ) -> "Estimates":
+        """Of a stack whose first columns stand for absorbed factors, which no test includes."""
+        along_slopes = solution.effects()[:, effects:]
+        slopes_norm = norms(along_slopes)
+        sums = solution.sums._replace(
+            df_absorbed=effects - 1,
+            slopes_norm=slopes_norm,
+            within_norm=np.hypot(slopes_norm, solution.sums.resid_norm),
+        )
+        f_value, _ = covariance.wald(np.eye(solution.rank)[:, effects:], along_slopes)
+        return cls.of(solution, covariance)._replace(f_value=f_value, sums=sums)
 
     @classmethod
     def unknown(cls, groups: int, columns: int) -> "Estimates":

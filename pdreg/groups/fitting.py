@@ -16,7 +16,7 @@ from pdreg.groups.grouping import Grouping
 from pdreg.groups.panels import as_one_panel
 from pdreg.groups.stacking import Stacking
 from pdreg.inference.undefined import fit_warnings
-from pdreg.linalg import GroupPredictors, Solved
+from pdreg.linalg import Solved
 from pdreg.model import Options
 from pdreg.progress import Progress
 from pdreg.rows import Rows, Source, in_memory
@@ -34,7 +34,6 @@ class Groups:
     together: PreparedData  # all the groups' rows as one design, which names the columns
     stacking: Stacking
     is_stacked: Bools
-    predictors: GroupPredictors  # of the stacked groups
     estimates: Estimates
     failed: dict[int, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
@@ -83,8 +82,8 @@ def fit_groups(raw: Source, formula: BoundFormula, options: Options, by: tuple[s
     if len(table) and not len(grouping):
         raise PdregError("by= is missing in every row. Group by another column.")
     together = _prepare_together(raw, formula, options, grouping)
-    coding, count = together.designs[0].coding, len(grouping)
-    stacking = Stacking.of(together, grouping)
+    design, rows, count = together.designs[0], in_memory(together.source), len(grouping)
+    stacking = Stacking.of(design, rows, grouping.codes, np.full(count, _can_be_stacked(together)))
     groups = Groups(
         raw,
         formula,
@@ -93,11 +92,9 @@ def fit_groups(raw: Source, formula: BoundFormula, options: Options, by: tuple[s
         together,
         stacking,
         is_stacked=np.zeros(count, bool),
-        predictors=GroupPredictors.empty([own.layout for own in stacking.cohorts.each], count),
-        estimates=Estimates.unknown(count, len(coding.names)),
+        estimates=Estimates.unknown(count, len(design.coding.names)),
     )
-    _fit_stacks(groups)
-    _fit_singly(groups)
+    _fit_singly(groups, has_warning=_fit_stacks(groups))
     return groups
 
 
@@ -122,30 +119,52 @@ def _prepare_together(
                 raise
 
 
-def _fit_stacks(groups: Groups) -> None:
-    """Store every stacked group's estimates. Those that cannot be trusted are replaced later."""
-    places, columns = groups.stacking.cohorts.places, len(groups.design.coding.names)
+def _can_be_stacked(together: PreparedData) -> bool:
+    variables, rows = together.designs[0].encoder.variables.values(), in_memory(together.source)
+    return together.options.estimator.serves_stacks and not any(
+        variable.lags or looks_across(variable, rows) for variable in variables
+    )
+
+
+def _fit_stacks(groups: Groups) -> Bools:
+    """Store every stacked group's estimates. Those that cannot be trusted are replaced later.
+
+    It returns the groups whose own fits would warn.
+    """
+    stacking, coding = groups.stacking, groups.design.coding
+    has_warning = np.zeros(len(groups.grouping), bool)
 
     def store(solved: Solved) -> None:
-        _, stack, solution, is_accurate = solved
+        _, stack, solution, is_accurate, columns = solved
+        cohort = stacking.cohorts.of_stack(stack)
+        effects = int(np.count_nonzero(columns < cohort.effects))
+        has_aliased = solution.rank - effects < cohort.layout.response - cohort.effects
+        if has_aliased and coding.spares:  # a stated reference may have to give way instead
+            return
         covariance, holds = groups.options.estimator.estimate_stack(solution, stack.rows)
-        found = Estimates.of(solution, covariance)
+        if effects:
+            found = Estimates.beside_effects(solution, covariance, effects)
+        else:
+            found = Estimates.of(solution, covariance)
         is_defined = ~np.isnan(found.se).any(axis=1)
-        if solution.sums.df_model:
+        if found.sums.df_slopes:
             is_defined &= ~np.isnan(found.f_value)
         groups.is_stacked[stack.groups] = is_accurate & holds & is_defined
-        groups.predictors.store(stack, solution)
-        own_places = places[stack.groups, : solution.rank]
-        groups.estimates.store(stack.groups, found.placed(own_places, columns))
+        has_warning[stack.groups] = (
+            has_aliased or cohort.has_single_level or not found.sums.df_slopes
+        )
+        stacking.keep_predictor(solved)
+        places = stacking.cohorts.places[stack.groups[:, None], columns]
+        groups.estimates.store(stack.groups, found.placed(places, len(coding.names)))
 
     groups.in_stacks(np.ones(len(groups.grouping), bool), store)
+    return has_warning & groups.is_stacked
 
 
-def _fit_singly(groups: Groups) -> None:
+def _fit_singly(groups: Groups, has_warning: Bools) -> None:
     """Fit the groups that no stack has served, and say what was amiss in any group."""
     cohorts, columns = groups.stacking.cohorts, len(groups.design.coding.names)
     is_recoded = groups.is_stacked & cohorts.where(lambda cohort: cohort.is_recoded)
-    has_warning = groups.is_stacked & cohorts.where(lambda cohort: cohort.has_single_level)
 
     def fit(group: int) -> None:
         try:

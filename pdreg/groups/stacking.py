@@ -4,19 +4,18 @@ The design of all the groups together is read once. A group's own differs from i
 transforms have learned (`transforms.py`), and in the levels that it has (`cohorts.py`).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pdreg.arrays import Array, Bools, Floats, Ints
-from pdreg.fitting import PreparedData
-from pdreg.formula.rowwise import looks_across
+from pdreg.formula.design import Design
 from pdreg.groups import tuning
 from pdreg.groups.cohorts import Cohorts
-from pdreg.groups.grouping import Grouping
 from pdreg.groups.transforms import Learned, learned_by_group
 from pdreg.linalg import (
+    ByPredictor,
     GroupPredictors,
     Solved,
     SortedRows,
@@ -24,7 +23,7 @@ from pdreg.linalg import (
     for_each_stack,
     solve_stack,
 )
-from pdreg.rows import ColumnKey, Rows, in_memory
+from pdreg.rows import ColumnKey, Rows
 from pdreg.sources.columns import Numeric
 
 
@@ -33,67 +32,78 @@ class Stacking:
     by_group: SortedRows  # of the rows in use
     cohorts: Cohorts
     learned: Learned
-    own_values: dict[ColumnKey, Array]  # the columns that differ from the common design's
+    # For all the table's rows: the variables that learn, and the groups' own codes.
+    own_numbers: dict[ColumnKey, Array]
+    own_codes: Mapping[ColumnKey, Array]
+    predictors: GroupPredictors  # once the stacks are fitted
 
     @classmethod
-    def of(cls, together: PreparedData, grouping: Grouping) -> "Stacking":
-        design, rows = together.designs[0], in_memory(together.source)
-        groups = grouping.codes[rows.at]
-        by_group = SortedRows.of(groups, len(grouping))
-        is_wanted = (by_group.counts > 0) & (by_group.counts <= tuning.STACKED_ROWS.most)
+    def of(cls, design: Design, rows: Rows, of_row: Ints, is_wanted: Bools) -> "Stacking":
+        """From the common design, the rows to fit, and the group of each row of their table."""
+        groups, count = of_row[rows.at], len(is_wanted)
+        by_group = SortedRows.of(groups, count)
+        counts = by_group.counts
+        is_wanted = is_wanted & (counts > 0) & (counts <= tuning.STACKED_ROWS.most)
         own = None
-        if is_wanted.any() and _can_be_stacked(together):
-            own = learned_by_group(design.encoder, rows, grouping.codes, by_group, is_wanted)
+        if is_wanted.any():
+            own = learned_by_group(design.encoder, rows, of_row, by_group, is_wanted)
         if own is None:
-            return cls(by_group, Cohorts.none(len(grouping)), {}, {})
+            return cls(by_group, Cohorts.none(count), {}, {}, {}, GroupPredictors.empty([], count))
 
-        # What a transform has learned decides how much rounding its columns carry.
-        kinds = {
-            key: column.kind
-            for key, column in own.columns.items()
-            if isinstance(column.kind, Numeric)
-        }
-        encoder = replace(design.encoder, kinds={**design.encoder.kinds, **kinds})
-        cohorts = Cohorts.of(replace(design, encoder=encoder), rows, groups, own.holds)
-        values = dict(replace(rows, values={}).adding(cohorts.recoded(rows, groups)).values)
+        kinds, numbers = dict(design.encoder.kinds), {}
         for key, column in own.columns.items():
-            for place, numbers in enumerate(np.atleast_2d(column.data)):
-                values[ColumnKey(key, place)] = numbers
-        return cls(by_group, cohorts, own.learned, values)
+            assert isinstance(column.kind, Numeric)
+            kinds[key] = column.kind  # what was learned decides how much rounding it carries
+            for place, values in enumerate(np.atleast_2d(column.data)):
+                numbers[ColumnKey(key, place)] = values
+        design = replace(design, encoder=replace(design.encoder, kinds=kinds))
+        cohorts = Cohorts.of(design, rows, groups, own.holds)
+        codes = replace(rows, values={}).adding(cohorts.own_codes(rows, groups)).values
+        predictors = GroupPredictors.empty([cohort.layout for cohort in cohorts.each], count)
+        return cls(by_group, cohorts, own.learned, numbers, codes, predictors)
 
-    def solve(self, rows: Rows, is_wanted: Bools, work: Callable[[Solved], None]) -> None:
-        """Work on each stack of the wanted groups. One that is not accurate may come again."""
-        cohorts = self.cohorts
+    def for_each(self, rows: Rows, is_wanted: Bools, work: Callable[[Stack], None]) -> None:
+        """Work on each stack of the wanted groups. The rows are those that it was made of."""
+        rows = replace(rows, values={**rows.values, **self.own_numbers, **self.own_codes})
+        for_each_stack(rows, self.by_group, np.where(is_wanted, self.cohorts.of_group, -1), work)
+
+    def solve(
+        self, rows: Rows, is_wanted: Bools, work: Callable[[Solved], None], for_coef: bool = True
+    ) -> None:
+        """The same with their solutions. A group for which one is not accurate may come again."""
 
         def solve(stack: Stack) -> None:
-            cohort = cohorts.each[cohorts.of_group[stack.groups[0]]]
-            for solved in solve_stack(stack, cohort.layout):
+            for solved in solve_stack(stack, self.cohorts.of_stack(stack).layout, for_coef):
                 work(solved)
 
-        own_rows = replace(rows, values={**rows.values, **self.own_values})
-        for_each_stack(own_rows, self.by_group, np.where(is_wanted, cohorts.of_group, -1), solve)
+        self.for_each(rows, is_wanted, solve)
 
-    def predictions(
-        self, predictors: GroupPredictors, rows: Rows, groups: Ints
-    ) -> tuple[Floats, Bools]:
-        """Of rows that have the common codes; and which have a level that their group lacks."""
-        codes = self.cohorts.recoded(rows, groups)
+    def keep_predictor(self, solved: Solved) -> None:
+        self.predictors.store(self.cohorts.of_stack(solved.stack).layout, solved)
+
+    def applied(self, compute: ByPredictor, rows: Rows, groups: Ints) -> tuple[Floats, Bools]:
+        """To rows that have the common codes; and which have a level that their group lacks.
+
+        Such a row gets the mean over the group's levels, weighted by their shares of its rows.
+        """
+        codes = self.cohorts.own_codes(rows, groups)
         has_unseen = np.zeros(len(rows), bool)
         for own in codes.values():
             has_unseen |= own < 0
-        cohorts = np.where(has_unseen, -1, self.cohorts.of_group[groups])
-        predicted = np.full(len(rows), np.nan)
-        for cohort, places, part in rows.adding(codes).split(cohorts):
+        return self._averaged(compute, rows.adding(codes), groups), has_unseen
+
+    def _averaged(self, compute: ByPredictor, rows: Rows, groups: Ints) -> Floats:
+        values, cohorts = np.empty(len(rows)), self.cohorts.of_group[groups]
+        for key, levels in self.cohorts.levels.items():
+            unseen = np.flatnonzero((rows[key] < 0) & (cohorts >= 0))
+            if len(unseen):
+                places, codes, shares = levels.with_shares(groups[unseen])
+                at = unseen[places]
+                at_each_level = rows.take(at).compact().adding({key: codes})
+                each = self._averaged(compute, at_each_level, groups[at])
+                values[unseen] = np.bincount(places, shares * each)
+                cohorts[unseen] = -1
+        for cohort, places, part in rows.split(cohorts):
             layout = self.cohorts.each[cohort].layout
-            predicted[places] = predictors.predictions(layout, part, groups[places])
-        return predicted, has_unseen
-
-
-def _can_be_stacked(together: PreparedData) -> bool:
-    design, rows = together.designs[0], in_memory(together.source)
-    variables = design.encoder.variables.values()
-    return (
-        together.options.estimator.serves_stacks
-        and not design.formula.absorbed
-        and not any(variable.lags or looks_across(variable, rows) for variable in variables)
-    )
+            values[places] = self.predictors.applied(layout, part, groups[places], compute)
+        return values

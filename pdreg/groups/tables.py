@@ -13,8 +13,8 @@ from pdreg.groups.transforms import for_rows_of
 from pdreg.inference.distributions import t_table
 from pdreg.inference.estimates import glance_columns
 from pdreg.inference.influence import COLUMNS, closed_form_influence, influence
-from pdreg.inference.prediction import has_unseen_level, predict, with_unseen_level
-from pdreg.linalg import Solved
+from pdreg.inference.prediction import predict
+from pdreg.linalg import LinearPredictor, Solved
 from pdreg.options import Unseen, check_choice
 from pdreg.rows import FREQUENCY, Source, in_memory
 
@@ -56,7 +56,7 @@ def group_influence(groups: Groups) -> pd.DataFrame:
     table = np.full((len(COLUMNS), len(groups.grouping.codes)), np.nan)
 
     def measure_stack(solved: Solved) -> None:
-        _, stack, solution, is_accurate = solved
+        _, stack, solution, is_accurate, _ = solved
         measures, holds = closed_form_influence(solution, stack.rows)
         is_done[stack.groups] = is_accurate & holds
         table[:, positions[groups.stacking.by_group.rows_in(stack)]] = measures[:, stack.is_real]
@@ -87,24 +87,19 @@ def group_predictions(
         )
     # By their key, with a last entry for the code -1, which stands for no key or no fit.
     ours = np.append(np.append(fitted, -1)[places], -1)
-    is_stacked = np.append(groups.is_stacked, False)[ours] & (
-        scale is None
-    )  # smearing is each one's
+    stacking = groups.stacking
+    can_stack = stacking.predictors.holds & (scale is None)  # smearing is each one's own
+    is_stacked = np.append(groups.is_stacked & can_stack, False)[ours]
 
     predicted = np.full(rows.size, np.nan)
     if is_stacked.any():
         of_row = ours[theirs.codes]
-        encoder = for_rows_of(of_row, groups.design.encoder, groups.stacking.learned)
+        encoder = for_rows_of(of_row, groups.design.encoder, stacking.learned)
         keys = [key for key in encoder.variables if key != encoder.response]
         read = encoder.read_new(keys, unseen, None, rows.take(is_stacked[theirs.codes]))
-        if unseen == "mean":  # the shares of the levels are each group's own
-            has_unseen = has_unseen_level(with_unseen_level(groups.design.level_counts), read)
-            is_stacked[theirs.codes[read.at][has_unseen]] = False
-            read = read.take(~has_unseen)
-        predicted[read.at], has_unseen = groups.stacking.predictions(
-            groups.predictors, read, of_row[read.at]
-        )
-        if unseen != "nan":  # other groups have the level, but not this one
+        values, has_unseen = stacking.applied(LinearPredictor.predictions, read, of_row[read.at])
+        predicted[read.at] = values if unseen == "mean" else np.where(has_unseen, np.nan, values)
+        if unseen == "raise":  # other groups have the level, but this one's own fit refuses it
             is_stacked[theirs.codes[read.at][has_unseen]] = False
     for key in np.flatnonzero((ours >= 0) & ~is_stacked).tolist():
         sample = groups.alone(int(ours[key]))

@@ -27,7 +27,7 @@ from pdreg.formula.variable import Variable
 from pdreg.groups import tuning
 from pdreg.linalg import SortedRows, Stack, for_each_stack
 from pdreg.rows import FREQUENCY, WEIGHT, ColumnKey, Rows
-from pdreg.sources.columns import Column, Numeric, either
+from pdreg.sources.columns import Column, Numeric
 
 _ARGUMENT = ColumnKey("argument")
 _AS_ARRAYS = Form(arrays=True)
@@ -138,8 +138,10 @@ class _Learner:
             column = evaluation.column()
         except PdregError:  # the groups' own fits will tell which of them is at fault
             return None
-        if (lacks_value := either(column.missing, column.invalid)) is not None:
-            self.holds[self.groups[self.rows.among(lacks_value)]] = False
+        if column.missing is not None:
+            self.holds[self.groups[self.rows.among(column.missing)]] = False
+        if column.invalid is not None:  # in any row, since a fold's test rows will need theirs
+            self.holds[self.groups[column.invalid & (self.groups >= 0)]] = False
         return calls, column
 
     def _each_group(self, call: Unlearned, serves_stacks: bool) -> EachGroup:

@@ -6,6 +6,8 @@ from pdreg.fast_paths import FastPath
 STACKED_COLUMNS = FastPath("stacks of narrow designs", most=40)
 # By a group's rows. A larger group is as quick on its own.
 STACKED_ROWS = FastPath("stacks of small groups", most=8_000)
+# By groups times levels, for each row. A table of them all is then quicker than hashing.
+TABLE_OF_LEVELS = FastPath("table of groups by levels", most=4)
 
 # Each row is transformed with its own group's numbers. Those of so many rows stay in cache.
 TRANSFORMED_ROWS = 20_000

@@ -5,18 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Bools, Floats, Ints, Numbers, inner
+from pdreg.arrays import Ints, Numbers
 from pdreg.errors import PdregError, warn
 from pdreg.fitting import explaining_pickles
 from pdreg.formula.response_scale import ResponseScale
 from pdreg.groups.fitting import Groups
-from pdreg.linalg import Solution, Solved, Stack, solve_stack
-from pdreg.model_selection.folds import FoldOptions, shuffled_labels
-from pdreg.model_selection.heldout import closed_form_errors, from_mean_of_others
-from pdreg.model_selection.scoring import SCORE_NAMES, RowLosses, Scores
+from pdreg.groups.folds import score_stacks
+from pdreg.model_selection.folds import FoldOptions
+from pdreg.model_selection.scoring import SCORE_NAMES
 from pdreg.model_selection.validation import ValidationTarget, cross_validate
-from pdreg.options import seed_from
-from pdreg.rows import WEIGHT
 
 
 def group_scores(groups: Groups, options: FoldOptions, scale: ResponseScale | None) -> pd.DataFrame:
@@ -31,15 +28,8 @@ def group_scores(groups: Groups, options: FoldOptions, scale: ResponseScale | No
             columns[name][at] = values
 
     is_done = np.zeros(len(groups.grouping), bool)
-
-    def validate_stack(solved: Solved) -> None:
-        _, stack, solution, is_accurate = solved
-        scores, holds = _stack_scores(stack, solution, options)
-        is_done[stack.groups] = is_accurate & holds
-        store(stack.groups, scores.of_first_model())
-
-    can_stack = options.shuffles_rows and scale is None and not groups.design.span_depends_on_rows
-    groups.in_stacks(groups.is_stacked & can_stack, validate_stack)
+    if scale is None:
+        is_done = score_stacks(groups, options, store)
     refused: dict[int, str] = {}
     partly_scored = []
 
@@ -75,59 +65,3 @@ def _warn_or_refuse(groups: Groups, refused: dict[int, str], partly_scored: list
     if partly_scored:
         sentences.append(f"In {describe(partly_scored)} some rows are not scored: see n_unscored.")
     warn(*sentences)
-
-
-def _stack_scores(stack: Stack, solution: Solution, options: FoldOptions) -> tuple[Scores, Bools]:
-    """The scores of a stack's groups, and the groups for which they hold."""
-    rows = stack.rows
-    errors = np.empty((options.repeats, *stack.is_real.shape))
-    from_mean = solution.deviations(rows)
-    deviations = np.empty_like(errors)
-    for repeat in range(options.repeats):
-        if options.k == "loo":
-            closed_form_errors(solution, rows, errors[repeat])
-            deviations[repeat] = from_mean_of_others(from_mean, rows.weights, solution.sums.weight)
-            continue
-        labels = _labels(stack, int(options.k), (seed_from(options.random_state), repeat))
-        _k_fold_errors(stack, solution, labels, errors[repeat])
-        deviations[repeat] = from_mean - _training_means(from_mean, rows[WEIGHT], labels)
-    errors[:, ~stack.is_real] = deviations[:, ~stack.is_real] = 0.0
-    holds = np.asarray(~np.isnan(errors).any(axis=(0, 2)))
-    if options.k != "loo":
-        holds &= stack.counts >= options.k
-    by_row = RowLosses.of(list(errors[:, :, None]), list(deviations), rows.weights, options.repeats)
-    total = np.square(solution.sums.spread_norm)
-    return Scores(by_row.tally(solution.sums.nobs), 1.0, False, total, solution.sums.rss), holds
-
-
-def _labels(stack: Stack, k: int, seed: tuple[int, int]) -> Ints:
-    """Each row's fold, shape (groups, rows); -1 on the padding."""
-    sizes, size_of_group = np.unique(stack.counts, return_inverse=True)
-    labels = np.full((len(sizes), len(stack.rows)), -1)
-    for row, size in zip(labels, sizes.tolist(), strict=True):
-        row[:size] = shuffled_labels(seed, k, size, 0, size)
-    return labels[size_of_group]
-
-
-def _k_fold_errors(stack: Stack, solution: Solution, labels: Ints, out: Floats) -> None:
-    """Fill `out`, of shape (groups, rows); with NaN for a group that must be done on its own."""
-    out[:] = np.nan
-    for fold in range(labels.max() + 1):
-        is_tested = labels == fold
-        training = stack.without(is_tested)
-        for at, part, trained, is_accurate in solve_stack(
-            training, solution.layout, for_coef=False
-        ):
-            errors = trained.predictor.errors(part.rows)
-            out[at] = np.where(is_tested[at] & is_accurate[:, None], errors, out[at])
-
-
-def _training_means(values: Floats, weights: Floats, labels: Ints) -> Floats:
-    """For each row, the mean of its group's values outside its fold."""
-    means = np.zeros_like(values)
-    for fold in range(labels.max() + 1):
-        training = np.where(labels == fold, 0.0, weights)
-        np.copyto(
-            means, (inner(training, values) / training.sum(axis=1))[:, None], where=labels == fold
-        )
-    return means

@@ -42,8 +42,14 @@ from pdreg.linalg.recorded import (
 from pdreg.linalg.scores import ClusterScores
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import FittedBatch, Solution
-from pdreg.linalg.stack import SortedRows, Stack, for_each_stack
-from pdreg.linalg.stack_solving import GroupPredictors, Solved, scores_in_stack, solve_stack
+from pdreg.linalg.stack import SortedRows, Stack, codes_within_groups, for_each_stack, sums_by_code
+from pdreg.linalg.stack_solving import (
+    ByPredictor,
+    GroupPredictors,
+    Solved,
+    scores_in_stack,
+    solve_stack,
+)
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.sums import SumsOfSquares
 from pdreg.linalg.triangular import cholesky, inverse_root, qr_triangle, square_root
@@ -55,6 +61,7 @@ __all__ = [
     "FROM_THE_ROWS",
     "AbsorbedSolution",
     "Batch",
+    "ByPredictor",
     "ClusterScores",
     "Columns",
     "Combinations",
@@ -83,6 +90,7 @@ __all__ = [
     "Whitening",
     "check_no_underflow",
     "cholesky",
+    "codes_within_groups",
     "column_sums",
     "columns_of_new_references",
     "columns_with",
@@ -112,6 +120,7 @@ __all__ = [
     "solve_stack",
     "square_root",
     "stats_by_label",
+    "sums_by_code",
     "window_rows",
     "with_threads_for",
 ]

@@ -4,7 +4,6 @@ A stack is `Rows` whose values have shape (groups, rows). The padding repeats a 
 with weight 0. So a stack can go through the same functions as a single fit (`stack_solving.py`).
 """
 
-import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple, TypeVar
@@ -147,23 +146,25 @@ def _sorted_windows(values: Array, ranks: Ints, length: int) -> Array:
     return sliding_window_view(ordered, length)
 
 
-def sums_by_label(values: Floats, labels: Ints) -> tuple[Floats, Floats]:
-    """Each group's sums over its rows of each label, and the number of labels that it has.
-
-    Values of shape (groups, k, rows) and labels of shape (groups, rows) give (groups, k, any).
-    """
-    groups, height, length = values.shape
-    # Sorting is quicker than `argsort`, so each label carries its row's place in its low bits.
+def codes_within_groups(codes: Ints) -> tuple[Ints, Ints]:
+    """Codes of shape (groups, rows), numbered again from 0 in each group; and how many each has."""
+    groups, length = codes.shape
+    # Sorting is quicker than `argsort`, so each code carries its row's place in its low bits.
     bits = length.bit_length()
-    ordered = (labels.astype(np.int64) << bits) | np.arange(length)
+    ordered = (codes.astype(np.int64) << bits) | np.arange(length)
     ordered.sort()
     places = (ordered & (2**bits - 1)) + length * np.arange(groups)[:, None]
     ordered >>= bits
     numbers = (np.diff(ordered, prepend=ordered[:, :1]) > 0).cumsum(axis=1)
-    counts = numbers[:, -1] + 1
+    own = np.empty(codes.size, np.intp)
+    own[places] = numbers
+    return own.reshape(codes.shape), numbers[:, -1] + 1
 
-    shape = groups, int(counts.max())
-    cells = np.empty(labels.size, np.intp)
-    cells[places] = numbers + shape[1] * np.arange(groups)[:, None]
-    sums = [np.bincount(cells, values[:, k].ravel(), math.prod(shape)) for k in range(height)]
-    return np.array(sums, float).reshape(height, *shape).swapaxes(0, 1), counts.astype(float)
+
+def sums_by_code(values: Floats, codes: Ints) -> Floats:
+    """Values of shape (groups, k, rows) and codes of (groups, rows) give (groups, k, codes)."""
+    groups, height, _ = values.shape
+    count = int(codes.max()) + 1
+    cells = (codes + count * np.arange(groups)[:, None]).ravel()
+    sums = [np.bincount(cells, values[:, k].ravel(), groups * count) for k in range(height)]
+    return np.array(sums, float).reshape(height, groups, count).swapaxes(0, 1)

@@ -2,11 +2,12 @@
 
 1. Cholesky's root of the cross-products serves most groups.
 2. Those for which it may have lost digits get a better root from the rows, and are refined.
+3. Those that surely have an aliased column start again without it (`stack_aliasing.py`).
 
-A group that may have an aliased column is left to be fitted on its own.
+Any other group is left to be fitted on its own.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -25,11 +26,14 @@ from pdreg.linalg.problem import Problem
 from pdreg.linalg.refine import Care, care_needed, refine
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import Solution
-from pdreg.linalg.stack import Stack, stacked, sums_by_label
+from pdreg.linalg.stack import Stack, codes_within_groups, stacked, sums_by_code
+from pdreg.linalg.stack_aliasing import first_aliased, without_column
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.triangular import cholesky
 from pdreg.linalg.whitening import Whitening
 from pdreg.rows import WEIGHT, ColumnKey, Rows
+
+ByPredictor = Callable[[LinearPredictor, Rows], Floats]  # its `predictions` or its `errors`
 
 
 class Solved(NamedTuple):
@@ -39,6 +43,7 @@ class Solved(NamedTuple):
     stack: Stack
     solution: Solution
     is_accurate: Bools
+    columns: Ints  # of the design that was asked for: those that are not aliased, which it has
 
 
 class _Summed(NamedTuple):
@@ -72,9 +77,9 @@ class _Summed(NamedTuple):
 
 
 def solve_stack(stack: Stack, layout: Layout, for_coef: bool = True) -> Iterator[Solved]:
-    """Solutions that are accurate in their coefficients, or else in their predictions.
+    """Solutions that are accurate in their coefficients; or else of full rank, to predict with.
 
-    A group may be in a second one, if the first is not accurate for it.
+    A group may be in a later one too, if the first is not accurate for it.
     """
     summed = _Summed.of(stack, layout)
     _, shifted, stats = summed
@@ -83,15 +88,27 @@ def solve_stack(stack: Stack, layout: Layout, for_coef: bool = True) -> Iterator
         is_accurate = is_accurate & (care_needed(stats, shifted, found) == Care.NONE)
     is_accurate = np.asarray(is_accurate)
     if is_accurate.any():
-        solution = summed.solution(found)
-        yield Solved(
-            np.arange(len(is_accurate)), stack, solution, is_accurate & _in_range(solution)
-        )
-    at = np.flatnonzero(~is_accurate & (found.inflation < tolerances.ROUGH_INFLATION))
+        yield _solved(np.arange(len(is_accurate)), stack, summed.solution(found), is_accurate)
+
+    has_rough_root = np.asarray(found.inflation < tolerances.ROUGH_INFLATION)
+    at = np.flatnonzero(has_rough_root & ~is_accurate)
     if len(at) and len(stack.rows) <= MOST_ROWS:
         step = max(tuning.REFINED_STACK_ROWS // len(stack.rows), 1)
         for part in np.split(at, range(step, len(at), step)):
             yield _with_care(summed.take(part), part, for_coef)
+    at = np.flatnonzero(~has_rough_root)
+    if len(at) and for_coef:
+        yield from _without_aliased(summed.take(at), at)
+
+
+def _without_aliased(summed: _Summed, at: Ints) -> Iterator[Solved]:
+    stack, shifted, stats = summed
+    aliased = first_aliased(stack.rows, shifted, stats)
+    for column in np.unique(aliased[aliased >= 0]).tolist():
+        alike = np.flatnonzero(aliased == column)
+        kept = np.delete(np.arange(shifted.layout.response), column)
+        for solved in solve_stack(stack.take(alike), without_column(shifted.layout, column)):
+            yield solved._replace(at=at[alike[solved.at]], columns=kept[solved.columns])
 
 
 def _with_care(summed: _Summed, at: Ints, for_coef: bool) -> Solved:
@@ -103,7 +120,7 @@ def _with_care(summed: _Summed, at: Ints, for_coef: bool) -> Solved:
         found, precise = refine(stack.rows, shifted, found, as_root)
     solution = summed.solution(found, precise)
     solution.whitening = Whitening(shifted, found.whitener, is_well_conditioned=False)
-    return Solved(at, stack, solution, is_full_rank & _in_range(solution))
+    return _solved(at, stack, solution, is_full_rank)
 
 
 def _by_second_cholesky(summed: _Summed) -> tuple[Decomposition, Bools]:
@@ -137,10 +154,11 @@ def _by_second_cholesky(summed: _Summed) -> tuple[Decomposition, Bools]:
     return found, inner(noise + tolerances.UNDERFLOWING_LENGTH, norms(inverse)) < 1
 
 
-def _in_range(solution: Solution) -> Bools:
-    """Scoring squares the errors twice, without the unit that a single fit divides them by."""
+def _solved(at: Ints, stack: Stack, solution: Solution, is_accurate: Bools) -> Solved:
+    # Scoring squares the errors twice, without the unit that a single fit divides them by.
     total = np.square(solution.sums.spread_norm)
-    return np.asarray((total > tolerances.SMALLEST_SCALE) & (total < tolerances.LARGEST_SCALE))
+    is_in_range = (total > tolerances.SMALLEST_SCALE) & (total < tolerances.LARGEST_SCALE)
+    return Solved(at, stack, solution, is_accurate & is_in_range, np.arange(solution.rank))
 
 
 def _around_first_rows(stack: Stack, layout: Layout) -> ShiftedLayout:
@@ -157,7 +175,8 @@ def scores_in_stack(solution: Solution, rows: Rows, cluster: ColumnKey) -> tuple
     weighted = rows.weighted(solution.residuals(rows)) / as_column(solution.sums.sigma)
     (scores,) = whitening.map_rows(rows, lambda batch, whitened: whitened)
     scores *= weighted[:, None]
-    return sums_by_label(scores, rows[cluster])
+    codes, clusters = codes_within_groups(rows[cluster])
+    return sums_by_code(scores, codes), clusters.astype(float)
 
 
 @dataclass
@@ -167,25 +186,29 @@ class GroupPredictors:
     # A group whose layout is narrower than the widest uses the start of its row.
     shifts: Floats  # (groups, blocks)
     coef: Floats  # (groups, width)
+    holds: Bools  # by group. With an aliased column, which rows it can predict is not known here.
 
     @classmethod
     def empty(cls, layouts: Sequence[Layout], groups: int) -> "GroupPredictors":
         blocks = max((len(layout.blocks) for layout in layouts), default=0)
         width = max((layout.width for layout in layouts), default=0)
-        return cls(np.zeros((groups, blocks)), np.zeros((groups, width)))
+        return cls(np.zeros((groups, blocks)), np.zeros((groups, width)), np.zeros(groups, bool))
 
-    def store(self, stack: Stack, solution: Solution) -> None:
-        layout = solution.layout
-        self.shifts[stack.groups, : len(layout.blocks)] = solution.predictor.shifted.shifts
-        self.coef[stack.groups, : layout.width] = solution.predictor.coef
+    def store(self, layout: Layout, solved: Solved) -> None:
+        """`layout` is the one that the stack was asked to solve."""
+        if len(solved.columns) == layout.response:
+            groups, predictor = solved.stack.groups, solved.solution.predictor
+            self.shifts[groups, : len(layout.blocks)] = predictor.shifted.shifts
+            self.coef[groups, : layout.width] = predictor.coef
+            self.holds[groups] = solved.is_accurate
 
-    def predictions(self, layout: Layout, rows: Rows, groups: Ints) -> Floats:
-        """Each row's prediction by its own group: every row is taken as a group of one."""
+    def applied(self, layout: Layout, rows: Rows, groups: Ints, compute: ByPredictor) -> Floats:
+        """Each row's prediction or error by its own group: every row is taken as a group of one."""
         shifts, coef = self.shifts[:, : len(layout.blocks)], self.coef[:, : layout.width]
-        predicted = np.empty(len(rows))
+        values = np.empty(len(rows))
         for span, part in rows.chunks(tuning.BATCH_ROWS):
-            shifted = ShiftedLayout(layout, shifts[groups[span]])
-            predictor = LinearPredictor(shifted, coef[groups[span]], coef[:0])
+            shifted = ShiftedLayout(layout, shifts.take(groups[span], axis=0))
+            predictor = LinearPredictor(shifted, coef.take(groups[span], axis=0), coef[:0])
             singly = stacked(part, {key: part[key][:, None] for key in part.values}, 1)
-            predicted[span] = predictor.predictions(singly)[:, 0]
-        return predicted
+            values[span] = compute(predictor, singly)[:, 0]
+        return values

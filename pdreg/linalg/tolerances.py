@@ -55,6 +55,8 @@ PERFECT_ROUNDINGS = 2.0
 PERFECT_INTEGER_FIT = 1e-26  # integers carry no rounding, but the refined residual does
 # Our own QR rounds at least this often in each column.
 QR_ROUNDINGS = 32.0
+# A remainder under this share of the noise is aliasing however the columns are shifted or solved.
+SURELY_ALIASED = 0.25
 # A new row keeps the relation of an aliased column if it does so to this share of typical values,
 # or to this many times the noise that the fitted rows were allowed.
 RELATION_SHARE = 1e-8

@@ -36,9 +36,9 @@ def agrees_with_single_fits(frame, formula, rtol=1e-9, **options):
     close(fits.glance(), singly.glance(), 100 * rtol, 1e-13)
     close(fits.augment().iloc[:, -6:], singly.augment().iloc[:, -6:], 100 * rtol, 1e-9)
     new = frame.assign(g=frame.g.to_numpy()[::-1])[frame.g.isin(list(fits)).to_numpy()[::-1]]
-    for unseen in ("nan", "mean"):
-        close(fits.predict(new, unseen=unseen), singly.predict(new, unseen=unseen), rtol, 1e-11)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pdreg.PdregWarning)
+        for unseen in ("nan", "mean"):
+            close(fits.predict(new, unseen=unseen), singly.predict(new, unseen=unseen), rtol, 1e-11)
         close(fits.cv(3), singly.cv(3), 100 * rtol, 1e-11)
     return fits

@@ -72,3 +72,50 @@ def test_groups_whose_clusters_are_blind_are_on_their_own(frame):
     fits, singly = stacked_and_single(frame, "y ~ x + z", cluster="c")
     assert unstacked(fits) == ["g000", "g001", "g002"]
     close(fits.tidy(), singly.tidy(), 1e-7)
+
+
+@pytest.mark.parametrize("options", [{}, {"cov_type": "HC3", "weights": "w"}, {"cluster": "c"}])
+@pytest.mark.parametrize("right", ["x + z + v", "z + h * x + v", "x + z + v + year + I(year**2)"])
+def test_aliased_columns_in_some_groups(frame, right, options):
+    frame.loc[frame.g == "g000", "z"] = 0.0
+    frame.loc[frame.g == "g001", "z"] = 0.1
+    frame.loc[frame.g == "g002", "v"] = 1.5 * frame.x - frame.z
+    frame.loc[frame.g == "g003", ["x", "v"]] = 7.0
+    assert not unstacked(agrees_with_single_fits(frame, f"y ~ {right}", **options))
+
+
+@pytest.mark.parametrize(
+    "right",
+    [
+        "h * b",
+        "C(h, Sum) * b",
+        "0 + h:b",
+        "0 + x + h",
+        "h + x",
+        "x:C(h, Treatment('a')) + v",
+        "z + tiny",
+    ],
+)
+def test_which_column_gives_way(frame, right):
+    frame.loc[(frame.g < "g003") & (frame.h == "c"), "b"] = False  # an empty cell
+    frame.loc[frame.g == "g004", "x"] = (frame.h == "b") * 1.0
+    frame = frame.assign(v=frame.v.mask(frame.g == "g005", frame.x), tiny=frame.v * 1e-170)
+    agrees_with_single_fits(frame, f"y ~ {right}")
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"cov_type": "HC1", "frequency": "n"}, {"cov_type": "HC3", "weights": "w"}]
+)
+@pytest.mark.parametrize(
+    "right", ["x + z | h", "center(x) * b | h + firm", "x + size | firm", "year + I(year**2) | h:b"]
+)
+def test_absorbed_factors(frame, right, options):
+    frame["firm"] = frame.g + (frame.c % (2 + frame.g.str[-1].astype(int) % 3)).astype(str)
+    frame["size"] = frame.groupby("firm").v.transform("mean")
+    assert not unstacked(agrees_with_single_fits(frame, f"y ~ {right}", **options))
+
+
+@pytest.mark.parametrize("options", [{}, {"cov_type": "HC1"}, {"cluster": "c"}, {"cluster": "h"}])
+@pytest.mark.parametrize("right", ["x | h", "x | c", "1 | h", "x | h + copy", "x | g"])
+def test_absorbed_factors_that_are_nested_or_have_lone_rows(frame, right, options):
+    agrees_with_single_fits(frame.assign(copy=frame.h), f"y ~ {right}", **options)
