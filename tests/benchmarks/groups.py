@@ -28,7 +28,7 @@ def grouped():
 def by_group(right, columns, has_empty_columns=False, **options):
     """The peers get the same span as expressions, and all report the slope of x0.
 
-    With a column of zeros polars-ds gives NaN, and polars-ols needs a tiny penalty not to fail.
+    With a column of zeros polars-ds gives NaN, and polars-ols can give only the coefficients.
     """
     frame = grouped()
     table, columns = pl.from_pandas(frame), {"x0": pl.col("x0"), **columns}
@@ -41,19 +41,23 @@ def by_group(right, columns, has_empty_columns=False, **options):
         found = table.with_columns(**columns).group_by("g").agg(fits.alias("fit")).sort("g")
         return found["fit"]
 
-    def ols():
-        fits = pl.col("y").least_squares.least_squares(
-            *columns, add_intercept=True, mode="statistics", alpha=1e-9 * has_empty_columns
-        )
-        found = each_group(fits)
-        found = found.explode() if found.dtype == pl.List else found
-        return found.struct["coefficients"].list.first()
+    def ols(**how):
+        found = each_group(pl.col("y").least_squares.ols(*columns, add_intercept=True, **how))
+        return found.explode() if found.dtype == pl.List else found
+
+    def ols_with_tests():
+        return ols(mode="statistics").struct["coefficients"].list.first()
+
+    def ols_by_svd():
+        return ols(mode="coefficients", solve_method="svd").struct["x0"]
 
     def ds():
         found = each_group(polars_ds.lin_reg_report(*columns, target="y", add_bias=True))
         return found.list.first().struct["beta"]
 
-    return ours, {"polars-ols": ols, "polars-ds": ds}
+    if has_empty_columns:
+        return ours, {"polars-ols, no tests": ols_by_svd, "polars-ds": ds}
+    return ours, {"polars-ols": ols_with_tests, "polars-ds": ds}
 
 
 CENTRED = pl.col("x1") - pl.col("x1").mean().over("g")
