@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdreg.arrays import Bools, Floats, Ints, Numbers, inner
+from pdreg.groups import tuning
 from pdreg.groups.fitting import Groups
 from pdreg.groups.stacking import Stacking
 from pdreg.linalg import (
@@ -80,9 +81,11 @@ def score_stacks(
         errors = np.full(folds.labels.shape, np.nan)
         if options.leaves_one_row:
             closed_form_errors(solved.solution, solved.stack.rows, errors[0])
-        else:
+        elif options.k != "loo" or tuning.STACKED_CLUSTER_FOLDS.pays_at(folds.units.max()):
             for labels, out in zip(folds.labels, errors, strict=True):
                 _k_fold_errors(solved.stack, solved.solution, labels, out)
+        else:
+            return
         score(solved, folds, errors, 0.0)
 
     if not design.span_depends_on_rows:

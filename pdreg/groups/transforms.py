@@ -27,7 +27,7 @@ from pdreg.formula.variable import Variable
 from pdreg.groups import tuning
 from pdreg.linalg import SortedRows, Stack, for_each_stack
 from pdreg.rows import FREQUENCY, WEIGHT, ColumnKey, Rows
-from pdreg.sources.columns import Column, Numeric
+from pdreg.sources.columns import Column, Numeric, without
 
 _ARGUMENT = ColumnKey("argument")
 _AS_ARRAYS = Form(arrays=True)
@@ -92,6 +92,8 @@ def learned_by_group(
         if not (variable.is_transparent and isinstance(encoder.kinds[key], Numeric)):
             return None
         if not all(transform.gives_numbers for transform in variable.learned.values()):
+            return None
+        if not rows.is_whole_table and _drops_rows_after_learning(variable, rows):
             return None
         found = learner.evaluated(variable)
         if found is None:
@@ -191,6 +193,12 @@ class _Learner:
             return rows, self.by_group
         rows = rows.take(has_value)
         return rows, SortedRows.of(self.groups[rows.at], len(self.holds))
+
+
+def _drops_rows_after_learning(variable: Variable, rows: Rows) -> bool:
+    """If so, the rows in use are not those that a group's own fit would learn from."""
+    before = Evaluation(variable._replace(learned={}), rows.table).gaps()
+    return without(Evaluation(variable, rows.table).gaps(), before) is not None
 
 
 def _takes_one_column(call: Unlearned) -> bool:

@@ -76,6 +76,13 @@ def test_other_transforms_are_learned_within_groups_too(frame, right):
     close(fits.tidy(), singly.tidy())
 
 
+@pytest.mark.parametrize("test", ["center(x) > -4", "x > 6"])
+def test_rows_that_are_dropped_after_learning(frame, test):
+    formula = f"y ~ center(v) + np.where({test}, center(x), np.nan)"
+    fits, singly = stacked_and_single(frame, formula)
+    close(fits.tidy(), singly.tidy())
+
+
 def test_a_pickle_predicts(frame):
     fits = frame.reg.fit("y ~ poly(x, 2) + bs(v, df=4)", by="g")
     close(pickle.loads(pickle.dumps(fits)).predict(frame[:3]), fits.predict(frame)[:3])
