@@ -95,7 +95,7 @@ class Clustered(Estimator):
         return source, len(labels)
 
 
-def cr1_correction(nobs: float, counted: int, clusters: int) -> float:
+def cr1_correction(nobs: Numbers, counted: int, clusters: Numbers) -> Numbers:
     return clusters / (clusters - 1) * (nobs - 1) / (nobs - counted)
 
 

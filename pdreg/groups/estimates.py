@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Bools, Floats, Ints, Numbers
+from pdreg.arrays import Bools, Floats, Ints, Numbers, norms
 from pdreg.covariance import Covariance
 from pdreg.formula.design import Design
 from pdreg.formula.encoder import Factor
@@ -31,6 +31,21 @@ class Estimates(NamedTuple):
         return cls(solution.coef, errors, t_df, f_value, df, covariance.n_clusters, solution.sums)
 
     @classmethod
+    def beside_effects(
+        cls, solution: Solution, covariance: Covariance, effects: int
+    ) -> "Estimates":
+        """Of a stack whose first columns stand for absorbed factors, which no test includes."""
+        along_slopes = solution.effects()[:, effects:]
+        slopes_norm = norms(along_slopes)
+        sums = solution.sums._replace(
+            df_absorbed=effects - 1,
+            slopes_norm=slopes_norm,
+            within_norm=np.hypot(slopes_norm, solution.sums.resid_norm),
+        )
+        f_value, _ = covariance.wald(np.eye(solution.rank)[:, effects:], along_slopes)
+        return cls.of(solution, covariance)._replace(f_value=f_value, sums=sums)
+
+    @classmethod
     def unknown(cls, groups: int, columns: int) -> "Estimates":
         coef, se, t_df = np.full((3, groups, columns), np.nan)
         f_value, df, clusters, *sums = np.full((3 + len(SumsOfSquares._fields), groups), np.nan)
@@ -45,19 +60,25 @@ class Estimates(NamedTuple):
         coef, se, t_df, f_value, df, clusters, *sums = arrays
         return Estimates(coef, se, t_df, f_value, df, clusters, SumsOfSquares(*sums))
 
-    def aligned(self, own: Design, together: Design) -> "Estimates":
-        """One group's, NaN for a coefficient that it lacks or that means something else in it."""
-        if own.coding is together.coding:
-            return self
-        is_comparable = ~changed_meaning(own, together)
-        places = {own.coding.names[at]: at for at in np.flatnonzero(is_comparable).tolist()}
-        at = [places.get(name, -1) for name in together.coding.names]
-        coef, se, t_df = (np.append(own, np.nan)[at] for own in (self.coef, self.se, self.t_df))
+    def placed(self, places: Ints, columns: int) -> "Estimates":
+        """With each coefficient at its place among so many, which are otherwise NaN."""
+        # A last column takes those whose place is -1.
+        table = np.full((3, *places.shape[:-1], columns + 1), np.nan)
+        np.put_along_axis(table, places[None], [self.coef, self.se, self.t_df], axis=-1)
+        coef, se, t_df = table[..., :-1]
         return self._replace(coef=coef, se=se, t_df=t_df)
 
     @property
     def _arrays(self) -> tuple[Numbers, ...]:
         return self.coef, self.se, self.t_df, self.f_value, self.df, self.n_clusters, *self.sums
+
+
+def common_places(own: Design, together: Design) -> Ints:
+    """Of a group's coefficients among those of all; -1 for one that means something else."""
+    if own.coding is together.coding:
+        return np.arange(len(own.coding.names))
+    places = together.coding.index.get_indexer(own.coding.index)
+    return np.where(changed_meaning(own, together), -1, places)
 
 
 def changed_meaning(own: Design, together: Design) -> Bools:

@@ -45,7 +45,14 @@ from pdreg.linalg.recorded import (
 from pdreg.linalg.scores import ClusterScores
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import FittedBatch, LinearSolution, Solution
-from pdreg.linalg.stack import GroupPredictors, Stack, for_each_stack, solve_stack
+from pdreg.linalg.stack import SortedRows, Stack, codes_within_groups, for_each_stack, sums_by_code
+from pdreg.linalg.stack_solving import (
+    ByPredictor,
+    GroupPredictors,
+    Solved,
+    scores_in_stack,
+    solve_stack,
+)
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.sums import SumsOfSquares
 from pdreg.linalg.triangular import cholesky, inverse_root, qr_triangle, square_root
@@ -57,6 +64,7 @@ __all__ = [
     "FROM_THE_ROWS",
     "AbsorbedSolution",
     "Batch",
+    "ByPredictor",
     "ClusterScores",
     "Columns",
     "Combinations",
@@ -77,6 +85,8 @@ __all__ = [
     "RecordedPairs",
     "ShiftedLayout",
     "Solution",
+    "Solved",
+    "SortedRows",
     "Stack",
     "Standardized",
     "SufficientStats",
@@ -87,6 +97,7 @@ __all__ = [
     "WrittenOut",
     "check_no_underflow",
     "cholesky",
+    "codes_within_groups",
     "column_sums",
     "columns_of_new_references",
     "columns_with",
@@ -109,11 +120,13 @@ __all__ = [
     "restored",
     "ridge_df",
     "row_products",
+    "scores_in_stack",
     "shifted_by",
     "shifted_by_constants",
     "solve_stack",
     "square_root",
     "stats_by_label",
+    "sums_by_code",
     "window_rows",
     "with_threads_for",
 ]

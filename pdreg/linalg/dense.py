@@ -71,7 +71,7 @@ class DenseSolution:
         if precise is None:
             self.coef = shifted.real_coef(found.coef)
         else:
-            self.coef = precise.high[: layout.response].copy()
+            self.coef = precise.high[..., : layout.response].copy()
         if len(found.relations):
             self.coef[self.is_aliased] = np.nan
         self.predictor = LinearPredictor(
@@ -150,7 +150,7 @@ class DenseSolution:
     def precision(self) -> float:
         if self.whitening.is_well_conditioned:
             return tolerances.LEVERAGE_PRECISION
-        rounding = tolerances.SOLVE_ROUNDINGS * EPS * float(self._found.condition)
+        rounding = tolerances.SOLVE_ROUNDINGS * EPS * float(np.max(self._found.condition))
         return max(tolerances.LEVERAGE_PRECISION, rounding)
 
     def relations(self) -> Floats:
