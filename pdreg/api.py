@@ -256,7 +256,8 @@ def select(
     formula
         The largest model, such as `"y ~ ."`.
     method
-        `"best"` is exact, for up to 50 terms. `"auto"` is exact up to 30, and forward beyond.
+        `"best"` is exact, for up to 50 terms. `"auto"` runs that search on up to 30, within a
+        budget of work, and is forward beyond. The result's `exact` says whether it is the best.
     criterion
         `"bic"`, `"aic"`, `"aicc"`, `"adj_r2"`, or `"cv"`, which repeats the search in each fold.
     one_se

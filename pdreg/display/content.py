@@ -31,7 +31,7 @@ _CRITERIA = {
     "cv": "cross-validation",
 }
 _METHODS = {
-    "best": "exact best subsets",
+    "best": "best subsets",
     "forward": "forward search",
     "backward": "backward search",
 }
@@ -138,8 +138,10 @@ def _sums_table(sums: SumsOfSquares) -> TextTable:
 
 def selection_report(fit: Report, selected: SearchRecord, chosen: tuple[str, ...]) -> Report:
     path, offered = selected.path, selected.offered
+    method = _METHODS[selected.method]
+    method = f"exact {method}" if selected.is_exact else f"{method} (not exact)"
     how = (
-        f"Chosen by {_CRITERIA[selected.criterion]} with {_METHODS[selected.method]}: "
+        f"Chosen by {_CRITERIA[selected.criterion]} with {method}: "
         f"{len(chosen)} of {counted(offered, 'term')}"
     )
     caution = (
@@ -160,9 +162,18 @@ def selection_report(fit: Report, selected: SearchRecord, chosen: tuple[str, ...
     return replace(
         fit,
         details=[how, *fit.details],
-        notes=[caution, *fit.notes, *selected.warnings],
+        notes=[caution, *_of_the_budget(selected), *fit.notes, *selected.warnings],
         tables=[*fit.tables, table],
     )
+
+
+def _of_the_budget(selected: SearchRecord) -> list[str]:
+    if selected.method != "best" or (selected.is_exact and selected.is_path_exact):
+        return []
+    doubt = "The chosen model is the best of all, but other sizes may have better models"
+    if not selected.is_exact:
+        doubt = "A better model may exist"
+    return [f"{doubt}: the search used up its budget of work. method='best' has no such limit."]
 
 
 def validation_report(validation: Validation) -> Report:

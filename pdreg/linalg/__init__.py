@@ -46,6 +46,7 @@ from pdreg.linalg.stack import GroupPredictors, Stack, for_each_stack, solve_sta
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.sums import SumsOfSquares
 from pdreg.linalg.triangular import cholesky, inverse_root, qr_triangle, square_root
+from pdreg.linalg.unit_root import UnitRoot
 from pdreg.linalg.unit_scaled import UnitScaled
 from pdreg.linalg.walk import map_runs
 from pdreg.linalg.whitening import WhitenedProducts, Whitening
@@ -75,6 +76,7 @@ __all__ = [
     "Standardized",
     "SufficientStats",
     "SumsOfSquares",
+    "UnitRoot",
     "UnitScaled",
     "WhitenedProducts",
     "Whitening",

@@ -1,9 +1,13 @@
 """The best subset of every size, by branch and bound (after Furnival and Wilson, 1974).
 
-Terms are decided one at a time, the most useful first. A node is the fit on the terms kept so
+Terms are decided one at a time. A node is the fit on the terms kept so
 far and all those undecided. Dropping d more columns costs at least the d-th smallest cost of
 dropping one, so a node goes when that cannot beat the best known at any size. Nodes of one depth
 have one shape, and are handled in batches.
+
+The search runs twice. First a node must also be able to beat the best model of any size by the
+criterion, which few can. Then, if the whole path is wanted, it need only be best at its own size.
+Either run may be given a budget of work, and then ends with the best that it has found.
 """
 
 from itertools import pairwise
@@ -22,18 +26,12 @@ MOST_TERMS = 50
 _BETTER = 1 - tolerances.TIED  # an equal model found later does not replace the first
 
 
-def best_subsets(space: SearchSpace, candidates: Candidates, most: int) -> list[Subset]:
-    """For each rank up to `most`, in rising order. The stepwise paths give the first bounds."""
-    rising = backward(space, candidates)[::-1]
-    best: dict[int, Subset] = {}
-    for subset in forward(space, candidates, most) + rising:
-        if subset.rank not in best or subset.rss < _BETTER * best[subset.rank].rss:
-            best[subset.rank] = subset
-    # The last to be dropped is the most useful, and margins come before their interactions.
-    order = [min(larger.terms - smaller.terms) for smaller, larger in pairwise(rising)]
-    if order:
-        _Tree(space, candidates, order, best, most).search()
-    return [subset for rank, subset in sorted(best.items()) if rank <= most]
+# Work is counted in numbers that are updated, so that one input always has one answer. These say
+# what else takes as long as so many updates.
+_WORK_OF_A_BATCH = 50_000
+_WORK_OF_A_NODE = 100
+_COLUMNS_PER_UPDATE = 8  # of a term's columns, which are dropped together
+BUDGET = 200_000_000  # of a default search: about two thirds of a second
 
 
 class _Nodes(NamedTuple):
@@ -43,18 +41,13 @@ class _Nodes(NamedTuple):
     dropped: Ints  # (nodes,): a bit for each depth whose term was dropped
 
 
-class _Tree:
-    """Searching it improves `best`, which holds the best subset known of each rank."""
+class BestSubsets:
+    """The best subset known of each rank up to `most`: at first, those of the stepwise paths."""
 
-    def __init__(
-        self,
-        space: SearchSpace,
-        candidates: Candidates,
-        order: list[int],
-        best: dict[int, Subset],
-        most: int,
-    ) -> None:
-        self._space, self._candidates, self._order, self._best = space, candidates, order, best
+    def __init__(self, space: SearchSpace, candidates: Candidates, most: int, budget: float):
+        self._space, self._candidates, self._most, self._budget = space, candidates, most, budget
+        rising = backward(space, candidates)[::-1]
+        self._order = order = _order_of_terms(candidates, rising)
         # By depth:
         self._widths = [len(candidates.columns[term]) for term in order]
         bit_of = {term: 1 << depth for depth, term in enumerate(order)}
@@ -64,22 +57,45 @@ class _Tree:
         self._droppable = _droppable_ranks(self._widths, has_aliasing=space.full.relations.size > 0)
         # The RSS to beat at each rank. Ranks below 0 wrap round to an end with nothing to beat.
         self._to_beat = np.full(int(space.full.rank[0]) + 1 + sum(self._widths), -np.inf)
-        self._to_beat[min(best) : min(most, int(space.full.rank[0])) + 1] = np.inf
-        for subset in best.values():
-            if subset.rank <= most:
-                self._raise_the_bar(subset)
+        self._penalties: Floats | None = None
+        self._best: dict[int, Subset] = {}
+        # On very many columns, it may still take as many steps as the backward search has.
+        self._budget += sum(_work_of(space.full, width) for width in self._widths)
+        self._least = rising[0].rank
+        for subset in forward(space, candidates, most) + rising:
+            known = self._best.get(subset.rank)
+            if subset.rank <= most and (known is None or subset.rss < _BETTER * known.rss):
+                self._best[subset.rank] = subset
 
-    def search(self) -> None:
+    @property
+    def subsets(self) -> list[Subset]:
+        """By rising rank."""
+        return [subset for _, subset in sorted(self._best.items())]
+
+    def search(self, penalties: Floats | None = None) -> bool:
+        """Improve the subsets, and say whether that ended within the budget.
+
+        Given a penalty for each rank up to `most`, seek only the lowest `log(RSS) + penalty`.
+        """
+        if not self._order or not self._best:
+            return True
+        self._penalties = penalties
+        self._to_beat[self._least : min(self._most, int(self._space.full.rank[0])) + 1] = np.inf
+        self._raise_the_bar(self.subsets)
         columns = np.concatenate([self._candidates.columns[term] for term in self._order])
-        root = self._space.full.tracking(columns)
+        root = self._space.full.tracking(columns).compacted()
         pending = [_Nodes(0, root, root.costs(), np.zeros(1, np.int64))]
         with Progress("Searching", 1) as progress:
             while pending:
                 nodes = pending.pop()
+                self._budget -= _work_of(nodes.fits, self._widths[nodes.depth])
+                if self._budget < 0:
+                    return False
                 batches = self._children(nodes)
                 pending += reversed(batches)
                 ended = 2 * len(nodes.dropped) - sum(len(batch.dropped) for batch in batches)
                 progress.advance(ended / 2 ** (nodes.depth + 1))
+        return True
 
     def _children(self, nodes: _Nodes) -> list[_Nodes]:
         """Keep and drop the next term: the promising results, in batches."""
@@ -97,6 +113,8 @@ class _Tree:
         keeping = np.flatnonzero(has_margins & self._is_promising(depth, with_it, with_costs))
 
         fits = Fits.joined(with_it[keeping], without[dropping])
+        if width > 1 and max(self._widths[depth:]) <= 1:  # most directions were the factors'
+            fits = fits.compacted()
         costs = np.concatenate([with_costs[keeping], without_costs[dropping]])
         dropped = np.concatenate([nodes.dropped[keeping], without_bits[dropping]])
         step = tuning.SEARCH_BATCH_NUMBERS // max(fits.whitener[:1].size, 1)
@@ -121,11 +139,40 @@ class _Tree:
             if rss < self._to_beat[rank]:
                 terms = {term for bit, term in enumerate(self._order) if not dropped[at] >> bit & 1}
                 self._best[rank] = Subset(self._candidates.keep | terms, rank, rss)
-                self._raise_the_bar(self._best[rank])
+                self._raise_the_bar([self._best[rank]])
 
-    def _raise_the_bar(self, subset: Subset) -> None:
-        is_perfect = subset.rss <= self._space.perfect_rss
-        self._to_beat[subset.rank] = -np.inf if is_perfect else subset.rss * _BETTER
+    def _raise_the_bar(self, subsets: list[Subset]) -> None:
+        perfect_rss, penalties, to_beat = self._space.perfect_rss, self._penalties, self._to_beat
+        for _, rank, rss in subsets:
+            is_perfect = rss <= perfect_rss
+            to_beat[rank] = min(to_beat[rank], -np.inf if is_perfect else rss * _BETTER)
+            if penalties is None or penalties[rank] == np.inf:
+                continue
+            # A perfect fit beats any other, and any larger one.
+            tying = 0.0 if is_perfect else rss * (1 + tolerances.NEARLY_BEST)
+            bars = np.maximum(tying * np.exp(penalties[rank] - penalties), perfect_rss)
+            if is_perfect:
+                bars[rank:] = -np.inf
+            np.fmin(to_beat[: len(bars)], bars, out=to_beat[: len(bars)])
+
+
+def _work_of(fits: Fits, width: int) -> float:
+    """That of dropping a term of so many columns from each fit."""
+    updates = (fits.whitener.size + fits.relations.size) * (1 + width / _COLUMNS_PER_UPDATE)
+    return updates + len(fits.rss) * _WORK_OF_A_NODE + _WORK_OF_A_BATCH
+
+
+def _order_of_terms(candidates: Candidates, rising: list[Subset]) -> list[int]:
+    """The widest first, as the bound is weak while they are undecided; then the most useful.
+
+    That is the last to be dropped. A margin counts as wide as its interactions, to precede them.
+    """
+    by_use = [min(larger.terms - smaller.terms) for smaller, larger in pairwise(rising)]
+    widths = [len(columns) for columns in candidates.columns]
+    for term in by_use:
+        for margin in candidates.margins[term]:
+            widths[margin] = max(widths[margin], len(candidates.columns[term]))
+    return sorted(by_use, key=lambda term: -widths[term])
 
 
 def _droppable_ranks(widths: list[int], has_aliasing: bool) -> list[Ints]:

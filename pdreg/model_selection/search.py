@@ -3,7 +3,8 @@
 It finds a *path*, the best model of each size, and then chooses a size by its criterion.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from pdreg.linalg import Problem, SumsOfSquares
 from pdreg.model import Model, Options
 from pdreg.model_selection import tolerances
 from pdreg.model_selection.candidates import Pool, make_pool
-from pdreg.model_selection.exhaustive import best_subsets
+from pdreg.model_selection.exhaustive import BUDGET, BestSubsets
 from pdreg.model_selection.folds import FoldOptions, make_folds
 from pdreg.model_selection.procedure import MaybeStats, Procedure
 from pdreg.model_selection.scoring import Scores, tally
@@ -29,11 +30,16 @@ from pdreg.model_selection.trained import Trained
 from pdreg.model_selection.validation import fit_folds
 from pdreg.rows import ColumnKey, Source
 
+_SHARE_OF_A_FOLD = 1 / 3  # of the budget, where the criterion takes a search in every fold
+
 
 class Path(NamedTuple):
     subsets: list[Subset]  # by rising rank
     resid_norms: Floats  # 0 for a perfect fit
     absorbed_rank: int  # which every model has besides
+    nobs: int
+    is_exact: bool  # no subset is better than one of these at its own size
+    has_the_best: bool  # no subset is better by the criterion than the best of these
 
     @property
     def ranks(self) -> Ints:
@@ -43,17 +49,19 @@ class Path(NamedTuple):
 class Choice(NamedTuple):
     place: int  # on the path
     cv_mse: Floats  # of each size; NaN unless that is the criterion
+    is_exact: bool  # a search without a budget would choose the same
 
 
 @dataclass(frozen=True)
 class Search:
-    method: str
+    method: str  # "auto" is "best" within a budget
     criterion: str
     most_rank: int
     pool: Pool
     design: Design  # of all the candidates
     options: Options
     is_well_conditioned: bool
+    is_from_rows: bool  # it never fits all the candidates at once
     # The rest is for the criterion "cv".
     folds: FoldOptions | None
     unit: float  # of the response
@@ -61,23 +69,30 @@ class Search:
 
     def procedure(self) -> Procedure:
         """The whole search, whose one model is the one that it chooses."""
-        return self._procedure(None)
+        return self._procedure(_the_chosen, 1)
 
     def formula_of(self, subset: Subset) -> Formula:
         formula = self.design.formula
         return formula.with_terms([formula.terms[term] for term in sorted(subset.terms)])
 
-    def path(self, training: Problem) -> Path:
-        scaled, nobs = training.unit_scaled(), int(training.stats.nobs)
-        space = SearchSpace(scaled, nobs)
-        most = min(self.most_rank, nobs - scaled.absorbed_rank - 1)
-        least = 0 if scaled.absorbed_rank else 1
-        if self.method == "best":
-            found = best_subsets(space, self.pool.candidates, most)
-        elif self.method == "forward":
-            found = forward(space, self.pool.candidates, most)
+    def path(self, space: SearchSpace, is_shown: bool = True) -> Path:
+        """If it is not shown, only as much of it need be exact as decides the choice."""
+        candidates, nobs = self.pool.candidates, space.nobs
+        most = min(self.most_rank, nobs - space.absorbed_rank - 1)
+        least = 0 if space.absorbed_rank else 1
+        is_exact = has_the_best = False
+        if self.method == "forward":
+            found = forward(space, candidates, most)
+        elif self.method == "backward":
+            found = backward(space, candidates)[::-1]
         else:
-            found = backward(space, self.pool.candidates)[::-1]
+            best = BestSubsets(space, candidates, most, self._budget)
+            if self.folds is not None:  # any size may win
+                is_exact = has_the_best = best.search()
+            else:
+                has_the_best = best.search(self._penalties(space, least, most))
+                is_exact = has_the_best and is_shown and best.search()
+            found = best.subsets
         first_of_rank = {subset.rank: subset for subset in reversed(found)}
         subsets = [first_of_rank[rank] for rank in sorted(first_of_rank) if least <= rank <= most]
         if not subsets:
@@ -87,46 +102,65 @@ class Search:
             )
         rss = np.array([subset.rss for subset in subsets])
         rss[rss <= space.perfect_rss] = 0.0
-        return Path(subsets, np.sqrt(rss) * scaled.response_scale, scaled.absorbed_rank)
+        resid_norms = np.sqrt(rss) * space.response_scale
+        return Path(subsets, resid_norms, space.absorbed_rank, nobs, is_exact, has_the_best)
+
+    @property
+    def _budget(self) -> float:
+        if self.method == "best":
+            return math.inf
+        return BUDGET if self.folds is None else BUDGET * _SHARE_OF_A_FOLD
 
     def choice(self, training: Problem, path: Path) -> Choice:
         """The smallest size that is best, but for rounding."""
         slack: Numbers
+        paths = [path]
         if self.folds is not None:
-            losses, errors = self._cross_validated(training, path.ranks.tolist(), self.folds)
+            by_size = self._procedure(partial(_of_ranks, path.ranks, paths), len(path.subsets))
+            losses, errors = self._cross_validated(training, by_size, self.folds)
             slack = tolerances.TIED * float(np.nanmin(losses)) + tolerances.TIED_AT_ZERO + errors
             cv_mse = losses * self.unit * self.unit
         else:
-            ranks = path.ranks.astype(float) + path.absorbed_rank
-            sums = SumsOfSquares(training.stats.nobs, ranks, path.resid_norms)
-            if self.criterion == "adj_r2":
-                losses = np.log(np.asarray(sums.sigma))  # which orders the models the same way
-            else:
-                losses = getattr(sums, self.criterion)
-            losses[path.resid_norms == 0] = -np.inf
-            if self.criterion == "aicc":
-                losses[sums.df_resid <= 1] = np.inf  # its correction has no bound there
+            losses = self._losses(path.nobs, path.ranks + path.absorbed_rank, path.resid_norms)
             slack = tolerances.TIED
             cv_mse = np.full(len(losses), np.nan)
-        return Choice(int(np.argmax(losses <= np.nanmin(losses) + slack)), cv_mse)
+        place = int(np.argmax(losses <= np.nanmin(losses) + slack))
+        return Choice(place, cv_mse, all(own.has_the_best for own in paths))
+
+    def _losses(self, nobs: int, ranks: Ints, resid_norms: Floats) -> Floats:
+        """The criterion of each model, in the form `log(RSS) + penalty(rank)`."""
+        sums = SumsOfSquares(nobs, ranks.astype(float), resid_norms)
+        if self.criterion == "adj_r2":
+            losses = 2 * np.log(np.asarray(sums.sigma))  # which orders the models the same way
+        else:
+            losses = getattr(sums, self.criterion) / nobs
+        losses[resid_norms == 0] = -np.inf
+        if self.criterion == "aicc":
+            losses[sums.df_resid <= 1] = np.inf  # its correction has no bound there
+        return np.asarray(losses)
+
+    def _penalties(self, space: SearchSpace, least: int, most: int) -> Floats:
+        """Of each rank from 0 to `most`."""
+        ranks = np.arange(most + 1)
+        penalties = self._losses(space.nobs, ranks + space.absorbed_rank, np.ones(len(ranks)))
+        return np.where(ranks < least, np.inf, penalties)
 
     def _cross_validated(
-        self, training: Problem, ranks: list[int], options: FoldOptions
+        self, training: Problem, by_size: Procedure, options: FoldOptions
     ) -> tuple[Floats, Numbers]:
         """The mean squared error of each size, over the unit's square; and what `one_se` allows.
 
         That is the standard error of its paired difference from the lowest, as in a comparison.
         """
         folds = make_folds(training.source, options, ColumnKey(self.design.formula.response))
-        by_size = self._procedure(ranks)._replace(unseen=options.unseen)
-        losses: Floats = np.zeros(len(ranks) + 1)  # as in `Tally`
+        losses: Floats = np.zeros(by_size.models + 1)  # as in `Tally`
 
         def score(trained: Trained, test: MaybeStats) -> None:
             plain = trained.plain
             losses[:-1] += np.nan if plain is None else plain.error_squares(test, self.unit)
             losses[-1] += test.weight if test else 0.0
 
-        held_out = fit_folds(folds, by_size, score)
+        held_out = fit_folds(folds, by_size._replace(unseen=options.unseen), score)
         errors: Numbers = 0.0
         if self.one_se or np.isnan(losses).any():  # the folds' statistics are not enough
             found = tally(folds, held_out, training.shifted, self.unit)
@@ -141,39 +175,46 @@ class Search:
             )
         return losses[:-1] / float(losses[-1]), errors
 
-    def _procedure(self, ranks: Sequence[int] | None) -> Procedure:
-        """With a model for each rank, or else the chosen one."""
+    def _procedure(self, pick: "_Pick", models: int) -> Procedure:
         return Procedure(
             self.pool.columns,
-            partial(self._columns, ranks),
-            1 if ranks is None else len(ranks),
+            partial(self._columns, pick),
+            models,
             self.is_well_conditioned,
             self.design.encoder if self.pool.span_depends_on_rows else None,
-            partial(self._refit, ranks),
+            partial(self._refit, pick),
         )
 
-    def _subsets(self, ranks: Sequence[int] | None, training: Problem) -> list[Subset]:
-        """For each rank, the largest model on these rows' own path that does not exceed it."""
-        path = self.path(training)
-        if ranks is None:
-            return [path.subsets[self.choice(training, path).place]]
-        places = np.maximum(np.searchsorted(path.ranks, ranks, "right") - 1, 0)
-        return [path.subsets[place] for place in places]
+    def _picked(self, pick: "_Pick", training: Problem) -> list[Subset]:
+        space = SearchSpace.from_rows(training) if self.is_from_rows else SearchSpace.of(training)
+        return pick(self, training, self.path(space, is_shown=False))
 
-    def _columns(self, ranks: Sequence[int] | None, training: Problem, _: bool) -> list[Ints]:
-        subsets = self._subsets(ranks, training)
+    def _columns(self, pick: "_Pick", training: Problem, _: bool) -> list[Ints]:
+        subsets = self._picked(pick, training)
         return [self.pool.candidates.columns_of(subset.terms) for subset in subsets]
 
-    def _refit(self, ranks: Sequence[int] | None, raw: Source) -> list[Model]:
+    def _refit(self, pick: "_Pick", raw: Source) -> list[Model]:
         data = prepare_data(raw, [BoundFormula.of(self.design)], self.options.for_predicting())
         design = data.designs[0]
         pool = make_pool(design, self.pool.candidates.keep)
         search = replace(self, pool=pool, design=design)
-        formulas = map(
-            self.formula_of, search._subsets(ranks, Problem.of(data.source, pool.columns))
-        )
+        formulas = map(self.formula_of, search._picked(pick, Problem.of(data.source, pool.columns)))
         variables = design.encoder.variables
         bound = [
             BoundFormula(own, {key: variables[key] for key in own.expressions}) for own in formulas
         ]
         return fit_together(bound, self.options, raw)
+
+
+_Pick = Callable[[Search, Problem, Path], list[Subset]]  # the models to fit, of some rows' path
+
+
+def _the_chosen(search: Search, training: Problem, path: Path) -> list[Subset]:
+    return [path.subsets[search.choice(training, path).place]]
+
+
+def _of_ranks(ranks: Ints, seen: list[Path], _: Search, __: Problem, path: Path) -> list[Subset]:
+    """For each rank, the largest model that does not exceed it. The path is added to `seen`."""
+    seen.append(path)
+    places = np.maximum(np.searchsorted(path.ranks, ranks, "right") - 1, 0)
+    return [path.subsets[place] for place in places]

@@ -11,18 +11,20 @@ from pdreg.fitting import BoundFormula, prepare_data
 from pdreg.formula.design import Design
 from pdreg.linalg import Problem, Solution
 from pdreg.model import Model, Options
-from pdreg.model_selection.candidates import kept_terms, make_pool
+from pdreg.model_selection import tuning
+from pdreg.model_selection.candidates import Pool, kept_terms, make_pool
 from pdreg.model_selection.exhaustive import MOST_TERMS
 from pdreg.model_selection.folds import FoldOptions
 from pdreg.model_selection.search import Choice, Path, Search
+from pdreg.model_selection.subsets import SearchSpace
 from pdreg.model_selection.validation import ValidationTarget
 from pdreg.references import without_spare_references
 from pdreg.rows import Source
 from pdreg.sample import Sample
 
 # What method="auto" means, as the manual states it.
-_EXACT_UP_TO = 30
-_EXACT_IF_SATURATED = 16  # with as many columns as rows, bounds prune nothing
+_BEST_UP_TO = 30
+_BEST_IF_SATURATED = 16  # with as many columns as rows, bounds prune nothing
 
 
 class SearchOptions(NamedTuple):
@@ -40,6 +42,8 @@ class Selected(NamedTuple):
     method: str
     criterion: str
     path: pd.DataFrame
+    is_exact: bool
+    is_path_exact: bool
     warnings: list[str]
     wanted: SearchOptions  # to search again on other rows
 
@@ -50,6 +54,8 @@ class SearchRecord(NamedTuple):
     method: str
     criterion: str
     path: pd.DataFrame
+    is_exact: bool  # no subset of the terms is better by the criterion
+    is_path_exact: bool  # nor at any size
     warnings: list[str]
     offered: int  # terms
     # The design of all the candidates, and what was asked. A file may have had to leave them out.
@@ -57,9 +63,17 @@ class SearchRecord(NamedTuple):
 
     @classmethod
     def of(cls, selected: Selected) -> "SearchRecord":
-        _, target, method, criterion, path, warnings, wanted = selected
-        design = target.designs[0]
-        return cls(method, criterion, path, warnings, len(design.formula.terms), (design, wanted))
+        design = selected.target.designs[0]
+        return cls(
+            selected.method,
+            selected.criterion,
+            selected.path,
+            selected.is_exact,
+            selected.is_path_exact,
+            selected.warnings,
+            len(design.formula.terms),
+            (design, selected.wanted),
+        )
 
 
 def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOptions) -> Selected:
@@ -77,13 +91,12 @@ def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOpt
         design.require_rowwise(source, "in cross-validation")
         source, folds = folds.settled(source, options)
 
-    everything = Problem.of(source, pool.columns)
-    full, stats = everything.unit_scaled(), everything.stats
     method = wanted.method
-    if method == "auto":
-        is_saturated = np.count_nonzero(full.is_kept) + full.absorbed_rank >= stats.nobs
-        limit = _EXACT_IF_SATURATED if is_saturated else _EXACT_UP_TO
-        method = "best" if free_terms <= limit else "forward"
+    if method == "auto" and _are_too_many(free_terms, pool, source):
+        method = "forward"
+    is_from_rows = method == "forward" and _has_few_rows(pool, source)
+    everything = Problem.of(source, pool.columns)
+    space = SearchSpace.from_rows(everything) if is_from_rows else SearchSpace.of(everything)
     most_rank = len(pool.names)
     if wanted.max_df is not None:
         most_rank = wanted.max_df + len(pool.candidates.intercept)
@@ -94,26 +107,53 @@ def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOpt
         pool,
         design,
         options,
-        is_well_conditioned=not everything.has_needed_qr,
+        is_well_conditioned=not (is_from_rows or everything.has_needed_qr),
+        is_from_rows=is_from_rows,
         folds=folds,
-        unit=full.response_scale / math.sqrt(stats.weight),
+        unit=space.response_scale / math.sqrt(space.weight),
         one_se=wanted.one_se,
     )
-    path = search.path(everything)
+    path = search.path(space)
     choice = search.choice(everything, path)
 
     chosen = Design.of(
         search.formula_of(path.subsets[choice.place]), design.encoder, design.typical
     )
-    problem = everything.restricted_to(chosen.shifted_layout)
+    layout = chosen.shifted_layout
+    problem = Problem.of(source, layout) if is_from_rows else everything.restricted_to(layout)
     sample = data.fit(*without_spare_references(chosen, problem))
     procedure = search.procedure()
-    target = ValidationTarget(procedure, [sample], source, [design], pool.names, full.column_sizes)
+    target = ValidationTarget(procedure, [sample], source, [design], pool.names, space.column_sizes)
     table = _path_table(design, sample.model.solution, path, choice)
     warnings = _of_lost_rows(raw, bound, sample.model)
     keep = [formula.term_names[term] for term in sorted(pool.candidates.keep)]
     again = wanted._replace(keep=keep, folds=folds)
-    return Selected(sample, target, method, wanted.criterion, table, warnings, again)
+    method = "best" if method == "auto" else method
+    return Selected(
+        sample,
+        target,
+        method,
+        wanted.criterion,
+        table,
+        choice.is_exact,
+        path.is_exact,
+        warnings,
+        again,
+    )
+
+
+def _are_too_many(free_terms: int, pool: Pool, source: Source) -> bool:
+    """Whether "auto" does not even try for the best subsets."""
+    if not _BEST_IF_SATURATED < free_terms <= _BEST_UP_TO:
+        return free_terms > _BEST_UP_TO
+    levels = sum(factor.size for factor in pool.columns.layout.absorbed)
+    return len(pool.names) + levels >= source.reduce(lambda rows: rows.nobs)
+
+
+def _has_few_rows(pool: Pool, source: Source) -> bool:
+    if source.partitioned:  # counting them would take a pass
+        return False
+    return tuning.SEARCH_THE_ROWS.pays_at(len(pool.names) / max(source.reduce(len), 1))
 
 
 def _path_table(design: Design, solution: Solution, path: Path, choice: Choice) -> pd.DataFrame:

@@ -1,80 +1,66 @@
 """Forward and backward search: the whole path, each step the one that is best by AIC."""
 
 import numpy as np
-from scipy import linalg
 
-from pdreg.arrays import Floats, Ints, inner, norms
+from pdreg.arrays import Bools, Floats, Ints
 from pdreg.model_selection.candidates import Candidates
+from pdreg.model_selection.growing import Addition, GrowingFit
 from pdreg.model_selection.subsets import Fits, SearchSpace, Subset
-from pdreg.model_selection.tolerances import DEPENDENT
 from pdreg.progress import Progress
 
 
 def forward(space: SearchSpace, candidates: Candidates, most: int) -> list[Subset]:
     """From the kept terms, add the best term for as long as the rank is at most `most`."""
     chosen = candidates.keep
-    fit = _GrowingFit(space, candidates)
-    fit.add(_span(fit.remainders[candidates.columns_of(chosen)]))
-    left_out = [term for term in range(len(candidates.columns)) if term not in chosen]
+    fit = GrowingFit(space, candidates.columns)
+    fit.add(fit.addition(candidates.columns_of(chosen)))
+    is_left = np.ones(len(candidates.columns), bool)
+    is_left[list(chosen)] = False
+    waiting = {term for term, margins in enumerate(candidates.margins) if not margins <= chosen}
     path = []
-    with Progress("Searching", len(left_out)) as progress:
+    with Progress("Searching", min(int(is_left.sum()), most)) as progress:
         while True:
-            path.append(Subset(chosen, fit.rank, float(fit.resid @ fit.resid)))
-            ready = [term for term in left_out if candidates.margins[term] <= chosen]
-            gains, rss = fit.with_each(np.array(ready, np.intp))
-            is_allowed = (gains > 0) & (fit.rank + gains <= most)
-            if not is_allowed.any() and len(ready) < len(left_out):
-                is_allowed = gains == 0  # a term that adds nothing may still be another's margin
-            if not is_allowed.any():
+            path.append(Subset(chosen, fit.rank, fit.rss))
+            step = _best_to_add(space, fit, is_left, waiting, most)
+            if step is None:
                 return path
-            term = ready[space.best_by_aic(np.where(is_allowed, rss, np.inf), gains)]
-            fit.add(_span(fit.remainders[candidates.columns[term]]))
+            term, addition = step
+            is_left[term] = False
+            fit.forget(term)
+            fit.add(addition)
             chosen |= {term}
-            left_out.remove(term)
+            waiting = {other for other in waiting if not candidates.margins[other] <= chosen}
             progress.advance()
 
 
-class _GrowingFit:
-    """What is left of every column and of the response, after the columns chosen so far."""
+def _best_to_add(
+    space: SearchSpace, fit: GrowingFit, is_left: Bools, waiting: set[int], most: int
+) -> tuple[int, Addition] | None:
+    """Estimates flatter a term, so one that is still best after its trial is the best.
 
-    def __init__(self, space: SearchSpace, candidates: Candidates) -> None:
-        self.remainders = space.columns.T.copy()  # (columns, directions)
-        self.resid = space.response.copy()
-        self.rank = 0
-        self._columns = candidates.columns
-        self._widths = np.array([len(at) for at in candidates.columns], np.intp)
-        self._firsts = np.array([at[0] if len(at) else 0 for at in candidates.columns], np.intp)
-
-    def add(self, directions: Floats) -> None:
-        """Take out some orthonormal rows."""
-        for _ in range(2):  # once more, for what cancellation has left
-            self.remainders -= (self.remainders @ directions.T) @ directions
-        self.resid -= (directions @ self.resid) @ directions
-        self.rank += len(directions)
-
-    def with_each(self, terms: Ints) -> tuple[Ints, Floats]:
-        """The rank that each term would gain, and the RSS that it would leave."""
-        vectors = self.remainders[self._firsts[terms]]
-        squares = inner(vectors, vectors)
-        is_new_column = (squares > DEPENDENT**2) & (self._widths[terms] == 1)
-        gains = is_new_column.astype(np.intp)
-        slopes = np.where(is_new_column, vectors @ self.resid / squares, 0.0)
-        resids = self.resid - vectors * slopes[:, None]
-        for place in np.flatnonzero(self._widths[terms] > 1).tolist():
-            directions = _span(self.remainders[self._columns[terms[place]]])
-            gains[place] = len(directions)
-            resids[place] = self.resid - (directions @ self.resid) @ directions
-        return gains, inner(resids, resids)
-
-
-def _span(vectors: Floats) -> Floats:
-    """Orthonormal rows that span these."""
-    if len(vectors) <= 1:
-        lengths = norms(vectors)
-        return (vectors / lengths[:, None])[lengths > DEPENDENT]
-    basis, upper, _ = linalg.qr(vectors.T, mode="economic", pivoting=True)
-    directions: Floats = basis[:, np.abs(upper.diagonal()) > DEPENDENT].T
-    return directions
+    A term that would pass `most` always will, and is struck from `is_left`.
+    """
+    is_ready = is_left.copy()
+    is_ready[list(waiting)] = False
+    terms = np.flatnonzero(is_ready)
+    gains, rss = fit.estimates(terms)
+    additions: dict[int, Addition] = {}
+    to_try = np.flatnonzero(np.isnan(rss)).tolist()
+    while True:
+        for place in to_try:
+            additions[place] = addition = fit.trial(int(terms[place]))
+            gains[place], rss[place] = len(addition.columns), addition.rss
+        is_too_large = fit.rank + gains > most
+        is_left[terms[is_too_large]] = False
+        is_allowed = (gains > 0) & ~is_too_large
+        if not is_allowed.any() and waiting:
+            is_allowed = gains == 0  # a term that adds nothing may still be another's margin
+        if not is_allowed.any():
+            return None
+        best = space.best_by_aic(np.where(is_allowed, rss, np.inf), gains)
+        if best in additions:
+            return int(terms[best]), additions[best]
+        to_try = [best]
 
 
 def backward(space: SearchSpace, candidates: Candidates) -> list[Subset]:
@@ -111,8 +97,8 @@ def _without_each(fit: Fits, starts: Ints, widths: Ints) -> tuple[Floats, Ints]:
     is_single = widths == 1
     rss[is_single] = fit.rss + fit.costs()[0, starts[is_single]]
     rank[is_single] = np.where(fit.is_redundant[0, starts[is_single]], fit.rank, fit.rank - 1)
-    for place in np.flatnonzero(~is_single).tolist():
-        own = slice(starts[place], starts[place] + widths[place])
-        without = fit.tracking(own).without_first(widths[place])
-        rss[place], rank[place] = without.rss[0], without.rank[0]
+    for width in set(widths[~is_single].tolist()):
+        is_as_wide = widths == width
+        without = fit.copies(starts[is_as_wide, None] + np.arange(width)).without_first(width)
+        rss[is_as_wide], rank[is_as_wide] = without.rss, without.rank
     return rss, rank

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Bools, Floats, Ints, inner, unit_rows
-from pdreg.linalg import UnitScaled
+from pdreg.arrays import Bools, Floats, Ints, inner, transposed, unit_rows
+from pdreg.linalg import Problem, UnitRoot
 from pdreg.model_selection import tolerances
 from pdreg.model_selection.candidates import Terms
 
@@ -50,6 +50,17 @@ class Fits:
         whitener, relations = self.whitener[:, columns], self.relations[:, columns]
         return Fits(whitener, self.coef[:, columns], relations, self.rss, self.rank)
 
+    def copies(self, columns: Ints) -> "Fits":
+        """One fit many times over, each tracking a row of these columns."""
+        each = np.zeros(len(columns), np.intp)
+        whitener, relations = self.whitener[0, columns], self.relations[0, columns]
+        return Fits(whitener, self.coef[0, columns], relations, self.rss[each], self.rank[each])
+
+    def compacted(self) -> "Fits":
+        """The same fits, turned so that they use no more directions than they track columns."""
+        whitener, relations = _compacted(self.whitener), _compacted(self.relations)
+        return Fits(whitener, self.coef, relations, self.rss, self.rank)
+
     @property
     def is_redundant(self) -> Bools:
         """Whether each column is in a relation: shape (fits, columns)."""
@@ -64,10 +75,9 @@ class Fits:
         return costs
 
     def without_first(self, count: int) -> "Fits":
-        fits = self
-        for _ in range(count):
-            fits = fits._without_first()
-        return fits
+        if count > 1:
+            return self._without_several(count)
+        return self._without_first() if count else self
 
     def _without_first(self) -> "Fits":
         shares, variance = _along_first(self.whitener)
@@ -87,6 +97,58 @@ class Fits:
         coef = self.coef[:, 1:] - shares * self.coef[:, :1]
         return Fits(whitener, coef, relations, self.rss + cost, rank)
 
+    def _without_several(self, count: int) -> "Fits":
+        """With `U' = Q R` for their rows of the whitener, RSS rises by `|inv(R') b|²`."""
+        fits, lost = self, np.full(len(self.rss), count)
+        if self.relations.shape[2]:
+            fits, lost = self._with_free_ones_last(count)
+        most = int(lost.max())
+        own, whitener = transposed(fits.whitener[:, :most]), fits.whitener[:, count:]
+        coef, relations = fits.coef[:, count:], fits.relations[:, count:]
+        is_lost = np.arange(most) < lost[:, None]  # (fits, most)
+        basis, upper = np.linalg.qr(own) if coef.size else (None, _upper(own))
+        lower = np.where(is_lost[:, :, None], transposed(upper), np.eye(most))
+        effects = np.linalg.solve(lower, np.where(is_lost, fits.coef[:, :most], 0.0)[:, :, None])
+        if basis is not None:
+            along = np.where(is_lost[:, None], whitener @ basis, 0.0)
+            whitener = whitener - along @ transposed(basis)
+            coef = coef - (along @ effects)[:, :, 0]
+        rss = self.rss + np.square(effects).sum(axis=(1, 2))
+        return Fits(whitener, coef, relations, rss, self.rank - lost)
+
+    def _with_free_ones_last(self, count: int) -> tuple["Fits", Ints]:
+        """Turn the first columns so that those in no relation lead, and say how many they are.
+
+        The rest of the first columns go for free: the relations move their part to later columns.
+        """
+        turn, sizes, directions = np.linalg.svd(self.relations[:, :count])
+        is_free = sizes > tolerances.DEPENDENT  # (fits, pairs of a column and a relation)
+        pairs = sizes.shape[1]
+        used = np.where(is_free[:, :, None], directions[:, :pairs], 0.0)
+        amounts = self.relations[:, count:] @ transposed(used)  # (fits, later columns, pairs)
+        shares = amounts / np.where(is_free, sizes, 1.0)[:, None]
+
+        def moved(rows: Floats) -> Floats:
+            turned = transposed(turn) @ rows[:, :count]
+            later = rows[:, count:] - shares @ turned[:, :pairs]
+            return np.concatenate([turned[:, ::-1], later], axis=1)
+
+        coef, relations = moved(self.coef[:, :, None])[:, :, 0], moved(self.relations)
+        fits = Fits(moved(self.whitener), coef, relations, self.rss, self.rank)
+        return fits, count - is_free.sum(axis=1)
+
+
+def _compacted(vectors: Floats) -> Floats:
+    """Rows with the same inner products: shape (fits, k, any) gives (fits, k, at most k)."""
+    if vectors.shape[2] <= vectors.shape[1]:
+        return vectors
+    return np.ascontiguousarray(transposed(_upper(transposed(vectors))))
+
+
+def _upper(matrices: Floats) -> Floats:
+    """R of each `A = Q R`."""
+    return np.asarray(np.linalg.qr(matrices, "r"))
+
 
 def _along_first(vectors: Floats) -> tuple[Floats, Floats]:
     """For each fit, the later vectors' projections on the first, and its squared length."""
@@ -95,19 +157,71 @@ def _along_first(vectors: Floats) -> tuple[Floats, Floats]:
     return (vectors[:, 1:] @ first[:, :, None])[:, :, 0] / size[:, None], size
 
 
+@dataclass(frozen=True)
 class SearchSpace:
-    """The fit on all the candidates."""
+    """The candidates' columns and the response. Most fields are those of a `UnitRoot`."""
 
-    def __init__(self, scaled: UnitScaled, nobs: float) -> None:
-        self.columns, self.response, self.nobs = scaled.columns, scaled.response, nobs
-        self.perfect_rss = max(scaled.perfect_norm, tolerances.PERFECT_RESIDUALS) ** 2
-        self.full = Fits(
+    columns: Floats
+    response: Floats
+    noise: Floats
+    perfect_noise: Floats
+    perfect_rss: float  # of any model
+    response_scale: float
+    column_sizes: Floats
+    absorbed_rank: int
+    nobs: int
+    weight: float
+    _full: Fits | None
+
+    @classmethod
+    def of(cls, problem: Problem) -> "SearchSpace":
+        """From the fit on all the columns, which has taken the noise out of their relations."""
+        scaled = problem.unit_scaled()
+        full = Fits(
             scaled.whitener[None],
             scaled.coef[None],
             unit_rows(scaled.relations).T[None],
             np.array([scaled.resid_norm**2]),
             np.array([scaled.whitener.shape[1]]),
         )
+        no_noise = np.zeros(len(scaled.coef) + 1)
+        return cls(
+            scaled.columns,
+            scaled.response,
+            no_noise[:-1],
+            no_noise,
+            max(scaled.perfect_norm, tolerances.PERFECT_RESIDUALS) ** 2,
+            scaled.response_scale,
+            scaled.column_sizes,
+            scaled.absorbed_rank,
+            int(problem.stats.nobs),
+            float(problem.stats.weight),
+            full,
+        )
+
+    @classmethod
+    def from_rows(cls, problem: Problem) -> "SearchSpace":
+        """Without that fit, which a forward search does not need."""
+        root = UnitRoot.of(problem.source, problem.shifted)
+        return cls(
+            root.columns,
+            root.response,
+            root.noise,
+            root.perfect_noise,
+            tolerances.PERFECT_RESIDUALS**2,
+            root.response_scale,
+            root.column_sizes,
+            root.absorbed_rank,
+            int(root.stats.nobs),
+            float(root.stats.weight),
+            None,
+        )
+
+    @property
+    def full(self) -> Fits:
+        """The fit on all the candidates."""
+        assert self._full is not None
+        return self._full
 
     def best_by_aic(self, rss: Floats, rank: Ints) -> int:
         """The first of the models that are best by `n log(RSS) + 2 rank`, but for rounding."""

@@ -10,6 +10,12 @@ TIED = 1e-12
 TIED_AT_ZERO = 1e-24
 # Likewise for `log(RSS)` during a walk, where more rounding has built up.
 TIED_LOG_RSS = 1e-11
+# A forward search estimates a term's worth while its variance inflation is under the first. That
+# errs by about EPS times the inflation, and well under the second, as a share of the RSS so far.
+ESTIMATE_INFLATION = 1e5
+ESTIMATE_ERROR = 1e-7
+# A search for the criterion's best model also finds those whose RSS is this share too high to win.
+NEARLY_BEST = 1e-9
 # A column is involved in a direction if its part is over this many times the fit's precision.
 INVOLVED = 10.0
 # The share of a smearing factor that its series may leave out, at worst: a refit rounds as much.

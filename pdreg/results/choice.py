@@ -112,6 +112,19 @@ class Selection(Fit):
         """
         return self._search.path.copy()
 
+    @property
+    def exact(self) -> bool:
+        """Whether the search has shown that no other subset of the terms would be chosen.
+
+        It is False after a stepwise search, and if `method="auto"` used up its budget first.
+        """
+        return self._search.is_exact
+
+    @property
+    def exact_path(self) -> bool:
+        """Whether it has also shown that each model of `path` is the best of its size."""
+        return self._search.is_path_exact
+
     def _target(self) -> ValidationTarget:
         self._source()  # checks that the rows are unchanged
         assert self._selected is not None

@@ -27,6 +27,8 @@ def search_facts(search: SearchRecord, source: Source | None) -> Facts:
         "search": {
             "method": search.method,
             "criterion": search.criterion,
+            "exact": search.is_exact,
+            "exact_path": search.is_path_exact,
             "offered": search.offered,
             "warnings": list(search.warnings),
             "path": {
@@ -45,6 +47,8 @@ def read_search(fields: Fields, env: Env) -> SearchRecord:
         method=part.choice("method", _METHODS),
         criterion=part.choice("criterion", _CRITERIA),
         path=_read_path(part.part("path")),
+        is_exact=part.flag("exact"),
+        is_path_exact=part.flag("exact_path"),
         warnings=list(part.texts("warnings")),
         offered=part.count("offered"),
         procedure=_read_procedure(fields.part("procedure"), env)
