@@ -83,7 +83,9 @@ class BestSubsets:
         self._to_beat[self._least : min(self._most, int(self._space.full.rank[0])) + 1] = np.inf
         self._raise_the_bar(self.subsets)
         columns = np.concatenate([self._candidates.columns[term] for term in self._order])
-        root = self._space.full.tracking(columns).compacted()
+        root = self._space.full.tracking(columns)
+        if self._candidates.keep:  # their directions are of no more use
+            root = root.compacted()
         pending = [_Nodes(0, root, root.costs(), np.zeros(1, np.int64))]
         with Progress("Searching", 1) as progress:
             while pending:

@@ -39,6 +39,7 @@ class GrowingFit:
     def __init__(self, space: SearchSpace, terms: Sequence[Ints]) -> None:
         self._space, self._terms = space, terms
         self._resid = space.response
+        self.rss = float(self._resid @ self._resid)
         self._chosen: Ints = np.empty(0, np.intp)
         size = min(space.columns.shape)
         self._basis = np.empty((size, len(space.response)))  # Q', in its first `rank` rows
@@ -58,8 +59,7 @@ class GrowingFit:
     def rank(self) -> int:
         return len(self._chosen)
 
-    @property
-    def rss(self) -> float:
+    def _rss_beyond_rounding(self) -> float:
         """0 if the residuals are no more than the data's rounding."""
         rss, noise, rank = float(self._resid @ self._resid), self._space.perfect_noise, self.rank
         coef = self._whitener[:rank, :rank] @ (self._basis[:rank] @ self._space.response)
@@ -73,6 +73,7 @@ class GrowingFit:
         self._basis[new] = addition.directions
         self._chosen = np.append(self._chosen, addition.columns)
         self._resid = addition.resid
+        self.rss = self._rss_beyond_rounding()
 
         along = self._vectors @ addition.directions.T  # (columns, g)
         self._squares -= inner(along, along)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pdreg.arrays import Bools, Floats, Ints
-from pdreg.model_selection.candidates import Candidates
+from pdreg.model_selection.candidates import Candidates, Terms
 from pdreg.model_selection.growing import Addition, GrowingFit
 from pdreg.model_selection.subsets import Fits, SearchSpace, Subset
 from pdreg.progress import Progress
@@ -67,38 +67,66 @@ def backward(space: SearchSpace, candidates: Candidates) -> list[Subset]:
     """From all the terms, drop the term that is best to lose, down to the kept ones."""
     chosen = frozenset(range(len(candidates.columns)))
     free = sorted(chosen - candidates.keep, reverse=True)  # of equals, the last written goes first
-    columns = [np.empty(0, np.intp), *(candidates.columns[term] for term in free)]
-    fit = space.full.tracking(np.concatenate(columns))
-    path = []
-    with Progress("Searching", len(free)) as progress:
-        while True:
-            path.append(Subset(chosen, int(fit.rank[0]), float(fit.rss[0])))
-            if not free:
-                return path
-            widths = np.array([len(candidates.columns[term]) for term in free])
-            starts = widths.cumsum() - widths
-            rss, rank = _without_each(fit, starts, widths)
-            needed = frozenset[int]().union(*(candidates.margins[term] for term in chosen))
-            is_allowed = np.array([term not in needed for term in free])
-            if (is_redundant := is_allowed & (rank == fit.rank)).any():
-                is_allowed = is_redundant
-            place = space.best_by_aic(np.where(is_allowed, rss, np.inf), rank)
+    margins = {term: own for term, own in enumerate(candidates.margins) if own}
+    rank, rss = int(space.full.rank[0]), float(space.full.rss[0])
+    path = [Subset(chosen, rank, rss)]
 
-            start, stop = starts[place], starts[place] + widths[place]
+    # Last terms that earlier ones determine go first, and change nothing: most of a wide design.
+    is_aliased = ~space.full.whitener[0].any(axis=1)
+    while free and is_aliased[candidates.columns[free[0]]].all():
+        if free[0] in _needed(margins, chosen):
+            break
+        chosen -= {free.pop(0)}
+        path.append(Subset(chosen, rank, rss))
+    is_gone = np.ones(len(is_aliased), bool)
+    is_gone[candidates.columns_of(chosen)] = False
+    columns = np.concatenate([np.empty(0, np.intp), *(candidates.columns[term] for term in free)])
+    fit = space.full.without_relations_of(is_gone).tracking(columns)
+
+    widths = np.array([len(candidates.columns[term]) for term in free], np.intp)
+    least_rss = np.full(len(free), np.nan)
+    with Progress("Searching", len(free)) as progress:
+        while free:
+            needed = _needed(margins, chosen)
+            is_allowed = np.array([term not in needed for term in free])
+            place = _best_to_drop(space, fit, widths, is_allowed, least_rss)
+            start, stop = widths[:place].sum(), widths[: place + 1].sum()
             its_columns_first = np.r_[start:stop, :start, stop : widths.sum()]
             fit = fit.tracking(its_columns_first).without_first(widths[place])
+            widths, least_rss = np.delete(widths, place), np.delete(least_rss, place)
             chosen -= {free.pop(place)}
+            path.append(Subset(chosen, int(fit.rank[0]), float(fit.rss[0])))
             progress.advance()
+    return path
 
 
-def _without_each(fit: Fits, starts: Ints, widths: Ints) -> tuple[Floats, Ints]:
-    """The RSS and the rank of one fit without each run of its columns."""
-    rss, rank = np.empty(len(starts)), np.empty(len(starts), np.intp)
-    is_single = widths == 1
-    rss[is_single] = fit.rss + fit.costs()[0, starts[is_single]]
-    rank[is_single] = np.where(fit.is_redundant[0, starts[is_single]], fit.rank, fit.rank - 1)
-    for width in set(widths[~is_single].tolist()):
-        is_as_wide = widths == width
-        without = fit.copies(starts[is_as_wide, None] + np.arange(width)).without_first(width)
-        rss[is_as_wide], rank[is_as_wide] = without.rss, without.rank
-    return rss, rank
+def _needed(margins: dict[int, Terms], chosen: Terms) -> Terms:
+    return frozenset[int]().union(*(own for term, own in margins.items() if term in chosen))
+
+
+def _best_to_drop(
+    space: SearchSpace, fit: Fits, widths: Ints, is_allowed: Bools, least_rss: Floats
+) -> int:
+    """Which run of the fit's columns. One that lowers no rank goes before any other.
+
+    The RSS without a term only rises as others go. So a term of several columns is tried again
+    only if it looks best at its `least_rss`: that of its last trial, or NaN, which is updated here.
+    """
+    starts = widths.cumsum() - widths
+    rss, rank = np.fmax(least_rss, fit.rss), fit.rank - widths
+    is_known = widths == 1
+    rss[is_known] = fit.rss + fit.costs()[0, starts[is_known]]
+    rank[is_known] = np.where(fit.is_redundant[0, starts[is_known]], fit.rank, fit.rank - 1)
+    to_try = np.flatnonzero(is_allowed & ~is_known & np.isnan(least_rss)).tolist()
+    while True:
+        for place in to_try:
+            own = slice(starts[place], starts[place] + widths[place])
+            without = fit.tracking(own).without_first(widths[place])
+            rss[place], rank[place], is_known[place] = without.rss[0], without.rank[0], True
+            least_rss[place] = rss[place] if rank[place] < fit.rank[0] else np.nan
+        is_redundant = is_allowed & (rank == fit.rank)
+        is_candidate = is_redundant if is_redundant.any() else is_allowed
+        best = space.best_by_aic(np.where(is_candidate, rss, np.inf), rank)
+        if is_known[best]:
+            return best
+        to_try = [best]

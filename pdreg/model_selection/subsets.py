@@ -50,11 +50,10 @@ class Fits:
         whitener, relations = self.whitener[:, columns], self.relations[:, columns]
         return Fits(whitener, self.coef[:, columns], relations, self.rss, self.rank)
 
-    def copies(self, columns: Ints) -> "Fits":
-        """One fit many times over, each tracking a row of these columns."""
-        each = np.zeros(len(columns), np.intp)
-        whitener, relations = self.whitener[0, columns], self.relations[0, columns]
-        return Fits(whitener, self.coef[0, columns], relations, self.rss[each], self.rank[each])
+    def without_relations_of(self, is_gone: Bools) -> "Fits":
+        """For when some aliased columns go, each of which is in one relation: its own."""
+        is_left = ~self.relations[:, is_gone].any(axis=(0, 1))
+        return Fits(self.whitener, self.coef, self.relations[:, :, is_left], self.rss, self.rank)
 
     def compacted(self) -> "Fits":
         """The same fits, turned so that they use no more directions than they track columns."""
