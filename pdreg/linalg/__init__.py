@@ -18,6 +18,7 @@ from pdreg.linalg.batches import Batch, row_products
 from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cluster
 from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_in
 from pdreg.linalg.moving import MovingProducts, moving_products
+from pdreg.linalg.nested import nested_predictor
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
 from pdreg.linalg.penalized.paths import Paths, with_threads_for
 from pdreg.linalg.penalized.ridge import leave_one_out_sums, ridge_df
@@ -94,6 +95,7 @@ __all__ = [
     "leverage_by_cluster",
     "map_runs",
     "moving_products",
+    "nested_predictor",
     "of_differences",
     "of_means",
     "predictor_of",

@@ -19,6 +19,7 @@ from pdreg.formula.parse import Formula
 from pdreg.linalg import Problem, SumsOfSquares
 from pdreg.model import Model, Options
 from pdreg.model_selection import tolerances
+from pdreg.model_selection.by_size import BySize
 from pdreg.model_selection.candidates import Pool, make_pool
 from pdreg.model_selection.exhaustive import BUDGET, BestSubsets
 from pdreg.model_selection.folds import FoldOptions, make_folds
@@ -116,7 +117,8 @@ class Search:
         slack: Numbers
         paths = [path]
         if self.folds is not None:
-            by_size = self._procedure(partial(_of_ranks, path.ranks, paths), len(path.subsets))
+            pick = partial(_of_ranks, path.ranks, paths)
+            by_size = BySize(*self._procedure(pick, len(path.subsets)))
             losses, errors = self._cross_validated(training, by_size, self.folds)
             slack = tolerances.TIED * float(np.nanmin(losses)) + tolerances.TIED_AT_ZERO + errors
             cv_mse = losses * self.unit * self.unit

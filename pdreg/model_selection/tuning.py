@@ -12,3 +12,5 @@ SMEAR_BY_SERIES = FastPath("smear leave-one-out by a series", least=300)
 SMEARED_PAIRS = 2**21  # of rows at once: 16 MB, so that one read of the design serves several rows
 # By columns for each row. The fit on all the columns then costs more than a whole forward search.
 SEARCH_THE_ROWS = FastPath("search the rows", least=1.0)
+# By models. One root for them all costs about as much as solving three.
+NESTED_MODELS = FastPath("nested models", least=4)
