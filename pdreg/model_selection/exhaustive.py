@@ -79,8 +79,9 @@ class BestSubsets:
         """
         if not self._order or not self._best:
             return True
-        self._penalties = penalties
-        self._to_beat[self._least : min(self._most, int(self._space.full.rank[0])) + 1] = np.inf
+        ranks = min(self._most, int(self._space.full.rank[0])) + 1
+        self._penalties = None if penalties is None else penalties[:ranks]
+        self._to_beat[self._least : ranks] = np.inf
         self._raise_the_bar(self.subsets)
         columns = np.concatenate([self._candidates.columns[term] for term in self._order])
         root = self._space.full.tracking(columns)

@@ -49,7 +49,7 @@ def _best_to_add(
     while True:
         for place in to_try:
             additions[place] = addition = fit.trial(int(terms[place]))
-            gains[place], rss[place] = len(addition.columns), addition.rss
+            gains[place], rss[place] = len(addition.columns), min(addition.rss, fit.rss)
         is_too_large = fit.rank + gains > most
         is_left[terms[is_too_large]] = False
         is_allowed = (gains > 0) & ~is_too_large

@@ -7,10 +7,10 @@ FEWEST_FOLDS_AT_ONCE = 10  # however wide they are, as each batch of folds costs
 DRAW_COUNTS = 8_000_000  # rows times draws of a bootstrap that are held at once
 SEARCH_BATCH_NUMBERS = 200_000  # a batch of a search's models this large stays in cache
 SMALLEST_SEARCH_BATCH = 64  # models; on fewer, calls cost more than cache misses
-# By rows. With fewer, summing every pair takes about a millisecond.
-SMEAR_BY_SERIES = FastPath("smear leave-one-out by a series", least=300)
-SMEARED_PAIRS = 2**21  # of rows at once: 16 MB, so that one read of the design serves several rows
 # By columns for each row. The fit on all the columns then costs more than a whole forward search.
 SEARCH_THE_ROWS = FastPath("search the rows", least=1.0)
 # By models. One root for them all costs about as much as solving three.
 NESTED_MODELS = FastPath("nested models", least=4)
+# By rows. With fewer, summing every pair takes about a millisecond.
+SMEAR_BY_SERIES = FastPath("smear leave-one-out by a series", least=300)
+SMEARED_PAIRS = 2**21  # of rows at once: 16 MB, so that one read of the design serves several rows
