@@ -21,6 +21,7 @@ class Candidates(NamedTuple):
     margins: Sequence[Terms]  # of each term
     keep: Terms
     intercept: Ints  # its column, if there is one
+    hidden_ranks: Ints  # what each term adds besides its columns: see `condensing.py`
 
     def columns_of(self, terms: Terms) -> Ints:
         return np.concatenate([self.intercept, *(self.columns[term] for term in sorted(terms))])
@@ -55,7 +56,8 @@ def make_pool(design: Design, kept: Terms) -> Pool:
     relearns = design.span_depends_on_rows or any(
         design.encoder.variables[key].learns for key in unmatched
     )
-    return Pool(layout, names, Candidates(columns, margins, kept, intercept), relearns)
+    candidates = Candidates(columns, margins, kept, intercept, np.zeros(len(terms), np.intp))
+    return Pool(layout, names, candidates, relearns)
 
 
 def _margins_of(term: frozenset[str], terms: Sequence[frozenset[str]]) -> Terms:

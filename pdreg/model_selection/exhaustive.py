@@ -103,7 +103,8 @@ class BestSubsets:
     def _children(self, nodes: _Nodes) -> list[_Nodes]:
         """Keep and drop the next term: the promising results, in batches."""
         width, depth = self._widths[nodes.depth], nodes.depth + 1
-        without = nodes.fits.without_first(width)
+        hidden_rank = self._candidates.hidden_ranks[self._order[nodes.depth]]
+        without = nodes.fits.without_first(width, hidden_rank)
         without_bits = nodes.dropped | 1 << nodes.depth
         self._record(depth, without, without_bits)
         if depth == len(self._order):

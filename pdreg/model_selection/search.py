@@ -21,6 +21,7 @@ from pdreg.model import Model, Options
 from pdreg.model_selection import tolerances
 from pdreg.model_selection.by_size import BySize
 from pdreg.model_selection.candidates import Pool, make_pool
+from pdreg.model_selection.condensing import condensed
 from pdreg.model_selection.exhaustive import BUDGET, BestSubsets
 from pdreg.model_selection.folds import FoldOptions, make_folds
 from pdreg.model_selection.procedure import MaybeStats, Procedure
@@ -78,7 +79,10 @@ class Search:
 
     def path(self, space: SearchSpace, is_shown: bool = True) -> Path:
         """If it is not shown, only as much of it need be exact as decides the choice."""
-        candidates, nobs = self.pool.candidates, space.nobs
+        space, candidates = condensed(
+            space, self.pool.candidates, self.pool.columns.layout.disjoint
+        )
+        nobs = space.nobs
         most = min(self.most_rank, nobs - space.absorbed_rank - 1)
         least = 0 if space.absorbed_rank else 1
         is_exact = has_the_best = False

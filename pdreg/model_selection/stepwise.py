@@ -17,40 +17,50 @@ def forward(space: SearchSpace, candidates: Candidates, most: int) -> list[Subse
     is_left = np.ones(len(candidates.columns), bool)
     is_left[list(chosen)] = False
     waiting = {term for term, margins in enumerate(candidates.margins) if not margins <= chosen}
-    path = []
+    hidden_ranks, path = candidates.hidden_ranks, []
+    rank = fit.rank + int(hidden_ranks[list(chosen)].sum())
     with Progress("Searching", min(int(is_left.sum()), most)) as progress:
         while True:
-            path.append(Subset(chosen, fit.rank, fit.rss))
-            step = _best_to_add(space, fit, is_left, waiting, most)
+            path.append(Subset(chosen, rank, fit.rss))
+            step = _best_to_add(space, fit, hidden_ranks, is_left, waiting, most - rank)
             if step is None:
                 return path
             term, addition = step
             is_left[term] = False
             fit.forget(term)
             fit.add(addition)
+            rank += len(addition.columns) + int(hidden_ranks[term])
             chosen |= {term}
             waiting = {other for other in waiting if not candidates.margins[other] <= chosen}
             progress.advance()
 
 
 def _best_to_add(
-    space: SearchSpace, fit: GrowingFit, is_left: Bools, waiting: set[int], most: int
+    space: SearchSpace,
+    fit: GrowingFit,
+    hidden_ranks: Ints,
+    is_left: Bools,
+    waiting: set[int],
+    room: int,
 ) -> tuple[int, Addition] | None:
     """Estimates flatter a term, so one that is still best after its trial is the best.
 
-    A term that would pass `most` always will, and is struck from `is_left`.
+    A term that gains more rank than there is `room` for always will, and is struck from `is_left`.
     """
     is_ready = is_left.copy()
     is_ready[list(waiting)] = False
     terms = np.flatnonzero(is_ready)
     gains, rss = fit.estimates(terms)
+    hidden_ranks = hidden_ranks[terms]
+    gains += hidden_ranks
     additions: dict[int, Addition] = {}
     to_try = np.flatnonzero(np.isnan(rss)).tolist()
     while True:
         for place in to_try:
             additions[place] = addition = fit.trial(int(terms[place]))
-            gains[place], rss[place] = len(addition.columns), min(addition.rss, fit.rss)
-        is_too_large = fit.rank + gains > most
+            gains[place] = len(addition.columns) + hidden_ranks[place]
+            rss[place] = min(addition.rss, fit.rss)
+        is_too_large = gains > room
         is_left[terms[is_too_large]] = False
         is_allowed = (gains > 0) & ~is_too_large
         if not is_allowed.any() and waiting:
@@ -89,10 +99,11 @@ def backward(space: SearchSpace, candidates: Candidates) -> list[Subset]:
         while free:
             needed = _needed(margins, chosen)
             is_allowed = np.array([term not in needed for term in free])
-            place = _best_to_drop(space, fit, widths, is_allowed, least_rss)
+            hidden_ranks = candidates.hidden_ranks[free]
+            place = _best_to_drop(space, fit, widths, hidden_ranks, is_allowed, least_rss)
             start, stop = widths[:place].sum(), widths[: place + 1].sum()
             its_columns_first = np.r_[start:stop, :start, stop : widths.sum()]
-            fit = fit.tracking(its_columns_first).without_first(widths[place])
+            fit = fit.tracking(its_columns_first).without_first(widths[place], hidden_ranks[place])
             widths, least_rss = np.delete(widths, place), np.delete(least_rss, place)
             chosen -= {free.pop(place)}
             path.append(Subset(chosen, int(fit.rank[0]), float(fit.rss[0])))
@@ -105,7 +116,12 @@ def _needed(margins: dict[int, Terms], chosen: Terms) -> Terms:
 
 
 def _best_to_drop(
-    space: SearchSpace, fit: Fits, widths: Ints, is_allowed: Bools, least_rss: Floats
+    space: SearchSpace,
+    fit: Fits,
+    widths: Ints,
+    hidden_ranks: Ints,
+    is_allowed: Bools,
+    least_rss: Floats,
 ) -> int:
     """Which run of the fit's columns. One that lowers no rank goes before any other.
 
@@ -113,7 +129,7 @@ def _best_to_drop(
     only if it looks best at its `least_rss`: that of its last trial, or NaN, which is updated here.
     """
     starts = widths.cumsum() - widths
-    rss, rank = np.fmax(least_rss, fit.rss), fit.rank - widths
+    rss, rank = np.fmax(least_rss, fit.rss), fit.rank - widths - hidden_ranks
     is_known = widths == 1
     rss[is_known] = fit.rss + fit.costs()[0, starts[is_known]]
     rank[is_known] = np.where(fit.is_redundant[0, starts[is_known]], fit.rank, fit.rank - 1)
@@ -121,7 +137,7 @@ def _best_to_drop(
     while True:
         for place in to_try:
             own = slice(starts[place], starts[place] + widths[place])
-            without = fit.tracking(own).without_first(widths[place])
+            without = fit.tracking(own).without_first(widths[place], hidden_ranks[place])
             rss[place], rank[place], is_known[place] = without.rss[0], without.rank[0], True
             least_rss[place] = rss[place] if rank[place] < fit.rank[0] else np.nan
         is_redundant = is_allowed & (rank == fit.rank)

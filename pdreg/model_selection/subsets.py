@@ -73,9 +73,10 @@ class Fits:
             costs[self.is_redundant] = 0.0
         return costs
 
-    def without_first(self, count: int) -> "Fits":
+    def without_first(self, count: int, hidden_rank: int) -> "Fits":
+        """Without a term of so many columns. One with a hidden rank has several."""
         if count > 1:
-            return self._without_several(count)
+            return self._without_several(count, hidden_rank)
         return self._without_first() if count else self
 
     def _without_first(self) -> "Fits":
@@ -96,7 +97,7 @@ class Fits:
         coef = self.coef[:, 1:] - shares * self.coef[:, :1]
         return Fits(whitener, coef, relations, self.rss + cost, rank)
 
-    def _without_several(self, count: int) -> "Fits":
+    def _without_several(self, count: int, hidden_rank: int) -> "Fits":
         """With `U' = Q R` for their rows of the whitener, RSS rises by `|inv(R') b|²`."""
         fits, lost = self, np.full(len(self.rss), count)
         if self.relations.shape[2]:
@@ -113,7 +114,7 @@ class Fits:
             whitener = whitener - along @ transposed(basis)
             coef = coef - (along @ effects)[:, :, 0]
         rss = self.rss + np.square(effects).sum(axis=(1, 2))
-        return Fits(whitener, coef, relations, rss, self.rank - lost)
+        return Fits(whitener, coef, relations, rss, self.rank - lost - hidden_rank)
 
     def _with_free_ones_last(self, count: int) -> tuple["Fits", Ints]:
         """Turn the first columns so that those in no relation lead, and say how many they are.
@@ -170,7 +171,7 @@ class SearchSpace:
     absorbed_rank: int
     nobs: int
     weight: float
-    _full: Fits | None
+    fits: Fits | None  # on all the columns, if that was made
 
     @classmethod
     def of(cls, problem: Problem) -> "SearchSpace":
@@ -219,8 +220,8 @@ class SearchSpace:
     @property
     def full(self) -> Fits:
         """The fit on all the candidates."""
-        assert self._full is not None
-        return self._full
+        assert self.fits is not None
+        return self.fits
 
     def best_by_aic(self, rss: Floats, rank: Ints) -> int:
         """The first of the models that are best by `n log(RSS) + 2 rank`, but for rounding."""
