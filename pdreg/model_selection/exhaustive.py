@@ -26,14 +26,6 @@ MOST_TERMS = 50
 _BETTER = 1 - tolerances.TIED  # an equal model found later does not replace the first
 
 
-# Work is counted in numbers that are updated, so that one input always has one answer. These say
-# what else takes as long as so many updates.
-_WORK_OF_A_BATCH = 50_000
-_WORK_OF_A_NODE = 100
-_COLUMNS_PER_UPDATE = 8  # of a term's columns, which are dropped together
-BUDGET = 200_000_000  # of a default search: about two thirds of a second
-
-
 class _Nodes(NamedTuple):
     depth: int  # how many terms are decided
     fits: Fits  # tracking the columns of the others
@@ -45,7 +37,7 @@ class BestSubsets:
     """The best subset known of each rank up to `most`: at first, those of the stepwise paths."""
 
     def __init__(self, space: SearchSpace, candidates: Candidates, most: int, budget: float):
-        self._space, self._candidates, self._most, self._budget = space, candidates, most, budget
+        self._space, self._candidates, self._most = space, candidates, most
         rising = backward(space, candidates)[::-1]
         self._order = order = _order_of_terms(candidates, rising)
         # By depth:
@@ -58,10 +50,11 @@ class BestSubsets:
         # The RSS to beat at each rank. Ranks below 0 wrap round to an end with nothing to beat.
         self._to_beat = np.full(int(space.full.rank[0]) + 1 + sum(self._widths), -np.inf)
         self._penalties: Floats | None = None
-        self._best: dict[int, Subset] = {}
-        # On very many columns, it may still take as many steps as the backward search has.
-        self._budget += sum(_work_of(space.full, width) for width in self._widths)
+        # However many the columns, it may take as many steps as the backward search has.
+        self._budget = budget + sum(_work_of(space.full, width) for width in self._widths)
+
         self._least = rising[0].rank
+        self._best: dict[int, Subset] = {}
         for subset in forward(space, candidates, most) + rising:
             known = self._best.get(subset.rank)
             if subset.rank <= most and (known is None or subset.rss < _BETTER * known.rss):
@@ -162,8 +155,9 @@ class BestSubsets:
 
 def _work_of(fits: Fits, width: int) -> float:
     """That of dropping a term of so many columns from each fit."""
-    updates = (fits.whitener.size + fits.relations.size) * (1 + width / _COLUMNS_PER_UPDATE)
-    return updates + len(fits.rss) * _WORK_OF_A_NODE + _WORK_OF_A_BATCH
+    numbers = fits.whitener.size + fits.relations.size
+    updates = numbers * (1 + width / tolerances.COLUMNS_PER_UPDATE)
+    return updates + len(fits.rss) * tolerances.WORK_OF_A_NODE + tolerances.WORK_OF_A_BATCH
 
 
 def _order_of_terms(candidates: Candidates, rising: list[Subset]) -> list[int]:

@@ -22,7 +22,7 @@ from pdreg.model_selection import tolerances
 from pdreg.model_selection.by_size import BySize
 from pdreg.model_selection.candidates import Pool, make_pool
 from pdreg.model_selection.condensing import condensed
-from pdreg.model_selection.exhaustive import BUDGET, BestSubsets
+from pdreg.model_selection.exhaustive import BestSubsets
 from pdreg.model_selection.folds import FoldOptions, make_folds
 from pdreg.model_selection.procedure import MaybeStats, Procedure
 from pdreg.model_selection.scoring import Scores, tally
@@ -31,8 +31,6 @@ from pdreg.model_selection.subsets import SearchSpace, Subset
 from pdreg.model_selection.trained import Trained
 from pdreg.model_selection.validation import fit_folds
 from pdreg.rows import ColumnKey, Source
-
-_SHARE_OF_A_FOLD = 1 / 3  # of the budget, where the criterion takes a search in every fold
 
 
 class Path(NamedTuple):
@@ -114,7 +112,7 @@ class Search:
     def _budget(self) -> float:
         if self.method == "best":
             return math.inf
-        return BUDGET if self.folds is None else BUDGET * _SHARE_OF_A_FOLD
+        return tolerances.BUDGET * (1 if self.folds is None else tolerances.BUDGET_SHARE_OF_A_FOLD)
 
     def choice(self, training: Problem, path: Path) -> Choice:
         """The smallest size that is best, but for rounding."""
