@@ -2,8 +2,9 @@
 
 Terms are decided one at a time. A node is the fit on the terms kept so
 far and all those undecided. Dropping d more columns costs at least the d-th smallest cost of
-dropping one, so a node goes when that cannot beat the best known at any size. Nodes of one depth
-have one shape, and are handled in batches.
+dropping one, and at least the sum of the d smallest `b² / c` (see `_ceilings`). So a node goes when
+that cannot beat the best known at any size. Nodes of one depth have one shape, and are handled in
+batches.
 
 The search runs twice. First a node must also be able to beat the best model of any size by the
 criterion, which few can. Then, if the whole path is wanted, it need only be best at its own size.
@@ -15,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Bools, Floats, Ints
+from pdreg.arrays import Bools, Floats, Ints, inner, norms
 from pdreg.model_selection import tolerances, tuning
 from pdreg.model_selection.candidates import Candidates
 from pdreg.model_selection.stepwise import backward, forward
@@ -47,6 +48,11 @@ class BestSubsets:
             sum(bit_of.get(margin, 0) for margin in candidates.margins[term]) for term in order
         ]
         self._droppable = _droppable_ranks(self._widths, has_aliasing=space.full.relations.size > 0)
+        columns = [np.empty(0, np.intp), *(candidates.columns[term] for term in order)]
+        self._root = space.full.tracking(np.concatenate(columns))
+        if candidates.keep:  # their directions are of no more use
+            self._root = self._root.compacted()
+        self._ceilings = _ceilings(self._root, self._widths)
         # The RSS to beat at each rank. Ranks below 0 wrap round to an end with nothing to beat.
         self._to_beat = np.full(int(space.full.rank[0]) + 1 + sum(self._widths), -np.inf)
         self._penalties: Floats | None = None
@@ -76,11 +82,7 @@ class BestSubsets:
         self._penalties = None if penalties is None else penalties[:ranks]
         self._to_beat[self._least : ranks] = np.inf
         self._raise_the_bar(self.subsets)
-        columns = np.concatenate([self._candidates.columns[term] for term in self._order])
-        root = self._space.full.tracking(columns)
-        if self._candidates.keep:  # their directions are of no more use
-            root = root.compacted()
-        pending = [_Nodes(0, root, root.costs(), np.zeros(1, np.int64))]
+        pending = [_Nodes(0, self._root, self._root.costs(), np.zeros(1, np.int64))]
         with Progress("Searching", 1) as progress:
             while pending:
                 nodes = pending.pop()
@@ -121,7 +123,11 @@ class BestSubsets:
 
     def _is_promising(self, depth: int, fits: Fits, costs: Floats) -> Bools:
         droppable = self._droppable[depth]
-        least_rss = np.sort(costs, axis=1)[:, droppable - 1] + fits.rss[:, None]
+        least_costs = np.sort(costs, axis=1)
+        if depth in self._ceilings:
+            shares = np.sort(np.square(fits.coef) / self._ceilings[depth], axis=1)
+            np.maximum(least_costs, shares.cumsum(axis=1), out=least_costs)
+        least_rss = least_costs[:, droppable - 1] + fits.rss[:, None]
         return np.asarray((least_rss < self._to_beat[fits.rank[:, None] - droppable]).any(axis=1))
 
     def _record(self, depth: int, fits: Fits, dropped: Ints) -> None:
@@ -171,6 +177,31 @@ def _order_of_terms(candidates: Candidates, rising: list[Subset]) -> list[int]:
         for margin in candidates.margins[term]:
             widths[margin] = max(widths[margin], len(candidates.columns[term]))
     return sorted(by_use, key=lambda term: -widths[term])
+
+
+def _ceilings(root: Fits, widths: list[int]) -> dict[int, Floats]:
+    """By depth, a `c` for the undecided columns, such that `diag(c) - V` is positive semidefinite.
+
+    `V` is their part of `inv(X'X)`, which only shrinks as other columns go. So dropping any of them
+    costs `b' inv(V) b >= sum(b² / c)`. That is close if they are not much correlated. A factor's
+    dummies are, so it starts after the last factor. A column in a relation has no ceiling.
+    """
+    first = max((depth + 1 for depth, width in enumerate(widths) if width > 1), default=1)
+    singles = root.tracking(slice(sum(widths[:first]), None))
+    is_bounded = ~singles.is_redundant[0]
+    whitener = singles.whitener[0, is_bounded]
+    spreads = norms(whitener)
+    correlations = (whitener @ whitener.T) / np.outer(spreads, spreads)
+    ceilings = {}
+    for depth in range(first, len(widths)):
+        is_own = is_bounded[sum(widths[first:depth]) :]
+        if (count := np.count_nonzero(is_own)) > 1:
+            own = correlations[-count:, -count:]
+            slack = inner(own, own)  # so that a few collinear columns do not raise every ceiling
+            largest = np.linalg.eigvalsh(own / np.sqrt(np.outer(slack, slack)))[-1]
+            ceilings[depth] = np.full(len(is_own), np.inf)
+            ceilings[depth][is_own] = largest * slack * np.square(spreads[-count:])
+    return ceilings
 
 
 def _droppable_ranks(widths: list[int], has_aliasing: bool) -> list[Ints]:

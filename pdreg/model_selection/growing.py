@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
-from pdreg.arrays import Floats, Ints, inner
+from pdreg.arrays import Floats, Ints, inner, norm
 from pdreg.linalg import cholesky
 from pdreg.model_selection import tolerances
 from pdreg.model_selection.subsets import SearchSpace
@@ -26,24 +26,18 @@ class Addition(NamedTuple):
 
     columns: Ints  # (g,): those that are not aliased
     directions: Floats  # (g, directions), orthonormal
-    slopes: Floats  # (rank, g): of those columns on the fit's
-    upper: Floats  # (g, g): what the slopes leave of them, along the new directions
     resid: Floats
-
-    @property
-    def rss(self) -> float:
-        return float(self.resid @ self.resid)
+    rss: float
 
 
 class GrowingFit:
     def __init__(self, space: SearchSpace, terms: Sequence[Ints]) -> None:
         self._space, self._terms = space, terms
         self._resid = space.response
-        self.rss = float(self._resid @ self._resid)
-        self._chosen: Ints = np.empty(0, np.intp)
+        self.rank, self.rss = 0, float(self._resid @ self._resid)
         size = min(space.columns.shape)
         self._basis = np.empty((size, len(space.response)))  # Q', in its first `rank` rows
-        self._whitener = np.zeros((size, size))  # inv(R), where the chosen columns are `Q R`
+        self._rounding = _Rounding(space) if space.noise.any() else None
 
         # For the estimates. A term that has been tried has its new directions for its columns.
         self._vectors = space.columns.T.copy()  # V'
@@ -55,25 +49,14 @@ class GrowingFit:
             for term in np.flatnonzero(self._gains > 1).tolist()
         }
 
-    @property
-    def rank(self) -> int:
-        return len(self._chosen)
-
-    def _rss_beyond_rounding(self) -> float:
-        """0 if the residuals are no more than the data's rounding."""
-        rss, noise, rank = float(self._resid @ self._resid), self._space.perfect_noise, self.rank
-        coef = self._whitener[:rank, :rank] @ (self._basis[:rank] @ self._space.response)
-        return rss if rss > (np.abs(coef) @ noise[self._chosen] + noise[-1]) ** 2 else 0.0
-
     def add(self, addition: Addition) -> None:
-        """inv([R B; 0 C]) = [inv(R), -inv(R) B inv(C); 0, inv(C)]"""
-        old, new = slice(self.rank), slice(self.rank, self.rank + len(addition.columns))
-        self._whitener[new, new] = np.linalg.inv(addition.upper)
-        self._whitener[old, new] = -addition.slopes @ self._whitener[new, new]
-        self._basis[new] = addition.directions
-        self._chosen = np.append(self._chosen, addition.columns)
-        self._resid = addition.resid
-        self.rss = self._rss_beyond_rounding()
+        rank = self.rank + len(addition.columns)
+        self._basis[self.rank : rank] = addition.directions
+        self.rank, self._resid, self.rss = rank, addition.resid, addition.rss
+        if self._rounding is not None:
+            self._rounding.add(addition.columns, self._basis[:rank])
+            if self.rss <= self._rounding.of_residuals(self._basis[:rank]) ** 2:
+                self.rss = 0.0
 
         along = self._vectors @ addition.directions.T  # (columns, g)
         self._squares -= inner(along, along)
@@ -95,7 +78,7 @@ class GrowingFit:
         squares = self._squares[firsts]
         squares[squares * tolerances.ESTIMATE_INFLATION < 1] = np.nan
         falls = np.where(gains == 1, np.square(products[firsts]) / squares, 0.0)
-        for place in np.flatnonzero(gains > 1).tolist():
+        for place in (gains > 1).nonzero()[0].tolist():
             term = int(terms[place])
             _, inverse = cholesky(self._grams[term])
             whitened = products[self._terms[term][: len(inverse)]] @ inverse
@@ -117,29 +100,59 @@ class GrowingFit:
 
     def addition(self, columns: Ints) -> Addition:
         """By Gram-Schmidt. A column is aliased if no more than rounding remains of it."""
-        basis, noise = self._basis[: self.rank], self._space.noise
+        basis = self._basis[: self.rank]
         remainders = self._space.columns.T[columns]
         along = remainders @ basis.T
         remainders -= along @ basis
         remainders -= (remainders @ basis.T) @ basis  # once more, for what cancellation has left
-        slopes = self._whitener[: self.rank, : self.rank] @ along.T
-        least = noise[columns] + noise[self._chosen] @ np.abs(slopes)
-        kept, directions, upper = _span(remainders, np.maximum(least, tolerances.DEPENDENT))
-        if len(kept) > 1:  # their own QR may have cancelled too
+        if self._rounding is not None:
+            # Shrink a noisier column, so that one limit serves them all.
+            noise = self._rounding.of_remainders(columns, along)
+            remainders *= np.minimum(tolerances.DEPENDENT / noise, 1.0)[:, None]
+        kept, directions = _span(remainders)
+        if len(directions) > 1:  # their own QR may have cancelled too
             directions = directions - (directions @ basis.T) @ basis
         resid = self._resid - (directions @ self._resid) @ directions
         resid -= (basis @ resid) @ basis
-        return Addition(columns[kept], directions, slopes[:, kept], upper, resid)
+        return Addition(columns[kept], directions, resid, min(float(resid @ resid), self.rss))
 
 
-def _span(vectors: Floats, least: Floats) -> tuple[Ints, Floats, Floats]:
-    """The vectors that each add more than their `least`, and `Q'` and `R` of those."""
-    kept: Ints
+class _Rounding:
+    """How much of what a fit leaves may be the data's rounding. Its coefficients magnify that."""
+
+    def __init__(self, space: SearchSpace) -> None:
+        self._space = space
+        self._chosen: Ints = np.empty(0, np.intp)
+        self._inverse = np.zeros((min(space.columns.shape),) * 2)  # of R, where those are `Q R`
+
+    def add(self, columns: Ints, basis: Floats) -> None:
+        """inv([R B; 0 C]) = [inv(R), -inv(R) B inv(C); 0, inv(C)]"""
+        old, new = slice(len(self._chosen)), slice(len(self._chosen), len(basis))
+        along = basis @ self._space.columns[:, columns]
+        self._inverse[new, new] = corner = np.linalg.inv(along[new])
+        self._inverse[old, new] = -self._inverse[old, old] @ along[old] @ corner
+        self._chosen = np.append(self._chosen, columns)
+
+    def of_remainders(self, columns: Ints, along: Floats) -> Floats:
+        """Of some columns, given their coordinates in `Q`: shape (columns, rank)."""
+        noise = self._space.noise
+        return noise[columns] + self._sizes_of_slopes(along) @ noise[self._chosen]
+
+    def of_residuals(self, basis: Floats) -> float:
+        noise, along = self._space.perfect_noise, basis @ self._space.response
+        return float(noise[-1] + self._sizes_of_slopes(along) @ noise[self._chosen])
+
+    def _sizes_of_slopes(self, along: Floats) -> Floats:
+        rank = len(self._chosen)
+        return np.abs(along @ self._inverse[:rank, :rank].T)
+
+
+def _span(vectors: Floats) -> tuple[Ints | slice, Floats]:
+    """Which vectors are independent, and orthonormal rows that span them."""
     if len(vectors) <= 1:
-        lengths = np.sqrt(inner(vectors, vectors))
-        kept = np.flatnonzero(lengths > least)
-        return kept, vectors[kept] / lengths[kept, None], lengths[kept, None][:, : len(kept)]
-    basis, upper, order = linalg.qr(vectors.T / least, mode="economic", pivoting=True)
-    count = np.count_nonzero(np.abs(upper.diagonal()) > 1)
-    kept = order[:count]
-    return kept, basis[:, :count].T, upper[:count, :count] * least[kept]
+        length = norm(vectors.ravel())
+        kept = slice(1 if length > tolerances.DEPENDENT else 0)
+        return kept, vectors[kept] / length
+    basis, upper, order = linalg.qr(vectors.T, mode="economic", pivoting=True)
+    count = np.count_nonzero(np.abs(upper.diagonal()) > tolerances.DEPENDENT)
+    return order[:count], basis[:, :count].T

@@ -59,7 +59,7 @@ def _best_to_add(
         for place in to_try:
             additions[place] = addition = fit.trial(int(terms[place]))
             gains[place] = len(addition.columns) + hidden_ranks[place]
-            rss[place] = min(addition.rss, fit.rss)
+            rss[place] = addition.rss
         is_too_large = gains > room
         is_left[terms[is_too_large]] = False
         is_allowed = (gains > 0) & ~is_too_large

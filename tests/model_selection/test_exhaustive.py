@@ -62,7 +62,8 @@ def test_without_a_budget_it_is_no_worse_than_stepwise(monkeypatch, tmp_path, cr
     close(cv.predictions, refitted(frame, cv.fold_ids, search))
 
 
-def test_a_choice_can_be_exact_when_its_path_is_not(tmp_path):
+def test_a_choice_can_be_exact_when_its_path_is_not(monkeypatch, tmp_path):
+    monkeypatch.setattr(tolerances, "BUDGET", tolerances.BUDGET / 20)
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(500, 30))).add_prefix("x")
     chosen = frame.assign(y=frame.sum(axis=1) + rng.normal(size=500)).reg.select("y ~ .")
