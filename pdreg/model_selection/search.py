@@ -16,7 +16,7 @@ from pdreg.errors import PdregError, counted
 from pdreg.fitting import BoundFormula, fit_together, prepare_data
 from pdreg.formula.design import Design
 from pdreg.formula.parse import Formula
-from pdreg.linalg import Problem, SumsOfSquares
+from pdreg.linalg import Problem, SumsOfSquares, with_threads_for
 from pdreg.model import Model, Options
 from pdreg.model_selection import tolerances
 from pdreg.model_selection.by_size import BySize
@@ -77,6 +77,9 @@ class Search:
 
     def path(self, space: SearchSpace, is_shown: bool = True) -> Path:
         """If it is not shown, only as much of it need be exact as decides the choice."""
+        return with_threads_for(space.columns.size, partial(self._path, space, is_shown))
+
+    def _path(self, space: SearchSpace, is_shown: bool) -> Path:
         space, candidates = condensed(
             space, self.pool.candidates, self.pool.columns.layout.disjoint
         )
@@ -121,7 +124,8 @@ class Search:
         if self.folds is not None:
             pick = partial(_of_ranks, path.ranks, paths)
             by_size = BySize(*self._procedure(pick, len(path.subsets)))
-            losses, errors = self._cross_validated(training, by_size, self.folds)
+            in_folds = partial(self._cross_validated, training, by_size, self.folds)
+            losses, errors = with_threads_for(path.nobs * len(self.pool.names), in_folds)
             slack = tolerances.TIED * float(np.nanmin(losses)) + tolerances.TIED_AT_ZERO + errors
             cv_mse = losses * self.unit * self.unit
         else:

@@ -21,7 +21,7 @@ ESTIMATE_ERROR = 1e-7
 NEARLY_BEST = 1e-9
 # The work that method="auto" may do: under a second's. It is counted in numbers updated, and
 # not timed, so that one input always has one answer.
-BUDGET = 200_000_000
+BUDGET = 150_000_000
 BUDGET_SHARE_OF_A_FOLD = 1 / 3  # where the criterion takes a search in each
 # What else takes as long as so many updates.
 WORK_OF_A_BATCH = 50_000
