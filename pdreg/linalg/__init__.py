@@ -19,6 +19,7 @@ from pdreg.linalg.batches import Batch
 from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cluster
 from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_in
 from pdreg.linalg.moving import MovingProducts, moving_products
+from pdreg.linalg.nested import nested_predictor
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
 from pdreg.linalg.penalized.paths import Paths, with_threads_for
 from pdreg.linalg.penalized.ridge import leave_one_out_sums, ridge_df
@@ -56,6 +57,7 @@ from pdreg.linalg.stack_solving import (
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.sums import SumsOfSquares
 from pdreg.linalg.triangular import cholesky, inverse_root, qr_triangle, square_root
+from pdreg.linalg.unit_root import UnitRoot
 from pdreg.linalg.unit_scaled import UnitScaled
 from pdreg.linalg.walk import map_runs
 from pdreg.linalg.whitening import WhitenedProducts, Whitening
@@ -91,6 +93,7 @@ __all__ = [
     "Standardized",
     "SufficientStats",
     "SumsOfSquares",
+    "UnitRoot",
     "UnitScaled",
     "WhitenedProducts",
     "Whitening",
@@ -110,6 +113,7 @@ __all__ = [
     "leverage_by_cluster",
     "map_runs",
     "moving_products",
+    "nested_predictor",
     "of_differences",
     "of_means",
     "predictor_of",

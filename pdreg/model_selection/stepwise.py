@@ -1,118 +1,148 @@
 """Forward and backward search: the whole path, each step the one that is best by AIC."""
 
 import numpy as np
-from scipy import linalg
 
-from pdreg.arrays import Floats, Ints, inner, norms
-from pdreg.model_selection.candidates import Candidates
+from pdreg.arrays import Bools, Floats, Ints
+from pdreg.model_selection.candidates import Candidates, Terms
+from pdreg.model_selection.growing import Addition, GrowingFit
 from pdreg.model_selection.subsets import Fits, SearchSpace, Subset
-from pdreg.model_selection.tolerances import DEPENDENT
 from pdreg.progress import Progress
 
 
 def forward(space: SearchSpace, candidates: Candidates, most: int) -> list[Subset]:
     """From the kept terms, add the best term for as long as the rank is at most `most`."""
     chosen = candidates.keep
-    fit = _GrowingFit(space, candidates)
-    fit.add(_span(fit.remainders[candidates.columns_of(chosen)]))
-    left_out = [term for term in range(len(candidates.columns)) if term not in chosen]
-    path = []
-    with Progress("Searching", len(left_out)) as progress:
+    fit = GrowingFit(space, candidates.columns)
+    fit.add(fit.addition(candidates.columns_of(chosen)))
+    is_left = np.ones(len(candidates.columns), bool)
+    is_left[list(chosen)] = False
+    waiting = {term for term, margins in enumerate(candidates.margins) if not margins <= chosen}
+    hidden_ranks, path = candidates.hidden_ranks, []
+    rank = fit.rank + int(hidden_ranks[list(chosen)].sum())
+    with Progress("Searching", min(int(is_left.sum()), most)) as progress:
         while True:
-            path.append(Subset(chosen, fit.rank, float(fit.resid @ fit.resid)))
-            ready = [term for term in left_out if candidates.margins[term] <= chosen]
-            gains, rss = fit.with_each(np.array(ready, np.intp))
-            is_allowed = (gains > 0) & (fit.rank + gains <= most)
-            if not is_allowed.any() and len(ready) < len(left_out):
-                is_allowed = gains == 0  # a term that adds nothing may still be another's margin
-            if not is_allowed.any():
+            path.append(Subset(chosen, rank, fit.rss))
+            step = _best_to_add(space, fit, hidden_ranks, is_left, waiting, most - rank)
+            if step is None:
                 return path
-            term = ready[space.best_by_aic(np.where(is_allowed, rss, np.inf), gains)]
-            fit.add(_span(fit.remainders[candidates.columns[term]]))
+            term, addition = step
+            is_left[term] = False
+            fit.forget(term)
+            fit.add(addition)
+            rank += len(addition.columns) + int(hidden_ranks[term])
             chosen |= {term}
-            left_out.remove(term)
+            waiting = {other for other in waiting if not candidates.margins[other] <= chosen}
             progress.advance()
 
 
-class _GrowingFit:
-    """What is left of every column and of the response, after the columns chosen so far."""
+def _best_to_add(
+    space: SearchSpace,
+    fit: GrowingFit,
+    hidden_ranks: Ints,
+    is_left: Bools,
+    waiting: set[int],
+    room: int,
+) -> tuple[int, Addition] | None:
+    """Estimates flatter a term, so one that is still best after its trial is the best.
 
-    def __init__(self, space: SearchSpace, candidates: Candidates) -> None:
-        self.remainders = space.columns.T.copy()  # (columns, directions)
-        self.resid = space.response.copy()
-        self.rank = 0
-        self._columns = candidates.columns
-        self._widths = np.array([len(at) for at in candidates.columns], np.intp)
-        self._firsts = np.array([at[0] if len(at) else 0 for at in candidates.columns], np.intp)
-
-    def add(self, directions: Floats) -> None:
-        """Take out some orthonormal rows."""
-        for _ in range(2):  # once more, for what cancellation has left
-            self.remainders -= (self.remainders @ directions.T) @ directions
-        self.resid -= (directions @ self.resid) @ directions
-        self.rank += len(directions)
-
-    def with_each(self, terms: Ints) -> tuple[Ints, Floats]:
-        """The rank that each term would gain, and the RSS that it would leave."""
-        vectors = self.remainders[self._firsts[terms]]
-        squares = inner(vectors, vectors)
-        is_new_column = (squares > DEPENDENT**2) & (self._widths[terms] == 1)
-        gains = is_new_column.astype(np.intp)
-        slopes = np.where(is_new_column, vectors @ self.resid / squares, 0.0)
-        resids = self.resid - vectors * slopes[:, None]
-        for place in np.flatnonzero(self._widths[terms] > 1).tolist():
-            directions = _span(self.remainders[self._columns[terms[place]]])
-            gains[place] = len(directions)
-            resids[place] = self.resid - (directions @ self.resid) @ directions
-        return gains, inner(resids, resids)
-
-
-def _span(vectors: Floats) -> Floats:
-    """Orthonormal rows that span these."""
-    if len(vectors) <= 1:
-        lengths = norms(vectors)
-        return (vectors / lengths[:, None])[lengths > DEPENDENT]
-    basis, upper, _ = linalg.qr(vectors.T, mode="economic", pivoting=True)
-    directions: Floats = basis[:, np.abs(upper.diagonal()) > DEPENDENT].T
-    return directions
+    A term that gains more rank than there is `room` for always will, and is struck from `is_left`.
+    """
+    is_ready = is_left.copy()
+    is_ready[list(waiting)] = False
+    terms = np.flatnonzero(is_ready)
+    gains, rss = fit.estimates(terms)
+    hidden_ranks = hidden_ranks[terms]
+    gains += hidden_ranks
+    additions: dict[int, Addition] = {}
+    to_try = np.flatnonzero(np.isnan(rss)).tolist()
+    while True:
+        for place in to_try:
+            additions[place] = addition = fit.trial(int(terms[place]))
+            gains[place] = len(addition.columns) + hidden_ranks[place]
+            rss[place] = addition.rss
+        is_too_large = gains > room
+        is_left[terms[is_too_large]] = False
+        is_allowed = (gains > 0) & ~is_too_large
+        if not is_allowed.any() and waiting:
+            is_allowed = gains == 0  # a term that adds nothing may still be another's margin
+        if not is_allowed.any():
+            return None
+        best = space.best_by_aic(np.where(is_allowed, rss, np.inf), gains)
+        if best in additions:
+            return int(terms[best]), additions[best]
+        to_try = [best]
 
 
 def backward(space: SearchSpace, candidates: Candidates) -> list[Subset]:
     """From all the terms, drop the term that is best to lose, down to the kept ones."""
     chosen = frozenset(range(len(candidates.columns)))
     free = sorted(chosen - candidates.keep, reverse=True)  # of equals, the last written goes first
-    columns = [np.empty(0, np.intp), *(candidates.columns[term] for term in free)]
-    fit = space.full.tracking(np.concatenate(columns))
-    path = []
+    margins = {term: own for term, own in enumerate(candidates.margins) if own}
+    rank, rss = int(space.full.rank[0]), float(space.full.rss[0])
+    path = [Subset(chosen, rank, rss)]
+
+    # Last terms that earlier ones determine go first, and change nothing: most of a wide design.
+    is_aliased = ~space.full.whitener[0].any(axis=1)
+    while free and is_aliased[candidates.columns[free[0]]].all():
+        if free[0] in _needed(margins, chosen):
+            break
+        chosen -= {free.pop(0)}
+        path.append(Subset(chosen, rank, rss))
+    is_gone = np.ones(len(is_aliased), bool)
+    is_gone[candidates.columns_of(chosen)] = False
+    columns = np.concatenate([np.empty(0, np.intp), *(candidates.columns[term] for term in free)])
+    fit = space.full.without_relations_of(is_gone).tracking(columns)
+
+    widths = np.array([len(candidates.columns[term]) for term in free], np.intp)
+    least_rss = np.full(len(free), np.nan)
     with Progress("Searching", len(free)) as progress:
-        while True:
-            path.append(Subset(chosen, int(fit.rank[0]), float(fit.rss[0])))
-            if not free:
-                return path
-            widths = np.array([len(candidates.columns[term]) for term in free])
-            starts = widths.cumsum() - widths
-            rss, rank = _without_each(fit, starts, widths)
-            needed = frozenset[int]().union(*(candidates.margins[term] for term in chosen))
+        while free:
+            needed = _needed(margins, chosen)
             is_allowed = np.array([term not in needed for term in free])
-            if (is_redundant := is_allowed & (rank == fit.rank)).any():
-                is_allowed = is_redundant
-            place = space.best_by_aic(np.where(is_allowed, rss, np.inf), rank)
-
-            start, stop = starts[place], starts[place] + widths[place]
+            hidden_ranks = candidates.hidden_ranks[free]
+            place = _best_to_drop(space, fit, widths, hidden_ranks, is_allowed, least_rss)
+            start, stop = widths[:place].sum(), widths[: place + 1].sum()
             its_columns_first = np.r_[start:stop, :start, stop : widths.sum()]
-            fit = fit.tracking(its_columns_first).without_first(widths[place])
+            fit = fit.tracking(its_columns_first).without_first(widths[place], hidden_ranks[place])
+            widths, least_rss = np.delete(widths, place), np.delete(least_rss, place)
             chosen -= {free.pop(place)}
+            path.append(Subset(chosen, int(fit.rank[0]), float(fit.rss[0])))
             progress.advance()
+    return path
 
 
-def _without_each(fit: Fits, starts: Ints, widths: Ints) -> tuple[Floats, Ints]:
-    """The RSS and the rank of one fit without each run of its columns."""
-    rss, rank = np.empty(len(starts)), np.empty(len(starts), np.intp)
-    is_single = widths == 1
-    rss[is_single] = fit.rss + fit.costs()[0, starts[is_single]]
-    rank[is_single] = np.where(fit.is_redundant[0, starts[is_single]], fit.rank, fit.rank - 1)
-    for place in np.flatnonzero(~is_single).tolist():
-        own = slice(starts[place], starts[place] + widths[place])
-        without = fit.tracking(own).without_first(widths[place])
-        rss[place], rank[place] = without.rss[0], without.rank[0]
-    return rss, rank
+def _needed(margins: dict[int, Terms], chosen: Terms) -> Terms:
+    return frozenset[int]().union(*(own for term, own in margins.items() if term in chosen))
+
+
+def _best_to_drop(
+    space: SearchSpace,
+    fit: Fits,
+    widths: Ints,
+    hidden_ranks: Ints,
+    is_allowed: Bools,
+    least_rss: Floats,
+) -> int:
+    """Which run of the fit's columns. One that lowers no rank goes before any other.
+
+    The RSS without a term only rises as others go. So a term of several columns is tried again
+    only if it looks best at its `least_rss`: that of its last trial, or NaN, which is updated here.
+    """
+    starts = widths.cumsum() - widths
+    rss, rank = np.fmax(least_rss, fit.rss), fit.rank - widths - hidden_ranks
+    is_known = widths == 1
+    rss[is_known] = fit.rss + fit.costs()[0, starts[is_known]]
+    rank[is_known] = np.where(fit.is_redundant[0, starts[is_known]], fit.rank, fit.rank - 1)
+    to_try = np.flatnonzero(is_allowed & ~is_known & np.isnan(least_rss)).tolist()
+    while True:
+        for place in to_try:
+            own = slice(starts[place], starts[place] + widths[place])
+            without = fit.tracking(own).without_first(widths[place], hidden_ranks[place])
+            rss[place], rank[place], is_known[place] = without.rss[0], without.rank[0], True
+            least_rss[place] = rss[place] if rank[place] < fit.rank[0] else np.nan
+        is_redundant = is_allowed & (rank == fit.rank)
+        is_candidate = is_redundant if is_redundant.any() else is_allowed
+        best = space.best_by_aic(np.where(is_candidate, rss, np.inf), rank)
+        if is_known[best]:
+            return best
+        to_try = [best]
