@@ -2,92 +2,188 @@
 
 Columns are taken in order, each at length 1. One is aliased if what remains of it, after the
 earlier ones, is no more than the rounding of the columns involved.
+
+A large factor's dummies are taken out of their turn (`bordered.py`). The columns that seem to be
+aliased are then put to the same test, and only if they fail it are all taken in order.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from pdreg.arrays import Floats, Ints, inner, norms
 from pdreg.linalg import tolerances, tuning
+from pdreg.linalg.bordered import Bordered
 from pdreg.linalg.decomposition import (
     Decomposition,
     nonzero_lengths,
     placed,
     possible_error,
+    scaled_relations,
     with_response,
 )
+from pdreg.linalg.echelon import last_members
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.triangular import qr_triangle, upper_inverse
 
 
+class _Triangle(NamedTuple):
+    """R of columns at length 1. Its others are the kept ones, the response, and then the rest."""
+
+    root: Bordered
+    inverse: Floats  # of the kept others' triangle
+    aliased: Ints
+
+    @property
+    def kept(self) -> Ints:
+        return np.concatenate([self.root.dummies, self.root.others[: len(self.inverse)]])
+
+    def is_independent(self, noise: Floats) -> bool:
+        return bool((noise @ np.abs(self.root.cleared(self.inverse)) < 1).all())
+
+    def slopes(self, among: slice) -> Floats:
+        """Of some of the others on the kept columns: shape (those others, kept)."""
+        count = len(self.inverse)
+        slopes = self.root.corner[:count, among].T @ self.inverse.T
+        if not len(self.root.dummies):
+            return slopes
+        on_dummies = self.root.border[:, among].T - slopes @ self.root.border[:, :count].T
+        return np.hstack([on_dummies, slopes])
+
+    def relations(self) -> Floats:
+        """Each aliased column less its fit on the kept ones: shape (aliased, width)."""
+        relations = np.zeros((len(self.aliased), self.root.width))
+        relations[:, self.kept] = -self.slopes(self.among_aliased)
+        relations[np.arange(len(relations)), self.aliased] = 1.0
+        return relations
+
+    @property
+    def among_aliased(self) -> slice:
+        return slice(len(self.root.others) - len(self.aliased), None)
+
+
 def by_qr(
-    stats: SufficientStats, shifted: ShiftedLayout, columns: Ints | None = None
+    root: Bordered, stats: SufficientStats, shifted: ShiftedLayout, columns: Ints | None = None
 ) -> Decomposition:
-    """Regress the response on some columns, or on all. The statistics must be a root."""
-    layout = shifted.layout
-    at = with_response(shifted, columns)
-    response = int(np.count_nonzero(at < layout.response))  # its place in `at`
-    lengths = norms(stats.matrix[:, at].T)
+    """Regress the response on some columns, or on all, from a root of the statistics."""
+    layout, at = shifted.layout, with_response(shifted, columns)
+    width, response = layout.width, layout.response
+    lengths = placed(root.lengths, root.dummies, width)
+    lengths[root.others] = np.hypot(norms(root.border.T), norms(root.corner.T))
+    lengths = placed(lengths[at], at, width)
     scales = nonzero_lengths(lengths)
-    noise = possible_error(stats, shifted, lengths, at) / scales
-    unit = np.zeros((max(len(stats.matrix), len(at)), len(at)))
-    unit[: len(stats.matrix)] = stats.matrix[:, at] / scales
+    error = placed(possible_error(stats, shifted, lengths[at], at), at, width)
+    unit = _UnitColumns(root, scales, error / scales, at[at < response], at[at >= response])
+    triangle = unit.dummies_first() or unit.in_order()
 
-    kept: Ints = np.arange(response)
-    aliased: Ints = np.empty(0, np.intp)
-    root, inverse = _root_and_inverse(unit, np.arange(len(at)), response)
-    if not (noise[:response] @ np.abs(inverse) < 1).all():
-        kept = _independent_columns(unit[:, :response], noise[:response])
-        aliased = np.setdiff1d(np.arange(response), kept)
-        order = np.concatenate([kept, np.arange(response, len(at)), aliased])
-        root, inverse = _root_and_inverse(unit, order, len(kept))
-    rank = len(kept)
-    slopes = inverse @ root[:rank]  # of every column on the kept ones: (rank, columns)
-    resid_norm = float(abs(root[rank, response]))
-
-    # Each aliased column less its fit on the kept ones, over what a typical row may leave of that.
-    relations = placed(-slopes[:, aliased], kept, len(at))
-    relations[aliased, np.arange(len(aliased))] = 1.0
-    least_slack = np.where(lengths > 0, tolerances.RELATION_SHARE, 0.0)
-    slack = np.maximum(tolerances.RELATION_NOISES * noise, least_slack) @ np.abs(relations)
-    slack = np.maximum(slack / math.sqrt(stats.weight), 1 / tolerances.STRICT_RELATION)
+    upper, kept = triangle.root, triangle.kept
+    count = len(triangle.inverse)  # the response's place among the others
+    (slopes,) = triangle.slopes(slice(count, count + 1))
+    resid_norm = float(abs(upper.corner[count, count]))
 
     # The squared rows of inv(R), for the kept columns and then the response.
-    design_inflations = np.append(inner(inverse, inverse), 0.0)
-    with_resid = np.append(slopes[:, response], 1.0) / max(resid_norm, tolerances.SMALLEST_SCALE)
-    inflations = design_inflations + np.square(with_resid)
-    inflations *= layout.inflation_weights[at[np.append(kept, response)]]
+    beside_dummies = upper.cleared(triangle.inverse)
+    design_inflations = inner(beside_dummies, beside_dummies)
+    design_inflations[upper.dummies] += 1.0
+    with_resid = placed(np.append(slopes, 1.0), np.append(kept, response), width)
+    with_resid /= max(resid_norm, tolerances.SMALLEST_SCALE)
+    inflations = (design_inflations + np.square(with_resid)) * layout.inflation_weights
 
-    is_kept = np.zeros(layout.width, bool)
-    is_kept[at[kept]] = True
+    own = scales[upper.others]
+    rescaled = upper._replace(
+        lengths=scales[upper.dummies], border=upper.border * own, corner=upper.corner * own
+    )
+    is_kept = np.zeros(width, bool)
+    is_kept[kept] = True
     return Decomposition(
-        root=placed((root * scales).T, at, layout.width).T,
-        whitener=placed(inverse / scales[kept, None], at[kept], layout.width),
-        coef=placed(slopes[:, response] * scales[response] / scales[kept], at[kept], layout.width),
+        root=rescaled.whole(),
+        whitener=rescaled.inverse(triangle.inverse / own[:count, None]),
+        coef=placed(slopes * scales[response] / scales[kept], kept, width),
         resid_norm=resid_norm * scales[response],
-        lengths=placed(lengths, at, layout.width),
+        lengths=lengths,
         is_kept=is_kept,
-        relations=placed(relations / scales[:, None] / slack, at, layout.width).T,
+        relations=scaled_relations(triangle.relations(), lengths, error, float(stats.weight)),
         inflation=float(inflations.max()),
         design_inflation=float(design_inflations.max()),
     )
 
 
-def _root_and_inverse(unit: Floats, order: Ints, rank: int) -> tuple[Floats, Floats]:
-    """R of the columns in `order`, put back in their places, and the inverse of its lead."""
-    upper = qr_triangle(unit[:, order])
-    return upper[:, order.argsort()], upper_inverse(upper[:rank, :rank])
+class _UnitColumns(NamedTuple):
+    """The columns to decompose, to be taken at length 1."""
+
+    root: Bordered
+    scales: Floats  # (width,)
+    noise: Floats  # (width,): the share of each column that may be error
+    design: Ints
+    rest: Ints  # the response, and any constant after it
+
+    def in_order(self) -> _Triangle:
+        design, nothing = self.design, self.design[:0]
+        # Once the columns span every direction, all the later ones are aliased.
+        height = len(self.root.dummies) + len(self.root.corner)
+        triangle = self._triangle(nothing, design[height:])
+        if triangle.is_independent(self.noise):
+            return triangle
+        unit = self._after(nothing, design).corner
+        kept = _independent_columns(unit, self.noise[design])
+        return self._triangle(nothing, np.delete(design, kept))
+
+    def dummies_first(self) -> _Triangle | None:
+        """None if there are no such dummies, or if only the columns' own order can tell."""
+        dummies = self.design[np.isin(self.design, self.root.dummies)]
+        if not len(dummies):
+            return None
+        triangle = self._triangle(dummies, dummies[:0])
+        if triangle.is_independent(self.noise):
+            return triangle
+
+        split = self._after(dummies, self.design[~np.isin(self.design, dummies)])
+        noise = self.noise[split.others] + self.noise[dummies] @ np.abs(split.border)
+        aliased = np.delete(split.others, _independent_columns(split.corner, noise))
+        triangle = self._triangle(dummies, aliased)
+        lasts = last_members(triangle.relations()[:, self.design])
+        if not np.array_equal(aliased, in_turn := self.design[np.unique(lasts)]):
+            triangle = self._triangle(dummies[~np.isin(dummies, in_turn)], in_turn)
+        is_right = triangle.is_independent(self.noise) and self._are_aliased(triangle)
+        return triangle if is_right else None
+
+    def _are_aliased(self, triangle: _Triangle) -> bool:
+        """Whether earlier columns account for each one that is left out."""
+        sizes = np.abs(triangle.relations())[:, self.design]
+        places = np.flatnonzero(np.isin(self.design, triangle.aliased))
+        is_later = np.arange(len(self.design)) > places[:, None]
+        remainders = norms(triangle.root.corner[len(triangle.inverse) :, triangle.among_aliased].T)
+        remainders += sizes.sum(axis=1, where=is_later)
+        return bool((remainders <= sizes @ self.noise[self.design]).all())
+
+    def _triangle(self, dummies: Ints, aliased: Ints) -> _Triangle:
+        is_other = np.ones(self.root.width, bool)
+        is_other[dummies] = is_other[aliased] = False
+        kept = self.design[is_other[self.design]]
+        split = self._after(dummies, np.concatenate([kept, self.rest, aliased]))
+        upper = qr_triangle(split.corner)
+        if (lacking := len(kept) + len(self.rest) - len(upper)) > 0:
+            upper = np.vstack([upper, np.zeros((lacking, len(split.others)))])
+        inverse = upper_inverse(upper[: len(kept), : len(kept)])
+        return _Triangle(split._replace(corner=upper), inverse, aliased)
+
+    def _after(self, dummies: Ints, others: Ints) -> Bordered:
+        """These columns at length 1, with only these dummies set apart."""
+        split, own = self.root.take(dummies, others), self.scales[others]
+        lengths = np.ones(len(dummies))
+        return split._replace(lengths=lengths, border=split.border / own, corner=split.corner / own)
 
 
 def _independent_columns(unit: Floats, noise: Floats) -> Ints:
     """The columns whose remainder exceeds their joint noise, by Gram-Schmidt in panels.
 
-    Each vector here is a direction, followed by the coefficients of the columns that make it.
+    Each vector here is a direction, followed by its amounts of the columns that were kept before.
     """
     height, count = unit.shape
-    basis = np.zeros((min(height, count), height + count))
+    most = min(height, count)
+    basis, kept_noise = np.zeros((most, height + most)), np.zeros(most)
     kept: list[int] = []
 
     def orthogonalise(vectors: Floats, start: int) -> None:
@@ -98,15 +194,19 @@ def _independent_columns(unit: Floats, noise: Floats) -> Ints:
 
     for start in range(0, count, tuning.GRAM_SCHMIDT_PANEL):
         panel = unit[:, start : start + tuning.GRAM_SCHMIDT_PANEL].T
-        panel = np.hstack([panel, np.eye(len(panel), count, start)])
+        panel = np.hstack([panel, np.zeros((len(panel), most))])
         orthogonalise(panel, 0)
         earlier = len(kept)
         for column, vector in enumerate(panel, start):
-            orthogonalise(vector, earlier)
+            if len(kept) > earlier:
+                orthogonalise(vector, earlier)
             remainder = math.sqrt(vector[:height] @ vector[:height])
-            if remainder > noise @ np.abs(vector[height:]):
+            if remainder > noise[column] + kept_noise @ np.abs(vector[height:]):
                 if earlier and remainder < tolerances.REORTHOGONALISE:
                     orthogonalise(vector, 0)  # cancellation has magnified what earlier panels left
-                basis[len(kept)] = vector / remainder
+                vector[height + len(kept)] = 1.0
+                basis[len(kept)], kept_noise[len(kept)] = vector / remainder, noise[column]
                 kept.append(column)
+                if len(kept) == most:
+                    return np.array(kept, np.intp)
     return np.array(kept, np.intp)

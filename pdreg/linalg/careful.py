@@ -11,7 +11,6 @@ otherwise they go through QR.
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -21,7 +20,8 @@ from scipy.linalg import lapack
 from pdreg.arrays import Floats, Ints, inner
 from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.batches import Batch, row_products
-from pdreg.linalg.layout import Plan
+from pdreg.linalg.bordered import Bordered
+from pdreg.linalg.layout import Layout, Plan
 from pdreg.linalg.refine import refinement_plan
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats, merged_roots, root_by_qr
@@ -31,59 +31,64 @@ from pdreg.rows import Rows, Source
 
 
 class _Dummies(NamedTuple):
-    at: Ints  # the coded columns that have rows, the independent ones first
-    root: Floats  # (independent ones, all of them)
-    whitener: Floats  # the inverse of the root's leading triangle
-
-    @property
-    def independent(self) -> Ints:
-        return self.at[: len(self.root)]
+    root: Bordered  # of the coded columns that have rows, the independent ones first
+    inverse: Floats  # of its corner's leading triangle
 
     def coordinates(self, products: Floats) -> Floats:
         """Some columns in the root's directions, from their products: (k, width) to (rank, k)."""
-        return self.whitener.T @ products[:, self.independent].T
+        root = self.root
+        leading = products[:, root.dummies] / root.lengths
+        return np.hstack([leading, products @ root.cleared(self.inverse)]).T
 
-    def clearing(self, others: Ints, along: Floats, width: int) -> Floats:
+    def clearing(self, others: Ints, along: Floats) -> Floats:
         """The combinations that make each other column less its fit on the dummies."""
-        combinations = np.zeros((len(others), width))
+        root, count = self.root, len(self.root.dummies)
+        combinations = -root.cleared(self.inverse @ along[count:]).T
+        combinations[:, root.dummies] -= along[:count].T / root.lengths
         combinations[np.arange(len(others)), others] = 1.0
-        combinations[:, self.independent] = -(self.whitener @ along).T
         return combinations
 
 
-def careful_root(source: Source, shifted: ShiftedLayout, stats: SufficientStats) -> SufficientStats:
-    """The same statistics as a root, given their cross-products."""
-    products, width = stats.matrix, shifted.layout.width
+def careful_root(source: Source, shifted: ShiftedLayout, stats: SufficientStats) -> Bordered:
+    """A root of the same statistics, given their cross-products."""
+    products = stats.matrix
     has_many_rows = tuning.PROMISED_DIGITS.pays_at(float(stats.nobs))
     plan = refinement_plan(shifted)
     if has_many_rows:
         plan = shifted.layout.plan(tuning.CODED_IN_QR.least, factors_only=True)
-    if not np.isfinite(products).all() or not (plan.coded or has_many_rows):
-        return source.reduce(partial(SufficientStats.as_root, shifted))
+    if not np.isfinite(products.diagonal()).all() or not (plan.coded or has_many_rows):
+        return Bordered.of_root(source.reduce(partial(SufficientStats.as_root, shifted)).matrix)
 
-    dummies, others = _root_of_dummies(products, plan), plan.dense_at
+    dummies, others = _root_of_dummies(products, shifted.layout, plan), plan.dense_at
     along = dummies.coordinates(products[others])
     along, remainder = _by_second_cholesky(
         source, shifted, plan, dummies, along, products
     ) or _after_clearing(source, shifted, plan, dummies, along)
-    root = np.zeros((len(along) + len(remainder), width))
-    root[: len(along), dummies.at] = dummies.root
-    root[:, others] = np.vstack([along, remainder])
-    return replace(stats, matrix=root, is_root=True)
+
+    root, count = dummies.root, len(dummies.root.dummies)
+    empty = np.setdiff1d(np.arange(root.width), [*root.dummies, *root.others, *others])
+    columns = np.zeros((len(along) + len(remainder), root.width - count))
+    columns[: len(along), : len(root.others)] = np.vstack([root.border, root.corner])
+    columns[:, len(root.others) + len(empty) :] = np.vstack([along, remainder])
+    others = np.concatenate([root.others, empty, others])
+    return root._replace(others=others, border=columns[:count], corner=columns[count:])
 
 
-def _root_of_dummies(products: Floats, plan: Plan) -> _Dummies:
+def _root_of_dummies(products: Floats, layout: Layout, plan: Plan) -> _Dummies:
     at = np.concatenate([np.empty(0, np.intp), *(block.at for _, block in plan.coded)])
-    at = at[products.diagonal()[at] > 0]
-    lengths = np.sqrt(products.diagonal()[at])
-    cosines = products[np.ix_(at, at)] / np.outer(lengths, lengths)
+    split = Bordered.of_products(products, layout, at[products.diagonal()[at] > 0])
+    lengths = np.sqrt(products.diagonal()[split.others])
+    cosines = split.corner / np.outer(lengths, lengths)
     root, inverse = cholesky(cosines)
     if (root.diagonal() > tolerances.SUSPECT_DUMMY_PIVOT).all():
-        return _Dummies(at, root * lengths, inverse / lengths[:, None])
+        return _Dummies(split._replace(corner=root * lengths), inverse / lengths[:, None])
     root, pivots, rank, _ = lapack.dpstrf(cosines, tol=tolerances.ALIASED_DUMMY_PIVOT)
+    if cosines.diagonal().max() <= tolerances.ALIASED_DUMMY_PIVOT:  # LAPACK keeps any first pivot
+        rank = 0
     order = pivots - 1
     root = np.triu(root[:rank]) * lengths[order]
-    return _Dummies(at[order], root, upper_inverse(root[:, :rank]))
+    split = split._replace(others=split.others[order], border=split.border[:, order], corner=root)
+    return _Dummies(split, upper_inverse(root[:, :rank]))
 
 
 def _by_second_cholesky(
@@ -100,7 +105,7 @@ def _by_second_cholesky(
     inflations = inner(rough_inverse, rough_inverse) * products.diagonal()[others]
     if not inflations.max() < tolerances.ROUGH_INFLATION:
         return None
-    nearly_orthogonal = rough_inverse.T @ dummies.clearing(others, along, width)
+    nearly_orthogonal = rough_inverse.T @ dummies.clearing(others, along)
     sums = source.reduce(partial(_products_of_combinations, shifted, plan, nearly_orthogonal))
     missed = dummies.coordinates(sums[:, :width])
     second_root, _ = cholesky(sums[:, width:] - missed.T @ missed)
@@ -118,10 +123,10 @@ def _after_clearing(
     others, width = plan.dense_at, shifted.layout.width
     clearing = None
     if len(along):  # clear twice, for what cancellation leaves
-        clearing = dummies.clearing(others, along, width)
+        clearing = dummies.clearing(others, along)
         sums = source.reduce(partial(_products_of_combinations, shifted, plan, clearing))
         along = along + dummies.coordinates(sums[:, :width])
-        clearing = dummies.clearing(others, along, width)
+        clearing = dummies.clearing(others, along)
     return along, source.reduce(partial(root_by_qr, shifted, plan, clearing), merged_roots)
 
 

@@ -113,6 +113,20 @@ def possible_error(
     return tolerances.NOISE_ROUNDINGS * noise + EPS * roundings * lengths
 
 
+def scaled_relations(relations: Floats, lengths: Floats, error: Floats, weight: float) -> Floats:
+    """Relations among the columns at length 1, as `Decomposition` holds them. Works in place.
+
+    Each is divided by what a typical row may leave of it, given each column's `possible_error`.
+    """
+    scales = nonzero_lengths(lengths)
+    least_slack = np.where(lengths > 0, tolerances.RELATION_SHARE, 0.0)
+    slack = np.abs(relations) @ np.maximum(tolerances.RELATION_NOISES * error / scales, least_slack)
+    slack = np.maximum(slack / math.sqrt(weight), 1 / tolerances.STRICT_RELATION)
+    relations /= scales
+    relations /= slack[:, None]
+    return relations
+
+
 def with_response(shifted: ShiftedLayout, columns: Ints | None) -> Ints:
     """The positions to decompose: these design columns and the response, or everything."""
     layout = shifted.layout

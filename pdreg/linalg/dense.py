@@ -79,8 +79,7 @@ class DenseSolution:
         )
         # A stack holds only the groups that are.
         is_well_conditioned = found.coef.ndim > 1 or (
-            precise is None
-            and found.inflation <= tolerances.SAFE_INFLATION
+            found.inflation <= tolerances.SAFE_INFLATION
             and tolerances.SMALLEST_SCALE < self.sums.spread_norm < tolerances.LARGEST_SCALE
         )
         self.whitening = Whitening(shifted, found.whitener, bool(is_well_conditioned))

@@ -1,24 +1,28 @@
 """Least squares on some rows, with as much care as the problem needs and no more.
 
 1. Sum the cross-products in one pass, and take their Cholesky root (`by_cholesky.py`).
-2. If that may have lost too many digits, make a better root from the rows (`careful.py`), and find
-   the aliased columns in it (`by_qr.py`).
+2. If that may have lost too many digits, see whether aliased columns are the only cause
+   (`aliasing.py`). If not, make a better root from the rows (`careful.py`), and find the aliased
+   columns in it (`by_qr.py`).
 3. If an estimate of the coefficients' error still calls for it, refine them (`refine.py`).
 
 Most fits end after the first step. Absorbed factors are taken out before it (`absorbed/`).
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from pdreg.arrays import Bools, Floats, Ints
 from pdreg.errors import PdregError
-from pdreg.linalg import tolerances
+from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.absorbed.regression import Within, within_factors
 from pdreg.linalg.absorbed.singletons import find_singletons
 from pdreg.linalg.absorbed.solution import AbsorbedSolution
+from pdreg.linalg.aliasing import without_aliased
+from pdreg.linalg.bordered import Bordered
 from pdreg.linalg.by_cholesky import by_cholesky
 from pdreg.linalg.by_qr import by_qr
 from pdreg.linalg.careful import careful_root
@@ -47,7 +51,7 @@ class Problem:
         self._rows = rows
         self._source: Source | None = None
         self._stats = stats
-        self._root: SufficientStats | None = None
+        self._root: Bordered | None = None
 
     @classmethod
     def of(cls, source: Source, shifted: ShiftedLayout) -> "Problem":
@@ -65,13 +69,21 @@ class Problem:
             self._within = within_factors(self.source, self.shifted)
             self.shifted, self._stats, _ = self._within
         if self._stats is None:
-            self._stats = self.source.reduce(partial(SufficientStats.by_products, self.shifted))
+            summarise = SufficientStats.as_root if self._is_wide else SufficientStats.by_products
+            self._stats = self.source.reduce(partial(summarise, self.shifted))
         return self._stats
+
+    @property
+    def _is_wide(self) -> bool:
+        if self.source.partitioned:
+            return False
+        return tuning.ROWS_AS_ROOT.pays_at(self.shifted.width / max(self.source.first(len), 1))
 
     @property
     def is_finite(self) -> bool:
         """If so, no column that the design multiplies has a missing or infinite value."""
-        return bool(np.isfinite(self.stats.matrix.diagonal()).all())
+        matrix = self.stats.matrix
+        return bool(np.isfinite(matrix if self.stats.is_root else matrix.diagonal()).all())
 
     @property
     def has_needed_qr(self) -> bool:
@@ -165,6 +177,8 @@ class Problem:
 
     def cosines(self, first: Solution, second: Solution) -> Floats | None:
         """`Whitening.cosines` of two of its restrictions; None where only a walk can tell."""
+        if self.stats.is_root:
+            return None
         places = []
         for whitening in (first.whitening, second.whitening):
             at = self.shifted.locate(whitening.shifted)
@@ -181,13 +195,26 @@ class Problem:
             found, is_accurate = by_cholesky(stats, self.shifted, columns)
             if is_accurate:
                 return found, stats
+        may_spare_qr = self._root is None and not stats.is_root
+        if may_spare_qr and tuning.ALIASING_WITHOUT_QR.pays_at(self.shifted.width):
+            reduced = without_aliased(self.source, stats, self.shifted, columns)
+            if reduced is not None:
+                return reduced, stats
+        found = by_qr(self._accurate_root(), stats, self.shifted, columns)
+        return found, replace(stats, matrix=found.root, is_root=True)
+
+    def _accurate_root(self) -> Bordered:
         if self._root is None:
-            self._root = stats if stats.is_root else careful_root(self.source, self.shifted, stats)
-            if not np.isfinite(self._root.matrix).all():
+            if self.stats.is_root:
+                root = Bordered.of_root(self.stats.matrix)
+            else:
+                root = careful_root(self.source, self.shifted, self.stats)
+            if not (np.isfinite(root.border).all() and np.isfinite(root.corner).all()):
                 raise PdregError(
                     "The model's columns overflow float64. Rescale the largest of them."
                 )
-        return by_qr(self._root, self.shifted, columns), self._root
+            self._root = root
+        return self._root
 
 
 def _stranded_blocks(shifted: ShiftedLayout, found: Decomposition) -> set[int]:

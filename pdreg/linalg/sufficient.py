@@ -39,7 +39,7 @@ class SufficientStats:
     def as_root(cls, shifted: ShiftedLayout, rows: Rows) -> "SufficientStats":
         plan = dense_plan(shifted.layout)
         root = root_by_qr(shifted, plan, None, rows)
-        return cls._of(rows, root[:, plan.dense_at.argsort()], is_root=True)
+        return cls._of(rows, root if plan.in_order else root[:, plan.dense_at.argsort()], True)
 
     @classmethod
     def _of(cls, rows: Rows, matrix: Floats, is_root: bool) -> "SufficientStats":
@@ -76,7 +76,12 @@ class SufficientStats:
 
 def merged_roots(*roots: Floats) -> Floats:
     """A root of the sum of the cross-products that these are roots of."""
-    return qr_triangle(np.vstack(roots))
+    return _no_taller_than_wide(np.vstack(roots))
+
+
+def _no_taller_than_wide(root: Floats) -> Floats:
+    """The same root, in a new array. Rows are a root as they are, so QR is only to shorten them."""
+    return qr_triangle(root) if len(root) > root.shape[1] else root.copy(order="F")
 
 
 def root_by_qr(
@@ -89,7 +94,7 @@ def root_by_qr(
         roots = []
         for batch in run:
             columns = batch.dense if combinations is None else batch.dot(combinations)
-            roots.append(qr_triangle(batch.rows.root_weighted(columns).T))
+            roots.append(_no_taller_than_wide(batch.rows.root_weighted(columns).T))
             if len(roots) * height > tuning.MOST_PENDING_QR_ROWS:
                 roots = [merged_roots(*roots)]
         return merged(roots)

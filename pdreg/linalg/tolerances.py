@@ -69,6 +69,12 @@ STRICT_RELATION = 1e150
 # pivot under the second is aliasing.
 SUSPECT_DUMMY_PIVOT = 1e-4
 ALIASED_DUMMY_PIVOT = 1e-11
+# Guesses at the aliased columns, which are then tested. This ridge, on columns of length 1, is
+# above the rounding of their cross-products. A column is suspect if the ridge makes up this share
+# of its pivot, and a relation seems to involve those that have this share of its largest amount.
+RIDGE = 1e-13
+SUSPECT_SHARE = 0.1
+SUSPECT_MEMBER = 1e-7
 # Gram-Schmidt needs another round for a column that keeps less than this of its length.
 REORTHOGONALISE = 1e-3
 

@@ -31,6 +31,10 @@ CODED_IN_QR = FastPath("coded dummies in QR", least=5)  # by columns
 CODED_IN_REFINEMENT = FastPath("coded dummies in refinement", least=33)  # by columns
 # By columns. One factor's dummies have diagonal cross-products, which need no elimination.
 DIAGONAL_FIRST = FastPath("diagonal first", least=101)
+# By columns. On fewer, QR costs about what it would to look for aliased columns first.
+ALIASING_WITHOUT_QR = FastPath("aliasing without QR", least=8)
+# By columns for each row. The rows themselves are then smaller than their cross-products.
+ROWS_AS_ROOT = FastPath("rows as their own root", least=1.5)
 
 # Care, by rows. Few rows are solved to the last digit, because there that costs a millisecond.
 # These two stop once the promised digits are reached.

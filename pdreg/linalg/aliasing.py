@@ -1,0 +1,114 @@
+"""Aliased columns without QR, where the other columns are well conditioned.
+
+Cross-products cannot tell an aliased column from a nearly aliased one, but they can name the
+suspects. If Cholesky's root of the other columns is accurate, then none of those is aliased, and
+one pass over the rows shows what remains of each suspect. That is judged as in `by_qr.py`.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pdreg.arrays import Bools, Floats, Ints, inner, norms
+from pdreg.linalg import tolerances
+from pdreg.linalg.batches import Batch
+from pdreg.linalg.bordered import Bordered
+from pdreg.linalg.by_cholesky import by_cholesky, is_empty_dummy
+from pdreg.linalg.decomposition import (
+    Decomposition,
+    nonzero_lengths,
+    placed,
+    possible_error,
+    scaled_relations,
+    with_response,
+)
+from pdreg.linalg.echelon import last_members
+from pdreg.linalg.shifts import ShiftedLayout
+from pdreg.linalg.sufficient import SufficientStats
+from pdreg.linalg.triangular import cholesky
+from pdreg.linalg.walk import map_batches
+from pdreg.rows import Rows, Source
+
+
+def without_aliased(
+    source: Source, stats: SufficientStats, shifted: ShiftedLayout, columns: Ints | None
+) -> Decomposition | None:
+    """Regress the response on some columns, or on all; None if that takes QR."""
+    layout, at = shifted.layout, with_response(shifted, columns)
+    lengths = placed(np.sqrt(stats.matrix.diagonal()[at]), at, layout.width)
+    is_in_range = (lengths == 0) | (lengths > tolerances.UNDERFLOWING_LENGTH)
+    if not (is_in_range & np.isfinite(lengths)).all():
+        return None
+    design = at[(at < layout.response) & ~is_empty_dummy(stats, layout)[at]]
+    suspects = design[_is_suspect(stats.matrix, shifted, design, lengths)[design]]
+    if not 0 < len(suspects) < len(design):
+        return None
+    found, is_accurate = by_cholesky(stats, shifted, columns, omitted=suspects)
+    if not is_accurate:
+        return None
+
+    # Each suspect at length 1, less its fit on the kept columns: (suspects, width).
+    scales, whitener = nonzero_lengths(lengths), found.whitener
+    along = stats.matrix[suspects] @ whitener / scales[suspects, None]
+    relations: Floats = -along @ whitener.T
+    relations[np.arange(len(suspects)), suspects] = 1 / scales[suspects]
+    gradients, resid_norms = source.reduce(partial(_resid_sums, shifted, relations), _merge)
+    missed = gradients @ whitener
+    relations -= missed @ whitener.T
+    missed_norms = norms(missed)
+    remainders = np.sqrt(np.maximum(resid_norms - missed_norms, 0))
+    remainders *= np.sqrt(resid_norms + missed_norms)
+
+    # Only earlier columns may account for a suspect.
+    places = placed(np.arange(len(at), dtype=float), at, layout.width)
+    is_later = places > places[suspects, None]
+    remainders += np.where(is_later, np.abs(relations), 0.0) @ lengths
+    noise = placed(possible_error(stats, shifted, lengths[at], at), at, layout.width)
+    if not (remainders <= np.abs(relations) @ noise).all():
+        return None
+
+    found.root[: found.rank, suspects] = (along + missed).T * scales[suspects]
+    relations = scaled_relations(relations * scales, lengths, noise, float(stats.weight))
+    empty = at[is_empty_dummy(stats, layout)[at]]
+    in_order = places[np.concatenate([empty, suspects])].argsort()
+    relations = np.vstack([found.relations, relations])[in_order]
+    return replace(found, lengths=lengths, relations=relations)
+
+
+def _is_suspect(products: Floats, shifted: ShiftedLayout, design: Ints, lengths: Floats) -> Bools:
+    """The columns that earlier ones seem to determine: shape (width,).
+
+    A small ridge lets Cholesky pass them. Each column `h` of the root's inverse then has
+    `|X h|**2 + ridge |h|**2 = 1`, and it is a relation if the ridge makes up much of that.
+    """
+    is_suspect: Bools = lengths == 0
+    design = design[~is_suspect[design]]
+    split = Bordered.of_products(products, shifted.layout, design)
+    split.corner[np.diag_indices(len(split.others))] += (
+        tolerances.RIDGE * lengths[split.others] ** 2
+    )
+    unit = split.cleared(cholesky(split.corner)[1]).T * lengths
+    of_others = unit[:, split.others]
+    is_relation = tolerances.RIDGE * inner(of_others, of_others) > tolerances.SUSPECT_SHARE
+    aliased = split.others[is_relation]
+    if len(split.dummies):  # they were taken out of their turn
+        aliased = design[last_members(unit[is_relation][:, design])]
+    is_suspect[aliased] = True
+    return is_suspect
+
+
+def _resid_sums(shifted: ShiftedLayout, relations: Floats, rows: Rows) -> tuple[Floats, Floats]:
+    """`X'W r` and `|sqrt(W) r|` for each `r = X relation`: shapes (k, width) and (k,)."""
+
+    def of_batch(batch: Batch) -> tuple[Floats, Floats]:
+        resid = batch.dot(relations)
+        return batch.sums(batch.rows.weighted(resid)), norms(batch.rows.root_weighted(resid))
+
+    parts = map_batches(rows, shifted, of_batch, spare=len(relations))
+    return _merge((np.zeros(relations.shape), np.zeros(len(relations))), *parts)
+
+
+def _merge(*parts: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+    gradients, resid_norms = zip(*parts, strict=True)
+    return sum(gradients[1:], gradients[0]), np.hypot.reduce(resid_norms)
