@@ -97,20 +97,27 @@ def _of_relations(model: Model) -> list[str]:
     term_of = np.full(len(design.coding.names), -1)  # the intercept is no term
     for place, at in enumerate(design.coding.term_columns):
         term_of[at] = place
-    by_cause: dict[str, list[str]] = {}
-    relations = solution.relations()
-    absorbed: list[list[str]] = [[] for _ in relations]
+    is_maker = solution.relations().T[~solution.is_aliased].T != 0
+    factors = [f"the effects of {absorbed_name(term)}" for term in design.formula.absorbed]
+    has_effects = np.zeros((len(is_maker), len(factors)), bool)
     if isinstance(solution, AbsorbedSolution):
-        factors = [f"the effects of {absorbed_name(term)}" for term in design.formula.absorbed]
-        absorbed = [list(compress(factors, own)) for own in solution.factors_in_relations()]
-    for name, relation, effects in zip(aliased_names(model), relations, absorbed, strict=True):
-        makers = np.unique(term_of[(relation != 0) & ~solution.is_aliased])
-        terms = [design.formula.term_names[place] for place in makers if place >= 0]
-        terms += effects
-        cause = "constant" if len(makers) or design.formula.absorbed else "0 in every row"
+        has_effects = solution.factors_in_relations()
+
+    def cause_of(relation: int) -> str:
+        makers = np.unique(term_of[~solution.is_aliased][is_maker[relation]])
+        terms = [design.formula.term_names[place] for place in makers[makers >= 0].tolist()]
+        terms += compress(factors, has_effects[relation])
         if terms:
-            cause = f"determined by {listing(terms, _MOST_NAMES, str)}"
-        by_cause.setdefault(cause, []).append(name)
+            return f"determined by {listing(terms, _MOST_NAMES, str)}"
+        return "constant" if len(makers) or factors else "0 in every row"
+
+    by_cause: dict[str, list[str]] = {}
+    causes: dict[bytes, str] = {}  # on wide data, thousands of relations have the same members
+    patterns = np.ascontiguousarray(np.hstack([is_maker, has_effects]))
+    for relation, name in enumerate(aliased_names(model)):
+        if (pattern := patterns[relation].tobytes()) not in causes:
+            causes[pattern] = cause_of(relation)
+        by_cause.setdefault(causes[pattern], []).append(name)
     return [
         f"{listing(names, 3, str)} {'is' if len(names) == 1 else 'are'} {cause}."
         for cause, names in list(by_cause.items())[:_MOST_NAMES]

@@ -13,8 +13,8 @@ import numpy as np
 from pdreg.arrays import Bools, Floats, Ints, inner, norms
 from pdreg.linalg import tolerances
 from pdreg.linalg.batches import Batch
-from pdreg.linalg.bordered import Bordered
-from pdreg.linalg.by_cholesky import by_cholesky, is_empty_dummy
+from pdreg.linalg.bordered import Bordered, InverseRoot
+from pdreg.linalg.by_cholesky import CholeskyRoot, is_empty_dummy
 from pdreg.linalg.decomposition import (
     Decomposition,
     nonzero_lengths,
@@ -41,38 +41,32 @@ def without_aliased(
     if not (is_in_range & np.isfinite(lengths)).all():
         return None
     design = at[(at < layout.response) & ~is_empty_dummy(stats, layout)[at]]
-    suspects = design[_is_suspect(stats.matrix, shifted, design, lengths)[design]]
+    is_suspect = _is_suspect(stats.matrix, shifted, design, lengths)
+    suspects = design[is_suspect[design]]
     if not 0 < len(suspects) < len(design):
         return None
-    found, is_accurate = by_cholesky(stats, shifted, columns, omitted=suspects)
-    if not is_accurate:
+    root = CholeskyRoot.if_accurate(stats, shifted, at[~np.isin(at, suspects)])
+    if root is None:
         return None
-
-    # Each suspect at length 1, less its fit on the kept columns: (suspects, width).
-    scales, whitener = nonzero_lengths(lengths), found.whitener
-    along = stats.matrix[suspects] @ whitener / scales[suspects, None]
-    relations: Floats = -along @ whitener.T
-    relations[np.arange(len(suspects)), suspects] = 1 / scales[suspects]
-    gradients, resid_norms = source.reduce(partial(_resid_sums, shifted, relations), _merge)
-    missed = gradients @ whitener
-    relations -= missed @ whitener.T
-    missed_norms = norms(missed)
-    remainders = np.sqrt(np.maximum(resid_norms - missed_norms, 0))
-    remainders *= np.sqrt(resid_norms + missed_norms)
+    inverse = root.inverse.leading(len(design) - len(suspects) - len(root.inverse.root.dummies))
+    along, remainders = _split_by_rows(source, stats, shifted, inverse, suspects)
 
     # Only earlier columns may account for a suspect.
+    kept, slopes = inverse.columns, inverse.slopes(along)
     places = placed(np.arange(len(at), dtype=float), at, layout.width)
-    is_later = places > places[suspects, None]
-    remainders += np.where(is_later, np.abs(relations), 0.0) @ lengths
-    noise = placed(possible_error(stats, shifted, lengths[at], at), at, layout.width)
-    if not (remainders <= np.abs(relations) @ noise).all():
+    is_later = places[kept] > places[suspects, None]
+    remainders += np.where(is_later, np.abs(slopes), 0.0) @ lengths[kept]
+    error = placed(possible_error(stats, shifted, lengths[at], at), at, layout.width)
+    if not (remainders <= error[suspects] + np.abs(slopes) @ error[kept]).all():
         return None
 
-    found.root[: found.rank, suspects] = (along + missed).T * scales[suspects]
-    relations = scaled_relations(relations * scales, lengths, noise, float(stats.weight))
-    empty = at[is_empty_dummy(stats, layout)[at]]
-    in_order = places[np.concatenate([empty, suspects])].argsort()
-    relations = np.vstack([found.relations, relations])[in_order]
+    found = root.regression(layout)
+    found.root[: found.rank, suspects] = along.T
+    slopes *= lengths[kept] / nonzero_lengths(lengths)[suspects, None]
+    relations = scaled_relations(suspects, kept, slopes, lengths, error, float(stats.weight))
+    if len(root.empty):
+        in_order = places[np.concatenate([root.empty, suspects])].argsort()
+        relations = np.vstack([found.relations, relations])[in_order]
     return replace(found, lengths=lengths, relations=relations)
 
 
@@ -88,7 +82,7 @@ def _is_suspect(products: Floats, shifted: ShiftedLayout, design: Ints, lengths:
     split.corner[np.diag_indices(len(split.others))] += (
         tolerances.RIDGE * lengths[split.others] ** 2
     )
-    unit = split.cleared(cholesky(split.corner)[1]).T * lengths
+    unit = InverseRoot(split, cholesky(split.corner)[1]).after_dummies().T * lengths
     of_others = unit[:, split.others]
     is_relation = tolerances.RIDGE * inner(of_others, of_others) > tolerances.SUSPECT_SHARE
     aliased = split.others[is_relation]
@@ -96,6 +90,27 @@ def _is_suspect(products: Floats, shifted: ShiftedLayout, design: Ints, lengths:
         aliased = design[last_members(unit[is_relation][:, design])]
     is_suspect[aliased] = True
     return is_suspect
+
+
+def _split_by_rows(
+    source: Source,
+    stats: SufficientStats,
+    shifted: ShiftedLayout,
+    inverse: InverseRoot,
+    suspects: Ints,
+) -> tuple[Floats, Floats]:
+    """Each suspect's coordinates in the span of the kept columns, and the length of what is left.
+
+    The cross-products give its fit roughly. Its residuals `r` show the part `m = H'X'W r` that
+    was missed, and so what is left has the length `sqrt(|r|**2 - |m|**2)`.
+    """
+    along = inverse.coordinates(stats.matrix[suspects])
+    relations = inverse.less_fits(suspects, along)
+    gradients, resid_norms = source.reduce(partial(_resid_sums, shifted, relations), _merge)
+    missed = inverse.coordinates(gradients)
+    missed_norms = norms(missed)
+    left = np.sqrt(np.maximum(resid_norms - missed_norms, 0)) * np.sqrt(resid_norms + missed_norms)
+    return along + missed, left
 
 
 def _resid_sums(shifted: ShiftedLayout, relations: Floats, rows: Rows) -> tuple[Floats, Floats]:

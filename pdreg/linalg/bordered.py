@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Floats, Ints
+from pdreg.arrays import Floats, Ints, inner
 from pdreg.linalg import tuning
 from pdreg.linalg.layout import Layout
 
@@ -67,6 +67,10 @@ class Bordered(NamedTuple):
         places[columns] = np.arange(len(columns))
         return places
 
+    def coordinates(self, among: slice, directions: int) -> Floats:
+        """Some of the others, along the dummies and so many more directions: a row for each."""
+        return np.hstack([self.border[:, among].T, self.corner[:directions, among].T])
+
     def whole(self) -> Floats:
         """Shape (dummies + directions, width)."""
         count = len(self.dummies)
@@ -76,23 +80,68 @@ class Bordered(NamedTuple):
         root[count:, self.others] = self.corner
         return root
 
-    def inverse(self, of_corner: Floats) -> Floats:
-        """From the inverse of the corner's leading k by k triangle: shape (width, dummies + k)."""
-        count = len(self.dummies)
+
+class InverseRoot(NamedTuple):
+    """H, the inverse of a bordered root's leading triangle: shape (width, dummies + k).
+
+    It is applied without being written out.
+    """
+
+    root: Bordered
+    of_corner: Floats  # (k, k)
+
+    @property
+    def columns(self) -> Ints:
+        """Those of the leading triangle, in its order."""
+        return np.concatenate([self.root.dummies, self.root.others[: len(self.of_corner)]])
+
+    def leading(self, count: int) -> "InverseRoot":
+        """For only so many of the others."""
+        return self._replace(of_corner=self.of_corner[:count, :count])
+
+    def after_dummies(self) -> Floats:
+        """Its last k columns: the others less their fits on the dummies, made orthonormal."""
+        root, leading = self.root, slice(len(self.of_corner))
+        columns = np.zeros((root.width, len(self.of_corner)))
+        columns[root.others[leading]] = self.of_corner
+        columns[root.dummies] = -root.border[:, leading] @ self.of_corner / root.lengths[:, None]
+        return columns
+
+    def whole(self) -> Floats:
+        root, count = self.root, len(self.root.dummies)
         if not count:
-            return self.cleared(of_corner)
-        inverse = np.zeros((self.width, count + len(of_corner)))
-        inverse[self.dummies, np.arange(count)] = 1 / self.lengths
-        inverse[:, count:] = self.cleared(of_corner)
+            return self.after_dummies()
+        inverse = np.zeros((root.width, count + len(self.of_corner)))
+        inverse[root.dummies, np.arange(count)] = 1 / root.lengths
+        inverse[:, count:] = self.after_dummies()
         return inverse
 
-    def cleared(self, amounts: Floats) -> Floats:
-        """Combinations of the first k others, less their fits on the dummies.
+    def row_squares(self) -> Floats:
+        """The diagonal of `H H'`: shape (width,)."""
+        columns = self.after_dummies()
+        squares = inner(columns, columns)
+        squares[self.root.dummies] += 1 / np.square(self.root.lengths)
+        return squares
 
-        Shape (k, m) gives (width, m).
-        """
-        leading = slice(len(amounts))
-        combinations = np.zeros((self.width, amounts.shape[1]))
-        combinations[self.others[leading]] = amounts
-        combinations[self.dummies] = -self.border[:, leading] @ amounts / self.lengths[:, None]
+    def coordinates(self, products: Floats) -> Floats:
+        """`products @ H`, some vectors in the root's directions: (m, width) to (m, dummies + k)."""
+        root, leading = self.root, slice(len(self.of_corner))
+        along = products[:, root.dummies] / root.lengths
+        left = products[:, root.others[leading]] - along @ root.border[:, leading]
+        return np.hstack([along, left @ self.of_corner])
+
+    def slopes(self, coordinates: Floats) -> Floats:
+        """`coordinates @ H'`, those vectors' amounts of `columns`: shape (m, dummies + k)."""
+        root, count = self.root, len(self.root.dummies)
+        on_others = coordinates[:, count:] @ self.of_corner.T
+        if not count:
+            return on_others
+        left = coordinates[:, :count] - on_others @ root.border[:, : len(self.of_corner)].T
+        return np.hstack([left / root.lengths, on_others])
+
+    def less_fits(self, columns: Ints, coordinates: Floats) -> Floats:
+        """The combinations that make some columns less their fits: shape (m, width)."""
+        combinations = np.zeros((len(columns), self.root.width))
+        combinations[:, self.columns] = -self.slopes(coordinates)
+        combinations[np.arange(len(columns)), columns] = 1.0
         return combinations

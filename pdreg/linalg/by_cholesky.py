@@ -5,11 +5,13 @@ a nearly aliased one. So its result comes with a verdict, which is the same for 
 for each group of a stack.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from pdreg.arrays import Bools, Flags, Floats, Ints, as_column, inner
+from pdreg.arrays import Bools, Flags, Floats, Ints, Numbers, as_column, inner
 from pdreg.linalg import tolerances, tuning
-from pdreg.linalg.bordered import Bordered
+from pdreg.linalg.bordered import Bordered, InverseRoot
 from pdreg.linalg.decomposition import Decomposition, data_noise, placed, with_response
 from pdreg.linalg.layout import Layout
 from pdreg.linalg.shifts import ShiftedLayout
@@ -17,58 +19,59 @@ from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.triangular import cholesky
 
 
-def by_cholesky(
-    stats: SufficientStats,
-    shifted: ShiftedLayout,
-    columns: Ints | None = None,
-    omitted: Ints | None = None,
-) -> tuple[Decomposition, Flags]:
-    """Regress the response on some columns, or on all; and say whether that is accurate.
-
-    The response's column of `inv(R)` is `(-b, 1) / sqrt(RSS)`. A column's variance inflation is
-    its squared length times the squared length of its row of `inv(R)`.
-    """
-    layout, products = shifted.layout, stats.matrix
-    squares = products.diagonal(0, -2, -1)
-    is_single, response = products.ndim == 2, layout.response
-    is_kept = np.arange(layout.width) < response
+def by_cholesky(stats: SufficientStats, shifted: ShiftedLayout) -> tuple[Decomposition, Flags]:
+    """Regress the response on all the columns, in a fit or a stack; and say if it is accurate."""
+    layout = shifted.layout
+    root, inverse = cholesky(stats.matrix)
+    squares = stats.matrix.diagonal(0, -2, -1)
+    inflation, is_accurate = _verdict(stats, shifted, squares, inner(inverse, inverse))
+    is_kept = np.arange(layout.width) < layout.response
     relations = np.empty((0, layout.width))
-    if not is_single or (columns is None and omitted is None and _is_one_block(squares, layout)):
-        rank = response
-        root, inverse = cholesky(products)
-    else:
-        at = with_response(shifted, columns)
-        is_left_out = is_empty_dummy(stats, layout)
-        empty = at[is_left_out[at]]
-        relations = np.zeros((len(empty), layout.width))
-        relations[np.arange(len(empty)), empty] = tolerances.STRICT_RELATION
-        if omitted is not None:
-            is_left_out[omitted] = True
-        at = at[~is_left_out[at]]
-        squares = placed(squares[at], at, layout.width)
-        is_kept &= placed(np.ones(len(at)), at, layout.width) > 0
-        rank = int(np.count_nonzero(is_kept))
-        split = Bordered.of_products(products, layout, at)
-        corner, of_corner = cholesky(split.corner)
-        root, inverse = split._replace(corner=corner).whole(), split.inverse(of_corner)
-    resid_norm = root.item(rank, response) if is_single else root[:, rank, response]
-    coef = inverse[..., rank] * as_column(-resid_norm)
-    coef[..., response] = 0.0
-
-    lengths = np.sqrt(squares)
-    inverse_squares = inner(inverse, inverse)
-    inflation = np.maximum.reduce(squares * inverse_squares * layout.inflation_weights, -1)
-    limit = tuning.PROMISED_DIGITS.choose(
-        stats.nobs, tolerances.SAFE_INFLATION, tolerances.CAREFUL_INFLATION
-    )
-    # What is left of a column after the others must be more than the data's rounding.
-    noise = data_noise(shifted, lengths, stats.weight) + tolerances.UNDERFLOWING_LENGTH
-    noise_share = inner(np.sqrt(inverse_squares), noise)
-    is_accurate = (inflation <= limit) & (noise_share < 1 / tolerances.NOISE_ROUNDINGS)
-
-    whitener = inverse[..., :rank]
-    found = Decomposition(root, whitener, coef, resid_norm, lengths, is_kept, relations, inflation)
+    found = _regression(layout, root, inverse, squares, is_kept, relations, inflation)
     return found, is_accurate
+
+
+def accurate_cholesky(
+    stats: SufficientStats, shifted: ShiftedLayout, columns: Ints | None
+) -> Decomposition | None:
+    """One fit's regression on some columns, or on all; None unless that is accurate."""
+    if columns is None and _is_one_block(stats, shifted.layout):
+        found, is_accurate = by_cholesky(stats, shifted)
+        return found if is_accurate else None
+    root = CholeskyRoot.if_accurate(stats, shifted, with_response(shifted, columns))
+    return None if root is None else root.regression(shifted.layout)
+
+
+class CholeskyRoot(NamedTuple):
+    """That of some columns and the response, before it is written out."""
+
+    inverse: InverseRoot
+    squares: Floats  # (width,): of those columns' lengths
+    empty: Ints  # the dummies that were left out for want of rows
+    inflation: Numbers
+
+    @classmethod
+    def if_accurate(
+        cls, stats: SufficientStats, shifted: ShiftedLayout, at: Ints
+    ) -> "CholeskyRoot | None":
+        layout = shifted.layout
+        is_empty = is_empty_dummy(stats, layout)[at]
+        empty, at = at[is_empty], at[~is_empty]
+        split = Bordered.of_products(stats.matrix, layout, at)
+        corner, of_corner = cholesky(split.corner)
+        inverse = InverseRoot(split._replace(corner=corner), of_corner)
+        squares = placed(stats.matrix.diagonal()[at], at, layout.width)
+        inflation, is_accurate = _verdict(stats, shifted, squares, inverse.row_squares())
+        return cls(inverse, squares, empty, inflation) if is_accurate else None
+
+    def regression(self, layout: Layout) -> Decomposition:
+        is_kept = np.zeros(layout.width, bool)
+        is_kept[self.inverse.columns] = True
+        is_kept[layout.response :] = False
+        relations = np.zeros((len(self.empty), layout.width))
+        relations[np.arange(len(self.empty)), self.empty] = tolerances.STRICT_RELATION
+        root, inverse = self.inverse.root.whole(), self.inverse.whole()
+        return _regression(layout, root, inverse, self.squares, is_kept, relations, self.inflation)
 
 
 def is_empty_dummy(stats: SufficientStats, layout: Layout) -> Bools:
@@ -77,8 +80,44 @@ def is_empty_dummy(stats: SufficientStats, layout: Layout) -> Bools:
     return is_empty
 
 
-def _is_one_block(squares: Floats, layout: Layout) -> bool:
+def _is_one_block(stats: SufficientStats, layout: Layout) -> bool:
     """Whether no dummies are to be left out or taken first."""
     if not layout.has_factors:
         return True
-    return bool(squares.all()) and not tuning.DIAGONAL_FIRST.pays_at(len(layout.disjoint))
+    has_large_factor = tuning.DIAGONAL_FIRST.pays_at(len(layout.disjoint))
+    return bool(stats.matrix.diagonal().all()) and not has_large_factor
+
+
+def _verdict(
+    stats: SufficientStats, shifted: ShiftedLayout, squares: Floats, inverse_squares: Floats
+) -> tuple[Numbers, Flags]:
+    """The largest variance inflation, and whether the root is accurate.
+
+    A column's inflation is its squared length times the squared length of its row of `inv(R)`.
+    """
+    inflation = np.maximum.reduce(squares * inverse_squares * shifted.layout.inflation_weights, -1)
+    limit = tuning.PROMISED_DIGITS.choose(
+        stats.nobs, tolerances.SAFE_INFLATION, tolerances.CAREFUL_INFLATION
+    )
+    # What is left of a column after the others must be more than the data's rounding.
+    noise = data_noise(shifted, np.sqrt(squares), stats.weight) + tolerances.UNDERFLOWING_LENGTH
+    noise_share = inner(np.sqrt(inverse_squares), noise)
+    return inflation, (inflation <= limit) & (noise_share < 1 / tolerances.NOISE_ROUNDINGS)
+
+
+def _regression(
+    layout: Layout,
+    root: Floats,
+    inverse: Floats,
+    squares: Floats,
+    is_kept: Bools,
+    relations: Floats,
+    inflation: Numbers,
+) -> Decomposition:
+    """The response's column of `inv(R)` is `(-b, 1) / sqrt(RSS)`."""
+    rank, response = int(np.count_nonzero(is_kept)), layout.response
+    resid_norm = root.item(rank, response) if root.ndim == 2 else root[:, rank, response]
+    coef = inverse[..., rank] * as_column(-resid_norm)
+    coef[..., response] = 0.0
+    whitener, lengths = inverse[..., :rank], np.sqrt(squares)
+    return Decomposition(root, whitener, coef, resid_norm, lengths, is_kept, relations, inflation)

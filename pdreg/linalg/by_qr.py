@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Floats, Ints, inner, norms
+from pdreg.arrays import Floats, Ints, norms
 from pdreg.linalg import tolerances, tuning
-from pdreg.linalg.bordered import Bordered
+from pdreg.linalg.bordered import Bordered, InverseRoot
 from pdreg.linalg.decomposition import (
     Decomposition,
     nonzero_lengths,
@@ -33,35 +33,29 @@ class _Triangle(NamedTuple):
     """R of columns at length 1. Its others are the kept ones, the response, and then the rest."""
 
     root: Bordered
-    inverse: Floats  # of the kept others' triangle
+    inverse: InverseRoot  # of the kept columns
     aliased: Ints
 
     @property
-    def kept(self) -> Ints:
-        return np.concatenate([self.root.dummies, self.root.others[: len(self.inverse)]])
-
-    def is_independent(self, noise: Floats) -> bool:
-        return bool((noise @ np.abs(self.root.cleared(self.inverse)) < 1).all())
-
-    def slopes(self, among: slice) -> Floats:
-        """Of some of the others on the kept columns: shape (those others, kept)."""
-        count = len(self.inverse)
-        slopes = self.root.corner[:count, among].T @ self.inverse.T
-        if not len(self.root.dummies):
-            return slopes
-        on_dummies = self.root.border[:, among].T - slopes @ self.root.border[:, :count].T
-        return np.hstack([on_dummies, slopes])
-
-    def relations(self) -> Floats:
-        """Each aliased column less its fit on the kept ones: shape (aliased, width)."""
-        relations = np.zeros((len(self.aliased), self.root.width))
-        relations[:, self.kept] = -self.slopes(self.among_aliased)
-        relations[np.arange(len(relations)), self.aliased] = 1.0
-        return relations
+    def kept_others(self) -> int:
+        """How many of the others are kept."""
+        return len(self.inverse.of_corner)
 
     @property
     def among_aliased(self) -> slice:
         return slice(len(self.root.others) - len(self.aliased), None)
+
+    def is_independent(self, noise: Floats) -> bool:
+        return bool((noise @ np.abs(self.inverse.after_dummies()) < 1).all())
+
+    def slopes(self, among: slice) -> Floats:
+        """Of some of the others on the kept columns: shape (those others, kept)."""
+        return self.inverse.slopes(self.root.coordinates(among, self.kept_others))
+
+    def relations(self) -> Floats:
+        """Each aliased column less its fit on the kept ones: shape (aliased, width)."""
+        coordinates = self.root.coordinates(self.among_aliased, self.kept_others)
+        return self.inverse.less_fits(self.aliased, coordinates)
 
 
 def by_qr(
@@ -78,15 +72,13 @@ def by_qr(
     unit = _UnitColumns(root, scales, error / scales, at[at < response], at[at >= response])
     triangle = unit.dummies_first() or unit.in_order()
 
-    upper, kept = triangle.root, triangle.kept
-    count = len(triangle.inverse)  # the response's place among the others
+    upper, kept = triangle.root, triangle.inverse.columns
+    count = triangle.kept_others  # the response's place among the others
     (slopes,) = triangle.slopes(slice(count, count + 1))
     resid_norm = float(abs(upper.corner[count, count]))
 
     # The squared rows of inv(R), for the kept columns and then the response.
-    beside_dummies = upper.cleared(triangle.inverse)
-    design_inflations = inner(beside_dummies, beside_dummies)
-    design_inflations[upper.dummies] += 1.0
+    design_inflations = triangle.inverse.row_squares()
     with_resid = placed(np.append(slopes, 1.0), np.append(kept, response), width)
     with_resid /= max(resid_norm, tolerances.SMALLEST_SCALE)
     inflations = (design_inflations + np.square(with_resid)) * layout.inflation_weights
@@ -95,16 +87,18 @@ def by_qr(
     rescaled = upper._replace(
         lengths=scales[upper.dummies], border=upper.border * own, corner=upper.corner * own
     )
+    fits = triangle.slopes(triangle.among_aliased)
+    relations = scaled_relations(triangle.aliased, kept, fits, lengths, error, float(stats.weight))
     is_kept = np.zeros(width, bool)
     is_kept[kept] = True
     return Decomposition(
         root=rescaled.whole(),
-        whitener=rescaled.inverse(triangle.inverse / own[:count, None]),
+        whitener=InverseRoot(rescaled, triangle.inverse.of_corner / own[:count, None]).whole(),
         coef=placed(slopes * scales[response] / scales[kept], kept, width),
         resid_norm=resid_norm * scales[response],
         lengths=lengths,
         is_kept=is_kept,
-        relations=scaled_relations(triangle.relations(), lengths, error, float(stats.weight)),
+        relations=relations,
         inflation=float(inflations.max()),
         design_inflation=float(design_inflations.max()),
     )
@@ -154,7 +148,7 @@ class _UnitColumns(NamedTuple):
         sizes = np.abs(triangle.relations())[:, self.design]
         places = np.flatnonzero(np.isin(self.design, triangle.aliased))
         is_later = np.arange(len(self.design)) > places[:, None]
-        remainders = norms(triangle.root.corner[len(triangle.inverse) :, triangle.among_aliased].T)
+        remainders = norms(triangle.root.corner[triangle.kept_others :, triangle.among_aliased].T)
         remainders += sizes.sum(axis=1, where=is_later)
         return bool((remainders <= sizes @ self.noise[self.design]).all())
 
@@ -166,8 +160,9 @@ class _UnitColumns(NamedTuple):
         upper = qr_triangle(split.corner)
         if (lacking := len(kept) + len(self.rest) - len(upper)) > 0:
             upper = np.vstack([upper, np.zeros((lacking, len(split.others)))])
-        inverse = upper_inverse(upper[: len(kept), : len(kept)])
-        return _Triangle(split._replace(corner=upper), inverse, aliased)
+        root = split._replace(corner=upper)
+        inverse = InverseRoot(root, upper_inverse(upper[: len(kept), : len(kept)]))
+        return _Triangle(root, inverse, aliased)
 
     def _after(self, dummies: Ints, others: Ints) -> Bordered:
         """These columns at length 1, with only these dummies set apart."""

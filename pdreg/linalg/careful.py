@@ -12,15 +12,14 @@ otherwise they go through QR.
 
 from collections.abc import Iterable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
-from pdreg.arrays import Floats, Ints, inner
+from pdreg.arrays import Floats, inner
 from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.batches import Batch, row_products
-from pdreg.linalg.bordered import Bordered
+from pdreg.linalg.bordered import Bordered, InverseRoot
 from pdreg.linalg.layout import Layout, Plan
 from pdreg.linalg.refine import refinement_plan
 from pdreg.linalg.shifts import ShiftedLayout
@@ -28,25 +27,6 @@ from pdreg.linalg.sufficient import SufficientStats, merged_roots, root_by_qr
 from pdreg.linalg.triangular import cholesky, upper_inverse
 from pdreg.linalg.walk import summarise_runs
 from pdreg.rows import Rows, Source
-
-
-class _Dummies(NamedTuple):
-    root: Bordered  # of the coded columns that have rows, the independent ones first
-    inverse: Floats  # of its corner's leading triangle
-
-    def coordinates(self, products: Floats) -> Floats:
-        """Some columns in the root's directions, from their products: (k, width) to (rank, k)."""
-        root = self.root
-        leading = products[:, root.dummies] / root.lengths
-        return np.hstack([leading, products @ root.cleared(self.inverse)]).T
-
-    def clearing(self, others: Ints, along: Floats) -> Floats:
-        """The combinations that make each other column less its fit on the dummies."""
-        root, count = self.root, len(self.root.dummies)
-        combinations = -root.cleared(self.inverse @ along[count:]).T
-        combinations[:, root.dummies] -= along[:count].T / root.lengths
-        combinations[np.arange(len(others)), others] = 1.0
-        return combinations
 
 
 def careful_root(source: Source, shifted: ShiftedLayout, stats: SufficientStats) -> Bordered:
@@ -60,7 +40,7 @@ def careful_root(source: Source, shifted: ShiftedLayout, stats: SufficientStats)
         return Bordered.of_root(source.reduce(partial(SufficientStats.as_root, shifted)).matrix)
 
     dummies, others = _root_of_dummies(products, shifted.layout, plan), plan.dense_at
-    along = dummies.coordinates(products[others])
+    along = dummies.coordinates(products[others]).T
     along, remainder = _by_second_cholesky(
         source, shifted, plan, dummies, along, products
     ) or _after_clearing(source, shifted, plan, dummies, along)
@@ -74,28 +54,29 @@ def careful_root(source: Source, shifted: ShiftedLayout, stats: SufficientStats)
     return root._replace(others=others, border=columns[:count], corner=columns[count:])
 
 
-def _root_of_dummies(products: Floats, layout: Layout, plan: Plan) -> _Dummies:
+def _root_of_dummies(products: Floats, layout: Layout, plan: Plan) -> InverseRoot:
+    """Of the coded columns that have rows, the independent ones first."""
     at = np.concatenate([np.empty(0, np.intp), *(block.at for _, block in plan.coded)])
     split = Bordered.of_products(products, layout, at[products.diagonal()[at] > 0])
     lengths = np.sqrt(products.diagonal()[split.others])
     cosines = split.corner / np.outer(lengths, lengths)
     root, inverse = cholesky(cosines)
     if (root.diagonal() > tolerances.SUSPECT_DUMMY_PIVOT).all():
-        return _Dummies(split._replace(corner=root * lengths), inverse / lengths[:, None])
+        return InverseRoot(split._replace(corner=root * lengths), inverse / lengths[:, None])
     root, pivots, rank, _ = lapack.dpstrf(cosines, tol=tolerances.ALIASED_DUMMY_PIVOT)
     if cosines.diagonal().max() <= tolerances.ALIASED_DUMMY_PIVOT:  # LAPACK keeps any first pivot
         rank = 0
     order = pivots - 1
     root = np.triu(root[:rank]) * lengths[order]
     split = split._replace(others=split.others[order], border=split.border[:, order], corner=root)
-    return _Dummies(split, upper_inverse(root[:, :rank]))
+    return InverseRoot(split, upper_inverse(root[:, :rank]))
 
 
 def _by_second_cholesky(
     source: Source,
     shifted: ShiftedLayout,
     plan: Plan,
-    dummies: _Dummies,
+    dummies: InverseRoot,
     along: Floats,
     products: Floats,
 ) -> tuple[Floats, Floats] | None:
@@ -105,9 +86,9 @@ def _by_second_cholesky(
     inflations = inner(rough_inverse, rough_inverse) * products.diagonal()[others]
     if not inflations.max() < tolerances.ROUGH_INFLATION:
         return None
-    nearly_orthogonal = rough_inverse.T @ dummies.clearing(others, along)
+    nearly_orthogonal = rough_inverse.T @ dummies.less_fits(others, along.T)
     sums = source.reduce(partial(_products_of_combinations, shifted, plan, nearly_orthogonal))
-    missed = dummies.coordinates(sums[:, :width])
+    missed = dummies.coordinates(sums[:, :width]).T
     second_root, _ = cholesky(sums[:, width:] - missed.T @ missed)
     if np.isnan(second_root).any():
         return None
@@ -118,15 +99,15 @@ def _by_second_cholesky(
 
 
 def _after_clearing(
-    source: Source, shifted: ShiftedLayout, plan: Plan, dummies: _Dummies, along: Floats
+    source: Source, shifted: ShiftedLayout, plan: Plan, dummies: InverseRoot, along: Floats
 ) -> tuple[Floats, Floats]:
     others, width = plan.dense_at, shifted.layout.width
     clearing = None
     if len(along):  # clear twice, for what cancellation leaves
-        clearing = dummies.clearing(others, along)
+        clearing = dummies.less_fits(others, along.T)
         sums = source.reduce(partial(_products_of_combinations, shifted, plan, clearing))
-        along = along + dummies.coordinates(sums[:, :width])
-        clearing = dummies.clearing(others, along)
+        along = along + dummies.coordinates(sums[:, :width]).T
+        clearing = dummies.less_fits(others, along.T)
     return along, source.reduce(partial(root_by_qr, shifted, plan, clearing), merged_roots)
 
 

@@ -55,18 +55,30 @@ class Decomposition:
         count = len(self.relations)
         if not count:
             return self.relations
-        each, own = np.arange(count), np.flatnonzero(~self.is_kept)[:count]
-        smallest = tolerances.RELATION_MEMBER * math.sqrt(weight)
-        is_member = np.abs(self.relations) * self.lengths > smallest
-        is_member &= is_member[each, own, None]  # an empty column is a relation by itself
-        amounts = np.where(is_member, self.relations / self.relations[each, own, None], 0.0)
-        amounts[each, own] = 1.0
+        own = np.flatnonzero(~self.is_kept)[:count]
+        # Besides its own, a relation has only kept columns, and anchors once it is unshifted.
+        is_shared = self.is_kept.copy()
         if shifted is not None:
-            sizes = np.abs(amounts)
-            sizes[:, shifted.layout.anchors.at] += sizes @ np.abs(shifted.offsets).T
-            amounts = shifted.unshift(amounts.T).T
-            amounts[np.abs(amounts) < tolerances.RELATION_CANCELS * sizes] = 0.0
-        return amounts * self.scales / self.scales[own, None]
+            is_shared[shifted.layout.anchors.at] = True
+        shared = np.flatnonzero(is_shared)
+        smallest = tolerances.RELATION_MEMBER * math.sqrt(weight)
+        own_amounts = self.relations[np.arange(count), own]
+        amounts = self.relations.T[shared]  # (shared, count)
+        is_member = np.abs(amounts) * self.lengths[shared, None] > smallest
+        is_member &= np.abs(own_amounts) * self.lengths[own] > smallest  # else it is empty
+        is_member[~self.is_kept[shared]] = False
+        amounts = np.where(is_member, amounts / own_amounts, 0.0)
+        if shifted is not None:
+            anchors, offsets = shared.searchsorted(shifted.layout.anchors.at), shifted.offsets
+            of_shared, of_own = offsets[:, shared], offsets[:, own]
+            sizes = np.abs(amounts[anchors]) + np.abs(of_shared) @ np.abs(amounts) + np.abs(of_own)
+            real = amounts[anchors] - of_shared @ amounts - of_own
+            amounts[anchors] = np.where(np.abs(real) < tolerances.RELATION_CANCELS * sizes, 0, real)
+        exact = placed(
+            amounts * self.scales[shared, None] / self.scales[own], shared, len(is_shared)
+        )
+        exact[own, np.arange(count)] = 1.0
+        return exact.T
 
     def coef_without_empty(self, shifted: ShiftedLayout) -> Floats:
         """`coef`, but such that the real coefficient of a column without rows is 0.
@@ -113,18 +125,23 @@ def possible_error(
     return tolerances.NOISE_ROUNDINGS * noise + EPS * roundings * lengths
 
 
-def scaled_relations(relations: Floats, lengths: Floats, error: Floats, weight: float) -> Floats:
-    """Relations among the columns at length 1, as `Decomposition` holds them. Works in place.
+def scaled_relations(
+    aliased: Ints, kept: Ints, slopes: Floats, lengths: Floats, error: Floats, weight: float
+) -> Floats:
+    """Each aliased column less its fit, over what a typical row may leave of that.
 
-    Each is divided by what a typical row may leave of it, given each column's `possible_error`.
+    The slopes, of shape (aliased, kept), are among columns of length 1. `error` is each column's
+    `possible_error`.
     """
     scales = nonzero_lengths(lengths)
     least_slack = np.where(lengths > 0, tolerances.RELATION_SHARE, 0.0)
-    slack = np.abs(relations) @ np.maximum(tolerances.RELATION_NOISES * error / scales, least_slack)
+    each = np.maximum(tolerances.RELATION_NOISES * error / scales, least_slack)
+    slack = each[aliased] + np.abs(slopes) @ each[kept]
     slack = np.maximum(slack / math.sqrt(weight), 1 / tolerances.STRICT_RELATION)
-    relations /= scales
-    relations /= slack[:, None]
-    return relations
+    relations = np.zeros((len(lengths), len(aliased)))
+    relations[kept] = (slopes / -scales[kept] / slack[:, None]).T
+    relations[aliased, np.arange(len(aliased))] = 1 / scales[aliased] / slack
+    return relations.T
 
 
 def with_response(shifted: ShiftedLayout, columns: Ints | None) -> Ints:

@@ -5,12 +5,11 @@ slices, and sums of up to 2**14 of those, are then exact in float64. A result is
 unevaluated sum of two floats.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Floats
+from pdreg.arrays import Floats, Ints
 from pdreg.linalg.batches import Batch
 
 _BITS = 19
@@ -29,6 +28,14 @@ class Pair(NamedTuple):
 class _Sliced(NamedTuple):
     slices: Floats  # (slices, k, rows): they add up to each row over its scale
     scales: Floats  # (k,): powers of two
+
+
+class _Columns(NamedTuple):
+    """Those of a batch. A dummy is its own first slice, and has no others."""
+
+    numbers: Ints
+    sliced: _Sliced  # those
+    dummies: Ints
 
 
 def precise_residuals(batch: Batch, coef: Pair) -> Floats:
@@ -50,42 +57,56 @@ def precise_gradient(batch: Batch, coef: Pair, unit: float) -> tuple[Floats, flo
     slices, (scale,) = _sliced(weighted[None])
     resid_slices = slices[:, 0]
     resid_slices[-1] += low / scale
-    height = len(batch.dense)
-    products = np.dot(columns.slices.reshape(-1, len(high)), resid_slices.T)
-    by_column = products.reshape(_SLICES, -1, _SLICES)[:, :height].transpose(1, 0, 2)
     terms = np.zeros((batch.width, _SLICES**2))
-    terms[batch.plan.dense_at] = by_column.reshape(height, -1) * columns.scales[:height, None]
-    for block in batch.coded:
-        terms[block.at, :_SLICES] = block.sums(resid_slices).T
+    if len(columns.dummies):
+        terms[columns.dummies, :_SLICES] = batch.sums(resid_slices).T[columns.dummies]
+    products = np.dot(columns.sliced.slices.reshape(-1, len(high)), resid_slices.T)
+    by_column = products.reshape(_SLICES, -1, _SLICES).transpose(1, 0, 2)
+    terms[columns.numbers] = by_column.reshape(-1, _SLICES**2) * columns.sliced.scales[:, None]
     return terms * scale, squares
 
 
 def summed(*terms: Floats) -> Floats:
     """The sum of each row's terms as two floats: shapes (k, any) give (k, 2)."""
-    sums = []
-    for row in np.hstack(terms).tolist():
-        high = math.fsum(row)
-        sums.append((high, math.fsum([*row, -high])))
-    return np.array(sums)
+    matrix = np.hstack(terms)
+    rows = np.repeat(np.arange(len(matrix)), matrix.shape[1])
+    return np.column_stack(_sums_by(matrix.ravel(), rows, len(matrix)))
 
 
-def _residuals(batch: Batch, coef: Pair) -> tuple[Pair, _Sliced]:
+def plus(pair: Pair, addend: Floats) -> Pair:
+    total, error = _two_sum(pair.high, addend)
+    return _two_sum(total, error + pair.low)
+
+
+def less_multiples(pair: Pair, targets: Ints, sources: Ints, amounts: Floats) -> Pair:
+    """For each i, take `amounts[i]` times the entry `sources[i]` from the entry `targets[i]`."""
+    # Without their exponents, the factors cannot overflow when they are halved.
+    (first, second), exponents = np.frexp([amounts, pair.high[sources]])
+    products = np.ldexp(_two_product(-first, second), exponents.sum(axis=0))
+    terms = np.concatenate([*pair, *products, -amounts * pair.low[sources]])
+    each = np.arange(len(pair.high))
+    return _sums_by(terms, np.concatenate([each, each, targets, targets, targets]), len(each))
+
+
+def _sums_by(terms: Floats, labels: Ints, count: int) -> Pair:
+    """Each label's sum. Terms rounded to a grid as coarse as that sum's add up exactly (Rump)."""
+    levels: list[Floats] = []
+    for _ in range(2):
+        rounder = np.ldexp(2.0, np.frexp(np.bincount(labels, np.abs(terms), count))[1])[labels]
+        rounded = (terms + rounder) - rounder
+        levels.append(np.bincount(labels, rounded, count).astype(float))
+        terms = terms - rounded
+    return plus(_two_sum(*levels), np.bincount(labels, terms, count).astype(float))
+
+
+def _residuals(batch: Batch, coef: Pair) -> tuple[Pair, _Columns]:
     """The residuals, and the batch's columns in slices."""
-    columns = batch.dense
-    high, low = coef.high[batch.plan.dense_at], coef.low[batch.plan.dense_at]
-    if batch.coded:  # each row's effect is one more column, with coefficient 1
-        effects = [
-            block.cells.to_cells(half[block.at])[block.codes]
-            for block in batch.coded
-            for half in coef
-        ]
-        columns = np.vstack([columns, *effects])
-        high = np.append(high, np.ones(len(effects)))
-        low = np.append(low, np.zeros(len(effects)))
-    sliced = _sliced(columns)
-    slices, (scale,) = _sliced((high * sliced.scales)[None])
-    coef_slices = slices[:, 0]
-    coef_slices[-1] += low * sliced.scales / scale
+    columns = _columns_of(batch)
+    at, count = np.concatenate([columns.numbers, columns.dummies]), len(columns.numbers)
+    scales = np.concatenate([columns.sliced.scales, np.ones(len(columns.dummies))])
+    slices, (scale,) = _sliced((coef.high[at] * scales)[None])
+    slices[-1, 0] += coef.low[at] * scales / scale
+    coef_slices = slices[:, 0, :count]
 
     # Level k gathers the products of slices whose depths add up to k; the last takes the rest.
     multipliers = np.zeros((_SLICES, *coef_slices.shape))
@@ -93,10 +114,25 @@ def _residuals(batch: Batch, coef: Pair) -> tuple[Pair, _Sliced]:
         multipliers[depth:-1, depth] = coef_slices[: _SLICES - 1 - depth]
         multipliers[-1, depth] = coef_slices[_SLICES - 1 - depth :].sum(axis=0)
     multipliers *= -scale
-    levels = multipliers.reshape(_SLICES, -1) @ sliced.slices.reshape(coef_slices.size, -1)
+    levels = multipliers.reshape(_SLICES, -1) @ columns.sliced.slices.reshape(coef_slices.size, -1)
+    if len(columns.dummies):
+        effects = np.zeros((_SLICES, batch.width))
+        effects[:, columns.dummies] = slices[:, 0, count:] * scale
+        levels -= batch.dot(effects)
     total, first_error = _two_sum(levels[0], levels[1])
     total, second_error = _two_sum(total, levels[2])
-    return _two_sum(total, first_error + second_error + levels[3]), sliced
+    return _two_sum(total, first_error + second_error + levels[3]), columns
+
+
+def _columns_of(batch: Batch) -> _Columns:
+    plan = batch.plan
+    is_dummy = np.zeros(len(plan.dense_at), bool)
+    for _, block, first in plan.dense:
+        if block.cells is not None and block.cells.picks is not None and not block.numbers:
+            is_dummy[first : first + len(block.at)] = True
+    dummies = np.concatenate([plan.dense_at[is_dummy], *(block.at for block in batch.coded)])
+    numbers = batch.dense[~is_dummy] if is_dummy.any() else batch.dense
+    return _Columns(plan.dense_at[~is_dummy], _sliced(numbers), dummies)
 
 
 def _sliced(matrix: Floats) -> _Sliced:

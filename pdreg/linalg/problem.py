@@ -23,7 +23,7 @@ from pdreg.linalg.absorbed.singletons import find_singletons
 from pdreg.linalg.absorbed.solution import AbsorbedSolution
 from pdreg.linalg.aliasing import without_aliased
 from pdreg.linalg.bordered import Bordered
-from pdreg.linalg.by_cholesky import by_cholesky
+from pdreg.linalg.by_cholesky import accurate_cholesky
 from pdreg.linalg.by_qr import by_qr
 from pdreg.linalg.careful import careful_root
 from pdreg.linalg.decomposition import Decomposition
@@ -136,8 +136,8 @@ class Problem:
             return None if predictor.has_aliasing else predictor
         found = []
         for columns in models:
-            own, is_accurate = by_cholesky(self.stats, self.shifted, self._unless_all(columns))
-            if not is_accurate or len(own.relations):
+            own = accurate_cholesky(self.stats, self.shifted, self._unless_all(columns))
+            if own is None or len(own.relations):
                 return None
             found.append(own)
         predictor = self._predictor(found)
@@ -192,14 +192,12 @@ class Problem:
         """By Cholesky if that is accurate, else by QR; with the statistics that it came from."""
         stats = self.stats
         if not stats.is_root:
-            found, is_accurate = by_cholesky(stats, self.shifted, columns)
-            if is_accurate:
+            found = accurate_cholesky(stats, self.shifted, columns)
+            may_spare_qr = self._root is None and found is None
+            if may_spare_qr and tuning.ALIASING_WITHOUT_QR.pays_at(self.shifted.width):
+                found = without_aliased(self.source, stats, self.shifted, columns)
+            if found is not None:
                 return found, stats
-        may_spare_qr = self._root is None and not stats.is_root
-        if may_spare_qr and tuning.ALIASING_WITHOUT_QR.pays_at(self.shifted.width):
-            reduced = without_aliased(self.source, stats, self.shifted, columns)
-            if reduced is not None:
-                return reduced, stats
         found = by_qr(self._accurate_root(), stats, self.shifted, columns)
         return found, replace(stats, matrix=found.root, is_root=True)
 

@@ -9,16 +9,22 @@ in float64 *polishes*; steps in extended precision *refine*.
 import math
 from dataclasses import replace
 from enum import IntEnum
-from fractions import Fraction
 from functools import partial
 
 import numpy as np
 
-from pdreg.arrays import EPS, Flags, Floats, Ints, as_column, norm, norms, power_of_two_near
+from pdreg.arrays import EPS, Bools, Flags, Floats, Ints, as_column, norm, norms, power_of_two_near
 from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.batches import Batch
 from pdreg.linalg.decomposition import Decomposition
-from pdreg.linalg.extended import NUMBERS_PER_ROW, Pair, precise_gradient, summed
+from pdreg.linalg.extended import (
+    NUMBERS_PER_ROW,
+    Pair,
+    less_multiples,
+    plus,
+    precise_gradient,
+    summed,
+)
 from pdreg.linalg.layout import Plan
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
@@ -110,8 +116,7 @@ def refine(
 ) -> tuple[Decomposition, Pair]:
     """The exact solution, rounded; and its real coefficients to 106 bits, -1 at the response.
 
-    Subtracting a shift rounds, so the residuals are taken from the real columns. The few numbers
-    that do not grow with the rows are fractions.
+    Subtracting a shift rounds, so the residuals are taken from the real columns.
     """
     response, shifts = shifted.layout.response, _ExactShifts(shifted)
     unit = power_of_two_near(start.lengths[response])  # keeps squares in range
@@ -123,14 +128,15 @@ def refine(
         stats.nobs, tolerances.REFINED_ERROR, tolerances.LAST_DIGIT
     )
 
-    coef = [Fraction(value) for value in start.coef]
-    coef[response] = Fraction(-1)
+    plan = _without_blocks(refinement_plan(shifted), start.is_kept, response)
+    coef = Pair(start.coef.copy(), np.zeros(len(start.coef)))
+    coef.high[response] = -1.0
     precise = shifts.real_coef(coef)
     for _ in range(tolerances.REFINEMENT_STEPS):
-        gradient, squares = source.reduce(partial(_precise_sums, shifted, precise, unit), _merge)
+        sums = partial(_precise_sums, shifted, plan, precise, unit)
+        gradient, squares = source.reduce(sums, _merge)
         step = shifts.shifted_gradient(gradient) @ start.whitener
-        changes = start.whitener @ step * unit
-        coef = [old + Fraction(change) for old, change in zip(coef, changes, strict=True)]
+        coef = plus(coef, start.whitener @ step * unit)
         precise = shifts.real_coef(coef)
 
         gain = float(step @ step)  # by which the step has lowered the squares
@@ -142,38 +148,45 @@ def refine(
         )
         if is_coef_done and is_rss_done:
             break
-    coef[response] = Fraction(0)
+    coef.high[response] = 0.0
     resid_norm = unit * math.sqrt(max(squares - gain, 0.0))
-    return replace(start, coef=np.array(coef, float), resid_norm=resid_norm), precise
+    return replace(start, coef=coef.high, resid_norm=resid_norm), precise
+
+
+def _without_blocks(plan: Plan, is_kept: Bools, response: int) -> Plan:
+    """Less the dense blocks that have no coefficients, which on wide data are nearly all."""
+    is_needed = is_kept.tolist()
+    is_needed[response] = True
+    dense, dense_at = [], list[int]()
+    for number, block, _ in plan.dense:
+        if any(map(is_needed.__getitem__, at := block.at.tolist())):
+            dense.append((number, block, len(dense_at)))
+            dense_at += at
+    return (
+        plan
+        if len(dense) == len(plan.dense)
+        else Plan(dense, plan.coded, np.array(dense_at), False)
+    )
 
 
 class _ExactShifts:
-    """Between the shifted and the real columns, without rounding."""
+    """Between the shifted and the real columns, in extended precision."""
 
     def __init__(self, shifted: ShiftedLayout) -> None:
-        anchors, offsets = shifted.layout.anchors.at, shifted.offsets
-        self._links = [
-            (int(anchors[row]), int(column), Fraction(offsets[row, column]))
-            for row, column in np.argwhere(offsets)
-        ]
+        offsets = shifted.offsets
+        places, self._columns = np.nonzero(offsets)
+        self._anchors = shifted.layout.anchors.at[places]
+        self._offsets = offsets[places, self._columns]
 
-    def real_coef(self, coef: list[Fraction]) -> Pair:
-        real = list(coef)
-        for anchor, column, offset in self._links:
-            real[anchor] -= offset * coef[column]
-        high = [float(value) for value in real]
-        low = [float(value - Fraction(top)) for value, top in zip(real, high, strict=True)]
-        return Pair(np.array(high), np.array(low))
+    def real_coef(self, coef: Pair) -> Pair:
+        return less_multiples(coef, self._anchors, self._columns, self._offsets)
 
     def shifted_gradient(self, real: Floats) -> Floats:
-        gradient = [Fraction(high) + Fraction(low) for high, low in real.tolist()]
-        for anchor, column, offset in self._links:
-            gradient[column] -= offset * gradient[anchor]
-        return np.array(gradient, float)
+        return less_multiples(Pair(*real.T), self._columns, self._anchors, self._offsets).high
 
 
 def _precise_sums(
-    shifted: ShiftedLayout, coef: Pair, unit: float, rows: Rows
+    shifted: ShiftedLayout, plan: Plan, coef: Pair, unit: float, rows: Rows
 ) -> tuple[Floats, float]:
     """`X'Wr / unit` for the real columns, of shape (width, 2), and `r'Wr / unit**2`."""
 
@@ -181,7 +194,6 @@ def _precise_sums(
         terms, squares = precise_gradient(batch, coef, unit)
         return summed(terms), squares
 
-    plan = refinement_plan(shifted)
     parts = map_batches(rows, shifted.without_shifts(), of_batch, plan, NUMBERS_PER_ROW)
     return _merge((np.zeros((shifted.layout.width, 1)), 0.0), *parts)
 
