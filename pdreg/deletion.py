@@ -72,7 +72,26 @@ def exact_deletions(
 ) -> Deletions:
     """The fit without each of the rows that are marked."""
     source = source.numbered()[0].derive(with_positions)
-    marked = source.reduce(partial(_marked_rows, solution, marks))
+    return _deletions(solution, source, source.reduce(partial(_marked_rows, solution, marks)))
+
+
+def deletions_where(
+    solution: Solution, source: Source, is_marked: Callable[[Rows], Bools]
+) -> Deletions:
+    """The same, for rows that can be marked without finding every row's leverage again."""
+    source = source.numbered()[0].derive(with_positions)
+
+    def marked_rows(rows: Rows) -> list[tuple[int, bool]]:
+        return _marked_rows(solution, _every_row, rows.take(is_marked(rows)))
+
+    return _deletions(solution, source, source.reduce(marked_rows))
+
+
+def _every_row(solution: Solution, batch: FittedBatch) -> Bools:
+    return np.ones(len(batch.rows), bool)
+
+
+def _deletions(solution: Solution, source: Source, marked: list[tuple[int, bool]]) -> Deletions:
     suspects = [position for position, is_full in marked if is_full]
     essential = _essential_rows(solution, source, suspects)
     found = {}

@@ -11,14 +11,14 @@ where `m` is the row `x`, averaged over the other rows' levels of any factor in 
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import combinations
+from itertools import compress
 
 import numpy as np
 
 from pdreg.arrays import Bools, Floats, norms
 from pdreg.deletion import rows_at
 from pdreg.inference.prediction import with_unseen_level
-from pdreg.linalg import AbsorbedSolution, columns_of_new_references
+from pdreg.linalg import AbsorbedSolution, Solution, columns_of_new_references
 from pdreg.model import Model
 from pdreg.model_selection import tolerances
 from pdreg.rows import POSITION, ColumnKey, Rows
@@ -35,14 +35,12 @@ def essential_errors(model: Model, positions: list[int], rows: Rows) -> dict[int
     is_alone = is_alone.reshape(len(counts), len(rows))
     if isinstance(model.solution, AbsorbedSolution):
         return _of_singletons(model.solution, rows.take(~np.asarray(is_alone.any(axis=0))))
-    patterns, pattern_of_row = np.unique(is_alone.T, axis=0, return_inverse=True)
-    found: dict[int, float] = {}
-    for number, _, alike in rows.split(pattern_of_row.ravel()):
-        factors = [key for key, alone in zip(counts, patterns[number], strict=True) if alone]
-        if len(factors) <= _MOST_FACTORS:
-            errors, holds = _errors(model, factors, alike.compact())
-            found |= zip(alike[POSITION][holds].tolist(), errors[holds].tolist(), strict=True)
-    return found
+    has_few = is_alone.sum(axis=0) <= _MOST_FACTORS
+    rows = rows.take(has_few).compact()
+    if not len(rows):
+        return {}
+    errors, holds = _errors(model, rows, is_alone[:, has_few])
+    return dict(zip(rows[POSITION][holds].tolist(), errors[holds].tolist(), strict=True))
 
 
 def _of_singletons(solution: AbsorbedSolution, rows: Rows) -> dict[int, float]:
@@ -68,40 +66,69 @@ def _of_singletons(solution: AbsorbedSolution, rows: Rows) -> dict[int, float]:
     return dict(zip(rows[POSITION][holds].tolist(), errors[holds].tolist(), strict=True))
 
 
-def _errors(model: Model, factors: Sequence[ColumnKey], rows: Rows) -> tuple[Floats, Bools]:
-    """For rows that are each alone in their levels of just these factors."""
-    solution, counts = model.solution, model.design.level_counts
-    averaging = solution.predictor.averaging_unseen(with_unseen_level(counts))
-    whitening = solution.whitening.for_rows_of(averaging)
-
-    # The mean over the other n - 1 rows is (n * the mean over all - this row) / (n - 1).
-    nobs = float(solution.sums.nobs)
-    errors, whitened = np.zeros(len(rows)), np.zeros((solution.rank, len(rows)))
-    is_estimable = np.ones(len(rows), bool)
-    for size in range(len(factors) + 1):
-        weight = nobs**size * (-1) ** (len(factors) - size) / (nobs - 1) ** len(factors)
-        for averaged in combinations(factors, size):
-            unseen = {key: np.full(len(rows), len(counts[key])) for key in averaged}
-            term = replace(rows, values={**rows.values, **unseen})
-            errors += weight * averaging.ignoring_relations().errors(term)
-            whitened += weight * whitening.of_rows(term)
-            is_estimable &= averaging.is_estimable(term)
-
+def _errors(model: Model, rows: Rows, is_alone: Bools) -> tuple[Floats, Bools]:
+    """`is_alone`, of shape (factors, rows), marks the levels that have no other row."""
+    solution = model.solution
+    errors, whitened, is_estimable = _of_averaged_rows(model, rows, is_alone)
     own = solution.whitening.of_rows(rows)
     drift = np.einsum("ij,ij->j", whitened, own)  # m'v
     has_drift = np.abs(drift) > solution.precision * norms(whitened.T) * norms(own.T)
-    directions = solution.whiten() @ own  # v: (columns, rows)
+    if has_drift.any():
+        errors[has_drift] += drift[has_drift] * _steps(solution, own[:, has_drift])
+
+    # Where the choice of column matters, the refit must have the same columns to choose from.
+    holds = (is_estimable & ~has_drift) | ~is_alone.any(axis=0)
+    keys = list(model.design.level_counts)
+    for place in np.flatnonzero(~holds).tolist():
+        holds[place] = _keeps_coding(model, list(compress(keys, is_alone[:, place])), rows, place)
+    return errors, holds
+
+
+def _of_averaged_rows(model: Model, rows: Rows, is_alone: Bools) -> tuple[Floats, Floats, Bools]:
+    """Each row's `y - m'b`, its whitened `m` as a column, and whether that is estimable.
+
+    The mean over the other n - 1 rows is `(n * the mean over all - this row) / (n - 1)`. So `m` is
+    a sum of terms, one for each subset of the row's factors to average over all the rows.
+    """
+    solution, counts = model.solution, model.design.level_counts
+    nobs = float(solution.sums.nobs)
+    owners, weights = np.arange(len(rows)), np.ones(len(rows))  # of each term
+    is_averaged = np.zeros(is_alone.shape, bool)  # (factors, terms)
+    for factor in np.flatnonzero(is_alone.any(axis=1)):
+        split = np.flatnonzero(is_alone[factor, owners])
+        added = is_averaged[:, split]
+        added[factor] = True
+        owners, is_averaged = np.append(owners, owners[split]), np.hstack([is_averaged, added])
+        weights = np.append(weights, weights[split] * nobs / (nobs - 1))
+        weights[split] /= 1 - nobs
+
+    terms = rows.take(owners).compact()
+    levels = {
+        key: np.where(averaged, np.intp(len(counts[key])), terms[key].astype(np.intp))
+        for key, averaged in zip(counts, is_averaged, strict=True)
+        if averaged.any()
+    }
+    terms = replace(terms, values={**terms.values, **levels})
+    averaging = solution.predictor.averaging_unseen(
+        with_unseen_level({key: counts[key] for key in levels})
+    )
+    errors = np.bincount(owners, weights * averaging.ignoring_relations().errors(terms))
+    whitened = np.zeros((len(rows), solution.rank))
+    of_terms = solution.whitening.for_rows_of(averaging).of_rows(terms) * weights
+    np.add.at(whitened, owners, of_terms.T)
+    is_estimable = np.ones(len(rows), bool)
+    is_estimable[owners[~averaging.is_estimable(terms)]] = False
+    return errors.astype(float), whitened.T, is_estimable
+
+
+def _steps(solution: Solution, whitened: Floats) -> Floats:
+    """Each row's `b_j / v_j`, from its whitened column."""
+    directions = solution.whiten() @ whitened  # v: (columns, rows)
     sizes = np.abs(directions) * solution.column_sizes[:, None]
     is_involved = sizes > tolerances.INVOLVED * solution.precision * sizes.max(axis=0)
     last = len(sizes) - 1 - is_involved[::-1].argmax(axis=0)
-    steps = solution.coef[last] / directions[last, np.arange(len(rows))]
-    errors += np.where(has_drift, drift * steps, 0.0)
-
-    # Where the choice of column matters, the refit must have the same columns to choose from.
-    holds = is_estimable & ~has_drift
-    for place in np.flatnonzero(~holds).tolist():
-        holds[place] = not factors or _keeps_coding(model, factors, rows, place)
-    return errors, holds
+    steps: Floats = solution.coef[last] / directions[last, np.arange(len(last))]
+    return steps
 
 
 def _keeps_coding(model: Model, factors: Sequence[ColumnKey], rows: Rows, place: int) -> bool:

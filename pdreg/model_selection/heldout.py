@@ -112,6 +112,23 @@ class LeaveOneOut(NamedTuple):
 
     solutions: list[Solution]
     refits: list[Mapping[int, Refit]] | None = None  # for each model, by the row's position
+    is_stored: bool = False  # the rows come from `with_closed_form`
+
+    def with_closed_form(self, rows: Rows) -> Rows:
+        """The rows with each model's errors beside them, so that leverages are found once."""
+        models = range(len(self.solutions))
+        return rows.adding({_closed_form_key(at): self.closed_form(at, rows) for at in models})
+
+    def needs_refit(self, model: int, rows: Rows) -> Bools:
+        return np.isnan(self.closed_form(model, rows))
+
+    def closed_form(self, model: int, rows: Rows, out: Floats | None = None) -> Floats:
+        out = np.empty(len(rows)) if out is None else out
+        if self.is_stored:
+            out[:] = rows[_closed_form_key(model)]
+        else:
+            closed_form_errors(self.solutions[model], rows, out)
+        return out
 
     def predictions(self, rows: Rows) -> Floats:
         actual = self.solutions[0].layout.response_of(rows)
@@ -119,8 +136,8 @@ class LeaveOneOut(NamedTuple):
 
     def errors(self, rows: Rows) -> Floats:
         errors = np.empty((len(self.solutions), len(rows)))
-        for solution, out in zip(self.solutions, errors, strict=True):
-            closed_form_errors(solution, rows, out)
+        for model, out in enumerate(errors):
+            self.closed_form(model, rows, out)
         return self._with_refits(errors, rows, lambda refit: refit.error)
 
     def deviations(self, rows: Rows) -> Floats:
@@ -141,6 +158,10 @@ class LeaveOneOut(NamedTuple):
             places = np.flatnonzero(np.isin(rows[POSITION], list(refits)))
             out[places] = [pick(refits[at]) for at in rows[POSITION][places].tolist()]
         return values
+
+
+def _closed_form_key(model: int) -> ColumnKey:
+    return role("errors by the closed form", model)
 
 
 def closed_form_errors(solution: Solution, rows: Rows, out: Floats) -> None:

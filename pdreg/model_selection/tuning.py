@@ -4,6 +4,8 @@ from pdreg.fast_paths import FastPath
 
 FOLD_STATS_NUMBERS = 20_000_000  # the sufficient statistics of folds that are held at once
 FEWEST_FOLDS_AT_ONCE = 10  # however wide they are, as each batch of folds costs a pass
+# By coefficients. A row's leverage then costs far more than keeping its leave-one-out error.
+STORED_ERRORS = FastPath("stored leave-one-out errors", least=32)
 DRAW_COUNTS = 8_000_000  # rows times draws of a bootstrap that are held at once
 SEARCH_BATCH_NUMBERS = 200_000  # a batch of a search's models this large stays in cache
 SMALLEST_SEARCH_BATCH = 64  # models; on fewer, calls cost more than cache misses

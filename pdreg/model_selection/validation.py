@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pdreg.arrays import Floats
-from pdreg.deletion import Deletions, exact_deletions, rows_at, rows_not_at
+from pdreg.deletion import Deletions, deletions_where, rows_at, rows_not_at
 from pdreg.errors import counted
 from pdreg.fitting import explaining_pickles
 from pdreg.formula.design import Design
 from pdreg.formula.response_scale import ResponseScale
 from pdreg.inference.original import WayBack
 from pdreg.model import Model
+from pdreg.model_selection import tuning
 from pdreg.model_selection.essential import essential_errors
 from pdreg.model_selection.folds import FoldOptions, Folds, Split, make_folds
 from pdreg.model_selection.heldout import ByFold, HeldOut, LeaveOneOut, Refit, Stored
@@ -192,20 +193,26 @@ def leave_one_out(
     if scale is not None:
         in_memory(target.source, "Leave-one-out with scale='original'")
     solutions = [sample.model.solution for sample in target.samples]
-    first, held_out = solutions[0], [LeaveOneOut(solutions)]
+    first, closed, source = solutions[0], LeaveOneOut(solutions), target.source
     columns, unit = first.predictor.shifted, first.response_unit
+    widest = max(solution.rank for solution in solutions)
+    if not source.partitioned and tuning.STORED_ERRORS.pays_at(widest):
+        source, closed = source.derive(closed.with_closed_form), closed._replace(is_stored=True)
     # Rows get their positions only if something asks for them: on Dask that takes a pass.
     size = int(first.sums.nobs)
     if target.model.options.frequency is not None:  # a row's copies have one answer, and one fold
         size = target.source.reduce(len)
-    folds = Folds(target.source, [Split(POSITION, size)], 0, "leave-one-out")
+    folds, held_out = Folds(source, [Split(POSITION, size)], 0, "leave-one-out"), [closed]
     found = tally(folds, held_out, columns, unit)
     if found.unscored:
-        deletions = [exact_deletions(solution, target.source) for solution in solutions]
+        deletions = [
+            deletions_where(solution, source, partial(closed.needs_refit, model))
+            for model, solution in enumerate(solutions)
+        ]
         pairs = zip(target.samples, deletions, strict=True)
         folds = folds._replace(source=deletions[0].source)
         held_out = [
-            LeaveOneOut(solutions, [_refits(own.model, each, unseen) for own, each in pairs])
+            closed._replace(refits=[_refits(own.model, each, unseen) for own, each in pairs])
         ]
         found = tally(folds, held_out, columns, unit)
     if scale is None:
