@@ -3,20 +3,22 @@
 Numbers are cut into slices of 19 bits on a common grid (Ozaki and others, 2012). Products of two
 slices, and sums of up to 2**14 of those, are then exact in float64. A result is a `Pair`: the
 unevaluated sum of two floats.
+
+Shapes that start with `...` have a leading axis over groups, for a stack.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Floats, Ints
+from pdreg.arrays import Floats, Ints, Numbers, as_column, transposed
 from pdreg.linalg.batches import Batch
 
 _BITS = 19
 _SLICES = 4
 _SMALLEST_SCALE = 1e-290  # its reciprocal is finite
-_MOST_ROWS = 2**14
-# About how many are made for each row. It keeps a batch in cache, and under `_MOST_ROWS`.
+MOST_ROWS = 2**14
+# About how many are made for each row. It keeps a batch in cache, and under `MOST_ROWS`.
 NUMBERS_PER_ROW = 50
 
 
@@ -24,18 +26,38 @@ class Pair(NamedTuple):
     high: Floats
     low: Floats
 
+    def plus(self, other: "Pair") -> "Pair":
+        total, error = _two_sum(self.high, other.high)
+        return _two_sum(total, error + (self.low + other.low))
+
+    def times(self, factor: Floats) -> "Pair":
+        """Their exponents are set aside, so that cutting them in halves cannot overflow."""
+        mine, my_exponent = np.frexp(self.high)
+        theirs, their_exponent = np.frexp(factor)
+        product, error = np.ldexp(_two_product(mine, theirs), my_exponent + their_exponent)
+        return Pair(product, error + self.low * factor)
+
+    def plus_at(self, at: Ints, terms: "Pair") -> "Pair":
+        """With each term added to its entry. Those of one entry are added in pairs, and so on."""
+        owners = np.append(np.arange(self.high.shape[-1]), at)
+        order = owners.argsort(kind="stable")
+        turns = np.arange(len(order)) - owners[order].searchsorted(owners[order])
+        sums = Pair(*np.concatenate([self, terms], axis=-1))
+        for level in range(int(turns.max()).bit_length()):
+            step = 2**level
+            later = np.flatnonzero(turns % (2 * step) == step)
+            first, second = order[later - step], order[later]
+            added = sums.entries(first).plus(sums.entries(second))
+            sums.high[..., first], sums.low[..., first] = added
+        return sums.entries(slice(self.high.shape[-1]))
+
+    def entries(self, at: int | slice | Ints) -> "Pair":
+        return Pair(self.high[..., at], self.low[..., at])
+
 
 class _Sliced(NamedTuple):
-    slices: Floats  # (slices, k, rows): they add up to each row over its scale
-    scales: Floats  # (k,): powers of two
-
-
-class _Columns(NamedTuple):
-    """Those of a batch. A dummy is its own first slice, and has no others."""
-
-    numbers: Ints
-    sliced: _Sliced  # those
-    dummies: Ints
+    slices: Floats  # (..., slices * k, rows), by depth: they add up to each row over its scale
+    scales: Floats  # (..., k): powers of two
 
 
 def precise_residuals(batch: Batch, coef: Pair) -> Floats:
@@ -43,117 +65,101 @@ def precise_residuals(batch: Batch, coef: Pair) -> Floats:
     return _residuals(batch, coef)[0].high
 
 
-def precise_gradient(batch: Batch, coef: Pair, unit: float) -> tuple[Floats, float]:
-    """Terms that add up to `X'Wr / unit`, of shape (width, terms), and `r'Wr / unit**2`."""
-    assert len(batch.rows) <= _MOST_ROWS
+def precise_gradient(batch: Batch, coef: Pair, unit: Numbers) -> tuple[Pair, Numbers]:
+    """`X'Wr / unit`, of shape (..., width), and `r'Wr / unit**2`."""
+    assert len(batch.rows) <= MOST_ROWS
     resid, columns = _residuals(batch, coef)
-    high, low = resid.high / unit, resid.low / unit
+    high, low = resid.high / as_column(unit), resid.low / as_column(unit)
     weighted, weights = high, batch.rows.weights
-    if weights is not None:
+    if weights is not None and ((weights == 0) | (weights == 1)).all():  # as in a padded stack
+        weighted, low = high * weights, low * weights
+    elif weights is not None:
         weighted, error = _two_product(high, weights)
         low = error + low * weights
-    squares = float(np.einsum("i,i", weighted, high))
+    squares = np.einsum("...i,...i->...", weighted, high)
 
-    slices, (scale,) = _sliced(weighted[None])
-    resid_slices = slices[:, 0]
-    resid_slices[-1] += low / scale
-    terms = np.zeros((batch.width, _SLICES**2))
-    if len(columns.dummies):
-        terms[columns.dummies, :_SLICES] = batch.sums(resid_slices).T[columns.dummies]
-    products = np.dot(columns.sliced.slices.reshape(-1, len(high)), resid_slices.T)
-    by_column = products.reshape(_SLICES, -1, _SLICES).transpose(1, 0, 2)
-    terms[columns.numbers] = by_column.reshape(-1, _SLICES**2) * columns.sliced.scales[:, None]
-    return terms * scale, squares
-
-
-def summed(*terms: Floats) -> Floats:
-    """The sum of each row's terms as two floats: shapes (k, any) give (k, 2)."""
-    matrix = np.hstack(terms)
-    rows = np.repeat(np.arange(len(matrix)), matrix.shape[1])
-    return np.column_stack(_sums_by(matrix.ravel(), rows, len(matrix)))
+    resid_slices, scale = _sliced_vector(weighted, low)
+    *groups, height, _ = batch.dense.shape
+    multiply = np.matmul if groups else np.dot  # `dot` lets other threads run
+    products = multiply(columns.slices, transposed(resid_slices))
+    by_column = products.reshape(*groups, _SLICES, -1, _SLICES).swapaxes(-3, -2)
+    by_column = by_column.reshape(*groups, -1, _SLICES**2) * columns.scales[..., None]
+    terms = np.zeros((*groups, batch.width, _SLICES**2))
+    terms[..., batch.plan.dense_at, :] = by_column[..., :height, :]
+    for block in batch.coded:
+        terms[block.at, :_SLICES] = block.sums(resid_slices).T
+    return _summed(terms * scale[..., None]), squares
 
 
-def plus(pair: Pair, addend: Floats) -> Pair:
-    total, error = _two_sum(pair.high, addend)
-    return _two_sum(total, error + pair.low)
+def _summed(terms: Floats) -> Pair:
+    """The sum along the last axis, whose length is a power of two: half is added to half."""
+    high = np.ascontiguousarray(terms.T)
+    low = np.zeros_like(high)
+    while half := len(high) // 2:
+        high, low = Pair(high[:half], low[:half]).plus(Pair(high[half:], low[half:]))
+    return Pair(high[0].T, low[0].T)
 
 
-def less_multiples(pair: Pair, targets: Ints, sources: Ints, amounts: Floats) -> Pair:
-    """For each i, take `amounts[i]` times the entry `sources[i]` from the entry `targets[i]`."""
-    # Without their exponents, the factors cannot overflow when they are halved.
-    (first, second), exponents = np.frexp([amounts, pair.high[sources]])
-    products = np.ldexp(_two_product(-first, second), exponents.sum(axis=0))
-    terms = np.concatenate([*pair, *products, -amounts * pair.low[sources]])
-    each = np.arange(len(pair.high))
-    return _sums_by(terms, np.concatenate([each, each, targets, targets, targets]), len(each))
-
-
-def _sums_by(terms: Floats, labels: Ints, count: int) -> Pair:
-    """Each label's sum. Terms rounded to a grid as coarse as that sum's add up exactly (Rump)."""
-    levels: list[Floats] = []
-    for _ in range(2):
-        rounder = np.ldexp(2.0, np.frexp(np.bincount(labels, np.abs(terms), count))[1])[labels]
-        rounded = (terms + rounder) - rounder
-        levels.append(np.bincount(labels, rounded, count).astype(float))
-        terms = terms - rounded
-    return plus(_two_sum(*levels), np.bincount(labels, terms, count).astype(float))
-
-
-def _residuals(batch: Batch, coef: Pair) -> tuple[Pair, _Columns]:
+def _residuals(batch: Batch, coef: Pair) -> tuple[Pair, _Sliced]:
     """The residuals, and the batch's columns in slices."""
-    columns = _columns_of(batch)
-    at, count = np.concatenate([columns.numbers, columns.dummies]), len(columns.numbers)
-    scales = np.concatenate([columns.sliced.scales, np.ones(len(columns.dummies))])
-    slices, (scale,) = _sliced((coef.high[at] * scales)[None])
-    slices[-1, 0] += coef.low[at] * scales / scale
-    coef_slices = slices[:, 0, :count]
+    columns = batch.dense
+    high, low = coef.entries(batch.plan.dense_at)
+    if batch.coded:  # each row's effect is one more column, with coefficient 1
+        effects = [
+            block.cells.to_cells(half[block.at])[block.codes]
+            for block in batch.coded
+            for half in coef
+        ]
+        columns = np.vstack([columns, *effects])
+        high = np.append(high, np.ones(len(effects)))
+        low = np.append(low, np.zeros(len(effects)))
+    sliced = _sliced(columns)
+    coef_slices, scale = _sliced_vector(high * sliced.scales, low * sliced.scales)
+    coef_slices *= -scale[..., None]
 
     # Level k gathers the products of slices whose depths add up to k; the last takes the rest.
-    multipliers = np.zeros((_SLICES, *coef_slices.shape))
+    groups = high.shape[:-1]
+    multipliers = np.zeros((*groups, _SLICES, _SLICES, high.shape[-1]))
     for depth in range(_SLICES):
-        multipliers[depth:-1, depth] = coef_slices[: _SLICES - 1 - depth]
-        multipliers[-1, depth] = coef_slices[_SLICES - 1 - depth :].sum(axis=0)
-    multipliers *= -scale
-    levels = multipliers.reshape(_SLICES, -1) @ columns.sliced.slices.reshape(coef_slices.size, -1)
-    if len(columns.dummies):
-        effects = np.zeros((_SLICES, batch.width))
-        effects[:, columns.dummies] = slices[:, 0, count:] * scale
-        levels -= batch.dot(effects)
+        multipliers[..., depth:-1, depth, :] = coef_slices[..., : _SLICES - 1 - depth, :]
+        multipliers[..., -1, depth, :] = coef_slices[..., _SLICES - 1 - depth :, :].sum(axis=-2)
+    levels = np.empty((_SLICES, *groups, len(batch.rows)))
+    np.matmul(multipliers.reshape(*groups, _SLICES, -1), sliced.slices, levels.swapaxes(0, -2))
     total, first_error = _two_sum(levels[0], levels[1])
     total, second_error = _two_sum(total, levels[2])
-    return _two_sum(total, first_error + second_error + levels[3]), columns
-
-
-def _columns_of(batch: Batch) -> _Columns:
-    plan = batch.plan
-    is_dummy = np.zeros(len(plan.dense_at), bool)
-    for _, block, first in plan.dense:
-        if block.cells is not None and block.cells.picks is not None and not block.numbers:
-            is_dummy[first : first + len(block.at)] = True
-    dummies = np.concatenate([plan.dense_at[is_dummy], *(block.at for block in batch.coded)])
-    numbers = batch.dense[~is_dummy] if is_dummy.any() else batch.dense
-    return _Columns(plan.dense_at[~is_dummy], _sliced(numbers), dummies)
+    return _two_sum(total, first_error + second_error + levels[3]), sliced
 
 
 def _sliced(matrix: Floats) -> _Sliced:
-    """Each row of a (k, rows) matrix in slices. The last slice is whatever is left."""
-    largest = np.maximum(matrix.max(axis=1), -matrix.min(axis=1))
-    scales = np.ldexp(1.0, np.frexp(np.maximum(largest, _SMALLEST_SCALE))[1])
+    """Each row of a (..., k, rows) matrix in slices. The last slice is whatever is left."""
+    matrix = matrix.swapaxes(0, -2)  # a column of all a stack's groups is to be contiguous
     slices = np.empty((_SLICES, *matrix.shape))
-    rest = np.multiply(matrix, 1 / scales[:, None], out=slices[-1])
+    largest = np.abs(matrix, out=slices[-1]).max(axis=-1)
+    scales = np.ldexp(1.0, np.frexp(np.maximum(largest, _SMALLEST_SCALE))[1])
+    rest = np.multiply(matrix, 1 / scales[..., None], out=slices[-1])
     for depth, out in enumerate(slices[:-1], 1):
         rounder = 1.5 * 2.0 ** (52 - _BITS * depth)  # adding it drops the bits below this slice
         np.add(rest, rounder, out=out)
         out -= rounder
         rest -= out
-    return _Sliced(slices, scales)
+    return _Sliced(slices.reshape(-1, *matrix.shape[1:]).swapaxes(0, -2), scales.T)
+
+
+def _sliced_vector(high: Floats, low: Floats) -> tuple[Floats, Floats]:
+    """`high + low`, of shape (..., n), in slices (..., slices, n); and their scale, (..., 1)."""
+    slices, scale = _sliced(high[..., None, :])
+    slices[..., -1, :] += low / scale
+    return slices, scale
 
 
 def _two_sum(a: Floats, b: Floats) -> Pair:
     """`a + b` and its rounding error (Knuth)."""
     total = a + b
     from_b = total - a
-    return Pair(total, (a - (total - from_b)) + (b - from_b))
+    error = total - from_b
+    np.subtract(a, error, out=error)
+    error += np.subtract(b, from_b, out=from_b)
+    return Pair(total, error)
 
 
 def _two_product(a: Floats, b: Floats) -> Pair:

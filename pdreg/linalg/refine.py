@@ -6,25 +6,29 @@ At the exact solution `X'W r` is 0, so the steps end there if that is computed w
 in float64 *polishes*; steps in extended precision *refine*.
 """
 
-import math
 from dataclasses import replace
 from enum import IntEnum
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
-from pdreg.arrays import EPS, Bools, Flags, Floats, Ints, as_column, norm, norms, power_of_two_near
-from pdreg.linalg import tolerances, tuning
-from pdreg.linalg.batches import Batch
-from pdreg.linalg.decomposition import Decomposition
-from pdreg.linalg.extended import (
-    NUMBERS_PER_ROW,
-    Pair,
-    less_multiples,
-    plus,
-    precise_gradient,
-    summed,
+from pdreg.arrays import (
+    EPS,
+    Flags,
+    Floats,
+    Ints,
+    Numbers,
+    as_column,
+    inner,
+    norm,
+    norms,
+    power_of_two_near,
+    transposed,
 )
+from pdreg.linalg import tolerances, tuning
+from pdreg.linalg.batches import Batch, dense_plan
+from pdreg.linalg.decomposition import Decomposition
+from pdreg.linalg.extended import NUMBERS_PER_ROW, Pair, precise_gradient
 from pdreg.linalg.layout import Plan
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
@@ -108,95 +112,84 @@ def _gradient(shifted: ShiftedLayout, combination: Floats, rows: Rows) -> Floats
 
 
 def refinement_plan(shifted: ShiftedLayout) -> Plan:
+    if shifted.shifts.ndim > 1:  # a stack has no coded blocks
+        return dense_plan(shifted.layout)
     return shifted.layout.plan(tuning.CODED_IN_REFINEMENT.least, factors_only=True)
 
 
 def refine(
-    source: Source, shifted: ShiftedLayout, start: Decomposition, stats: SufficientStats
+    source: Source | Rows, shifted: ShiftedLayout, start: Decomposition, stats: SufficientStats
 ) -> tuple[Decomposition, Pair]:
     """The exact solution, rounded; and its real coefficients to 106 bits, -1 at the response.
 
-    Subtracting a shift rounds, so the residuals are taken from the real columns.
+    Subtracting a shift rounds, so the residuals are taken from the real columns. A stack gives
+    its rows, and steps on until all its groups are done.
     """
-    response, shifts = shifted.layout.response, _ExactShifts(shifted)
-    unit = power_of_two_near(start.lengths[response])  # keeps squares in range
+    response, shifts = shifted.layout.response, _PreciseShifts(shifted)
+    unit = np.ldexp(1.0, np.frexp(start.lengths[..., response])[1])  # keeps squares in range
     unit_errors = norms(shifted.unshift(start.whitener))
     amplification = start.condition if stats.is_root else start.condition**2
-    contraction = tolerances.SOLVE_ROUNDINGS * EPS * float(amplification)
-    contraction = min(contraction, tolerances.SLOWEST_CONTRACTION)
+    contraction = tolerances.SOLVE_ROUNDINGS * EPS * amplification
+    contraction = np.minimum(contraction, tolerances.SLOWEST_CONTRACTION)
     target = tuning.PROMISED_DIGITS.choose(
         stats.nobs, tolerances.REFINED_ERROR, tolerances.LAST_DIGIT
     )
 
-    plan = _without_blocks(refinement_plan(shifted), start.is_kept, response)
-    coef = Pair(start.coef.copy(), np.zeros(len(start.coef)))
-    coef.high[response] = -1.0
+    zeros = np.zeros_like(start.coef)
+    coef = Pair(-shifted.layout.less_fit(start.coef), zeros)
     precise = shifts.real_coef(coef)
     for _ in range(tolerances.REFINEMENT_STEPS):
-        sums = partial(_precise_sums, shifted, plan, precise, unit)
-        gradient, squares = source.reduce(sums, _merge)
-        step = shifts.shifted_gradient(gradient) @ start.whitener
-        coef = plus(coef, start.whitener @ step * unit)
+        sums = partial(_precise_sums, shifted, precise, unit)
+        gradient, squares = (
+            sums(source) if isinstance(source, Rows) else source.reduce(sums, _merge)
+        )
+        step = shifts.shifted_gradient(gradient)[..., None, :] @ start.whitener
+        changes = (start.whitener @ transposed(step))[..., 0] * as_column(unit)
+        coef = coef.plus(Pair(changes, zeros))
         precise = shifts.real_coef(coef)
 
-        gain = float(step @ step)  # by which the step has lowered the squares
-        left = contraction * math.sqrt(gain)
-        is_accurate = (left * unit * unit_errors <= target * np.abs(precise.high)).all()
-        is_coef_done = is_accurate or left < tolerances.EXHAUSTED_STEP
-        is_rss_done = (
-            gain <= tolerances.LAST_STEP_SHARE * squares or squares < tolerances.EXHAUSTED_SQUARES
-        )
-        if is_coef_done and is_rss_done:
+        gain = inner(step, step)[..., 0]  # by which the step has lowered the squares
+        left = contraction * np.sqrt(gain)
+        errors = as_column(left * unit) * unit_errors
+        is_accurate = (errors <= as_column(target) * np.abs(precise.high)).all(axis=-1)
+        is_coef_done = is_accurate | (left < tolerances.EXHAUSTED_STEP)
+        is_small_step = gain <= tolerances.LAST_STEP_SHARE * squares
+        is_rss_done = is_small_step | (squares < tolerances.EXHAUSTED_SQUARES)
+        if np.all(is_coef_done & is_rss_done):
             break
-    coef.high[response] = 0.0
-    resid_norm = unit * math.sqrt(max(squares - gain, 0.0))
+    coef.high[..., response] = 0.0
+    resid_norm = unit * np.sqrt(np.maximum(squares - gain, 0.0))
+    resid_norm = resid_norm if resid_norm.ndim else float(resid_norm)
     return replace(start, coef=coef.high, resid_norm=resid_norm), precise
 
 
-def _without_blocks(plan: Plan, is_kept: Bools, response: int) -> Plan:
-    """Less the dense blocks that have no coefficients, which on wide data are nearly all."""
-    is_needed = is_kept.tolist()
-    is_needed[response] = True
-    dense, dense_at = [], list[int]()
-    for number, block, _ in plan.dense:
-        if any(map(is_needed.__getitem__, at := block.at.tolist())):
-            dense.append((number, block, len(dense_at)))
-            dense_at += at
-    return (
-        plan
-        if len(dense) == len(plan.dense)
-        else Plan(dense, plan.coded, np.array(dense_at), False)
-    )
-
-
-class _ExactShifts:
-    """Between the shifted and the real columns, in extended precision."""
+class _PreciseShifts:
+    """Between the shifted and the real columns, to 106 bits."""
 
     def __init__(self, shifted: ShiftedLayout) -> None:
-        offsets = shifted.offsets
-        places, self._columns = np.nonzero(offsets)
-        self._anchors = shifted.layout.anchors.at[places]
-        self._offsets = offsets[places, self._columns]
+        anchors = shifted.layout.anchors
+        rows, self._columns = anchors.amounts.nonzero()
+        self._anchors = anchors.at[rows]
+        amounts = anchors.amounts[rows, self._columns]
+        self._offsets = amounts * shifted.column_shifts[..., self._columns]  # (..., links)
 
     def real_coef(self, coef: Pair) -> Pair:
-        return less_multiples(coef, self._anchors, self._columns, self._offsets)
+        return coef.plus_at(self._anchors, coef.entries(self._columns).times(-self._offsets))
 
-    def shifted_gradient(self, real: Floats) -> Floats:
-        return less_multiples(Pair(*real.T), self._columns, self._anchors, self._offsets).high
+    def shifted_gradient(self, real: Pair) -> Floats:
+        return real.plus_at(self._columns, real.entries(self._anchors).times(-self._offsets)).high
 
 
 def _precise_sums(
-    shifted: ShiftedLayout, plan: Plan, coef: Pair, unit: float, rows: Rows
-) -> tuple[Floats, float]:
-    """`X'Wr / unit` for the real columns, of shape (width, 2), and `r'Wr / unit**2`."""
-
-    def of_batch(batch: Batch) -> tuple[Floats, float]:
-        terms, squares = precise_gradient(batch, coef, unit)
-        return summed(terms), squares
-
+    shifted: ShiftedLayout, coef: Pair, unit: Numbers, rows: Rows
+) -> tuple[Pair, Numbers]:
+    """`X'Wr / unit` for the real columns, of shape (..., width), and `r'Wr / unit**2`."""
+    of_batch = partial(precise_gradient, coef=coef, unit=unit)
+    plan = refinement_plan(shifted)
     parts = map_batches(rows, shifted.without_shifts(), of_batch, plan, NUMBERS_PER_ROW)
-    return _merge((np.zeros((shifted.layout.width, 1)), 0.0), *parts)
+    zeros = np.zeros_like(coef.high)
+    return reduce(_merge, parts) if parts else (Pair(zeros, zeros), 0.0)
 
 
-def _merge(*parts: tuple[Floats, float]) -> tuple[Floats, float]:
-    return summed(*(gradient for gradient, _ in parts)), sum(squares for _, squares in parts)
+def _merge(first: tuple[Pair, Numbers], second: tuple[Pair, Numbers]) -> tuple[Pair, Numbers]:
+    return first[0].plus(second[0]), first[1] + second[1]
