@@ -70,8 +70,7 @@ def norms(matrix: Floats) -> Floats:
     """The length of each row, also where its square is out of range."""
     lengths = np.sqrt(inner(matrix, matrix))
     unsafe = (lengths < _SHORTEST) | (lengths > _LONGEST)
-    if np.count_nonzero(unsafe):
-        rows = matrix[unsafe]
+    if np.count_nonzero(unsafe) and (rows := matrix[unsafe]).any():
         largest = np.abs(rows).max(axis=-1, initial=np.finfo(float).tiny)
         lengths[unsafe] = largest * np.linalg.norm(rows / largest[:, None], axis=-1)
     return lengths

@@ -64,7 +64,7 @@ def fit_warnings(model: Model) -> list[str]:
 
 
 def _names(model: Model, is_chosen: Bools) -> list[str]:
-    return [model.design.coding.names[at] for at in np.flatnonzero(is_chosen)]
+    return list(compress(model.design.coding.names, is_chosen.tolist()))
 
 
 def _is_blind(model: Model) -> Bools:
@@ -83,6 +83,8 @@ def _of_aliasing(model: Model) -> list[str]:
         f"{'it' if len(names) == 1 else 'them'}.",
         *_of_relations(model),
     ]
+    if not design.learns:  # as a spline does
+        return sentences
     for term, at in zip(design.formula.terms, design.coding.term_columns, strict=True):
         if model.solution.is_aliased[at].any() and design.spline_spans_constant(term):
             name = design.formula.term_name(term)

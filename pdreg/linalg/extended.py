@@ -60,6 +60,14 @@ class _Sliced(NamedTuple):
     scales: Floats  # (..., k): powers of two
 
 
+class _Columns(NamedTuple):
+    """Those of a batch. A dummy is its own first slice, and has no others."""
+
+    numbers: Ints
+    sliced: _Sliced  # those
+    dummies: Ints
+
+
 def precise_residuals(batch: Batch, coef: Pair) -> Floats:
     """`y - X b`, rounded once. The coefficients are the real columns', and -1 at the response."""
     return _residuals(batch, coef)[0].high
@@ -79,15 +87,15 @@ def precise_gradient(batch: Batch, coef: Pair, unit: Numbers) -> tuple[Pair, Num
     squares = np.einsum("...i,...i->...", weighted, high)
 
     resid_slices, scale = _sliced_vector(weighted, low)
-    *groups, height, _ = batch.dense.shape
+    groups = high.shape[:-1]
     multiply = np.matmul if groups else np.dot  # `dot` lets other threads run
-    products = multiply(columns.slices, transposed(resid_slices))
+    products = multiply(columns.sliced.slices, transposed(resid_slices))
     by_column = products.reshape(*groups, _SLICES, -1, _SLICES).swapaxes(-3, -2)
-    by_column = by_column.reshape(*groups, -1, _SLICES**2) * columns.scales[..., None]
+    by_column = by_column.reshape(*groups, -1, _SLICES**2) * columns.sliced.scales[..., None]
     terms = np.zeros((*groups, batch.width, _SLICES**2))
-    terms[..., batch.plan.dense_at, :] = by_column[..., :height, :]
-    for block in batch.coded:
-        terms[block.at, :_SLICES] = block.sums(resid_slices).T
+    terms[..., columns.numbers, :] = by_column
+    if len(columns.dummies):
+        terms[columns.dummies, :_SLICES] = batch.sums(resid_slices).T[columns.dummies]
     return _summed(terms * scale[..., None]), squares
 
 
@@ -100,34 +108,44 @@ def _summed(terms: Floats) -> Pair:
     return Pair(high[0].T, low[0].T)
 
 
-def _residuals(batch: Batch, coef: Pair) -> tuple[Pair, _Sliced]:
+def _residuals(batch: Batch, coef: Pair) -> tuple[Pair, _Columns]:
     """The residuals, and the batch's columns in slices."""
-    columns = batch.dense
-    high, low = coef.entries(batch.plan.dense_at)
-    if batch.coded:  # each row's effect is one more column, with coefficient 1
-        effects = [
-            block.cells.to_cells(half[block.at])[block.codes]
-            for block in batch.coded
-            for half in coef
-        ]
-        columns = np.vstack([columns, *effects])
-        high = np.append(high, np.ones(len(effects)))
-        low = np.append(low, np.zeros(len(effects)))
-    sliced = _sliced(columns)
-    coef_slices, scale = _sliced_vector(high * sliced.scales, low * sliced.scales)
-    coef_slices *= -scale[..., None]
+    columns = _columns_of(batch)
+    sliced, count = columns.sliced, len(columns.numbers)
+    high, low = coef.entries(np.concatenate([columns.numbers, columns.dummies]))
+    high[..., :count] *= sliced.scales
+    low[..., :count] *= sliced.scales
+    all_slices, scale = _sliced_vector(high, low)
+    all_slices *= -scale[..., None]
+    coef_slices = all_slices[..., :count]
 
     # Level k gathers the products of slices whose depths add up to k; the last takes the rest.
     groups = high.shape[:-1]
-    multipliers = np.zeros((*groups, _SLICES, _SLICES, high.shape[-1]))
+    multipliers = np.zeros((*groups, _SLICES, _SLICES, count))
     for depth in range(_SLICES):
         multipliers[..., depth:-1, depth, :] = coef_slices[..., : _SLICES - 1 - depth, :]
         multipliers[..., -1, depth, :] = coef_slices[..., _SLICES - 1 - depth :, :].sum(axis=-2)
     levels = np.empty((_SLICES, *groups, len(batch.rows)))
     np.matmul(multipliers.reshape(*groups, _SLICES, -1), sliced.slices, levels.swapaxes(0, -2))
+    if len(columns.dummies):
+        effects = np.zeros((_SLICES, batch.width))
+        effects[:, columns.dummies] = all_slices[:, count:]
+        levels += batch.dot(effects)
     total, first_error = _two_sum(levels[0], levels[1])
     total, second_error = _two_sum(total, levels[2])
-    return _two_sum(total, first_error + second_error + levels[3]), sliced
+    return _two_sum(total, first_error + second_error + levels[3]), columns
+
+
+def _columns_of(batch: Batch) -> _Columns:
+    """In a stack, dummies are sliced like any other column."""
+    plan, is_single = batch.plan, batch.dense.ndim == 2
+    is_dummy = np.zeros(len(plan.dense_at), bool)
+    for _, block, first in plan.dense:
+        if is_single and block.cells and block.cells.picks is not None and not block.numbers:
+            is_dummy[first : first + len(block.at)] = True
+    dummies = np.concatenate([plan.dense_at[is_dummy], *(block.at for block in batch.coded)])
+    numbers = batch.dense[~is_dummy] if is_dummy.any() else batch.dense
+    return _Columns(plan.dense_at[~is_dummy], _sliced(numbers), dummies)
 
 
 def _sliced(matrix: Floats) -> _Sliced:

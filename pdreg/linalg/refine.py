@@ -14,6 +14,7 @@ import numpy as np
 
 from pdreg.arrays import (
     EPS,
+    Bools,
     Flags,
     Floats,
     Ints,
@@ -135,11 +136,12 @@ def refine(
         stats.nobs, tolerances.REFINED_ERROR, tolerances.LAST_DIGIT
     )
 
+    plan = _without_aliased(refinement_plan(shifted), start.is_kept, response)
     zeros = np.zeros_like(start.coef)
     coef = Pair(-shifted.layout.less_fit(start.coef), zeros)
     precise = shifts.real_coef(coef)
     for _ in range(tolerances.REFINEMENT_STEPS):
-        sums = partial(_precise_sums, shifted, precise, unit)
+        sums = partial(_precise_sums, shifted, plan, precise, unit)
         gradient, squares = (
             sums(source) if isinstance(source, Rows) else source.reduce(sums, _merge)
         )
@@ -163,6 +165,19 @@ def refine(
     return replace(start, coef=coef.high, resid_norm=resid_norm), precise
 
 
+def _without_aliased(plan: Plan, is_kept: Bools, response: int) -> Plan:
+    """Less the dense blocks that are wholly aliased, as nearly all are on wide data."""
+    if is_kept[:response].all():
+        return plan
+    needed = {*np.flatnonzero(is_kept).tolist(), response}
+    dense, dense_at = [], list[int]()
+    for number, block, _ in plan.dense:
+        if not needed.isdisjoint(at := block.at.tolist()):
+            dense.append((number, block, len(dense_at)))
+            dense_at += at
+    return Plan(dense, plan.coded, np.array(dense_at), in_order=False)
+
+
 class _PreciseShifts:
     """Between the shifted and the real columns, to 106 bits."""
 
@@ -181,11 +196,10 @@ class _PreciseShifts:
 
 
 def _precise_sums(
-    shifted: ShiftedLayout, coef: Pair, unit: Numbers, rows: Rows
+    shifted: ShiftedLayout, plan: Plan, coef: Pair, unit: Numbers, rows: Rows
 ) -> tuple[Pair, Numbers]:
     """`X'Wr / unit` for the real columns, of shape (..., width), and `r'Wr / unit**2`."""
     of_batch = partial(precise_gradient, coef=coef, unit=unit)
-    plan = refinement_plan(shifted)
     parts = map_batches(rows, shifted.without_shifts(), of_batch, plan, NUMBERS_PER_ROW)
     zeros = np.zeros_like(coef.high)
     return reduce(_merge, parts) if parts else (Pair(zeros, zeros), 0.0)

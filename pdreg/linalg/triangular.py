@@ -75,7 +75,11 @@ def qr_triangle(matrix: Floats) -> Floats:
     """R of `A = QR`, which is a root of `A'A`. The matrix may be overwritten."""
     size = min(matrix.shape)
     upper: Floats
-    if tuning.DIRECT_LAPACK.pays_at(size) or tuning.RECURSIVE_QR.pays_at(len(matrix) / size):
+    if matrix.shape[1] > size and tuning.QR_OF_LEADING.pays_at(matrix.shape[1] - size):
+        basis, leading = np.linalg.qr(matrix[:, :size])
+        upper = basis.T @ matrix
+        upper[:, :size] = leading
+    elif tuning.DIRECT_LAPACK.pays_at(size) or tuning.RECURSIVE_QR.pays_at(len(matrix) / size):
         panel = tuning.QR_PANEL_NARROW if size < tuning.QR_PANEL_WIDE else tuning.QR_PANEL_WIDE
         upper = np.triu(lapack.dgeqrt(min(size, panel), matrix, overwrite_a=True)[0][:size])
     else:

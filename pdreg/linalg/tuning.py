@@ -60,6 +60,8 @@ UNTHREADED_CHOLESKY = FastPath("unthreaded Cholesky", least=49, most=WIDEST_THRE
 COPY_WHITENER = FastPath("copy the whitener", most=10_000)
 # By rows per column. Only scipy has the recursive QR, which is the faster by far on tall matrices.
 RECURSIVE_QR = FastPath("recursive QR", least=4)
+# By the columns beyond a square. One product with the square's Q is quicker than its reflections.
+QR_OF_LEADING = FastPath("QR of the leading square", least=200)
 QR_PANEL_NARROW, QR_PANEL_WIDE = 4, 32
 GRAM_SCHMIDT_PANEL = 64
 MOST_PENDING_QR_ROWS = 4_000  # triangles of batches are merged once they are this tall together
