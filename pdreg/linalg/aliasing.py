@@ -50,6 +50,8 @@ def without_aliased(
         return None
     inverse = root.inverse.leading(len(design) - len(suspects) - len(root.inverse.root.dummies))
     along, remainders = _split_by_rows(source, stats, shifted, inverse, suspects)
+    if along[lengths[suspects] == 0].any():  # its squares have underflowed
+        return None
 
     # Only earlier columns may account for a suspect.
     kept, slopes = inverse.columns, inverse.slopes(along)
@@ -105,7 +107,7 @@ def _split_by_rows(
     was missed, and so what is left has the length `sqrt(|r|**2 - |m|**2)`.
     """
     along = inverse.coordinates(stats.matrix[suspects])
-    relations = inverse.less_fits(suspects, along)
+    relations = inverse.less_fits(suspects, inverse.slopes(along))
     gradients, resid_norms = source.reduce(partial(_resid_sums, shifted, relations), _merge)
     missed = inverse.coordinates(gradients)
     missed_norms = norms(missed)

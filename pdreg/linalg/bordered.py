@@ -67,9 +67,15 @@ class Bordered(NamedTuple):
         places[columns] = np.arange(len(columns))
         return places
 
-    def coordinates(self, among: slice, directions: int) -> Floats:
-        """Some of the others, along the dummies and so many more directions: a row for each."""
-        return np.hstack([self.border[:, among].T, self.corner[:directions, among].T])
+    def with_dummies(self, along: Floats, on_others: Floats) -> Floats:
+        """Some vectors' slopes on the dummies and the first k others: shape (m, dummies + k).
+
+        From their coordinates along the dummies, and their slopes on those others.
+        """
+        if not len(self.dummies):
+            return on_others
+        left = along - on_others @ self.border[:, : on_others.shape[1]].T
+        return np.hstack([left / self.lengths, on_others])
 
     def whole(self) -> Floats:
         """Shape (dummies + directions, width)."""
@@ -132,16 +138,12 @@ class InverseRoot(NamedTuple):
 
     def slopes(self, coordinates: Floats) -> Floats:
         """`coordinates @ H'`, those vectors' amounts of `columns`: shape (m, dummies + k)."""
-        root, count = self.root, len(self.root.dummies)
-        on_others = coordinates[:, count:] @ self.of_corner.T
-        if not count:
-            return on_others
-        left = coordinates[:, :count] - on_others @ root.border[:, : len(self.of_corner)].T
-        return np.hstack([left / root.lengths, on_others])
+        along, after = np.split(coordinates, [len(self.root.dummies)], axis=1)
+        return self.root.with_dummies(along, after @ self.of_corner.T)
 
-    def less_fits(self, columns: Ints, coordinates: Floats) -> Floats:
+    def less_fits(self, columns: Ints, slopes: Floats) -> Floats:
         """The combinations that make some columns less their fits: shape (m, width)."""
         combinations = np.zeros((len(columns), self.root.width))
-        combinations[:, self.columns] = -self.slopes(coordinates)
+        combinations[:, self.columns] = -slopes
         combinations[np.arange(len(columns)), columns] = 1.0
         return combinations

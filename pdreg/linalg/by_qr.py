@@ -49,13 +49,22 @@ class _Triangle(NamedTuple):
         return bool((noise @ np.abs(self.inverse.after_dummies()) < 1).all())
 
     def slopes(self, among: slice) -> Floats:
-        """Of some of the others on the kept columns: shape (those others, kept)."""
-        return self.inverse.slopes(self.root.coordinates(among, self.kept_others))
+        """Of some of the others on the kept columns: shape (those others, kept).
+
+        Multiplying by an inverse leaves residuals as large as its entries times EPS. So if those
+        are large, it is by back-substitution, lest the fitted rows break their own relations.
+        """
+        root, count, inverse = self.root, self.kept_others, self.inverse.of_corner
+        along = root.corner[:count, among]
+        if along.size and tolerances.LARGEST_SAFE_INVERSE < np.abs(inverse).max() < np.inf:
+            on_others = np.linalg.solve(root.corner[:count, :count], along).T
+        else:
+            on_others = along.T @ inverse.T
+        return root.with_dummies(root.border[:, among].T, on_others)
 
     def relations(self) -> Floats:
         """Each aliased column less its fit on the kept ones: shape (aliased, width)."""
-        coordinates = self.root.coordinates(self.among_aliased, self.kept_others)
-        return self.inverse.less_fits(self.aliased, coordinates)
+        return self.inverse.less_fits(self.aliased, self.slopes(self.among_aliased))
 
 
 def by_qr(

@@ -86,7 +86,7 @@ def _by_second_cholesky(
     inflations = inner(rough_inverse, rough_inverse) * products.diagonal()[others]
     if not inflations.max() < tolerances.ROUGH_INFLATION:
         return None
-    nearly_orthogonal = rough_inverse.T @ dummies.less_fits(others, along.T)
+    nearly_orthogonal = rough_inverse.T @ dummies.less_fits(others, dummies.slopes(along.T))
     sums = source.reduce(partial(_products_of_combinations, shifted, plan, nearly_orthogonal))
     missed = dummies.coordinates(sums[:, :width]).T
     second_root, _ = cholesky(sums[:, width:] - missed.T @ missed)
@@ -104,10 +104,10 @@ def _after_clearing(
     others, width = plan.dense_at, shifted.layout.width
     clearing = None
     if len(along):  # clear twice, for what cancellation leaves
-        clearing = dummies.less_fits(others, along.T)
+        clearing = dummies.less_fits(others, dummies.slopes(along.T))
         sums = source.reduce(partial(_products_of_combinations, shifted, plan, clearing))
         along = along + dummies.coordinates(sums[:, :width]).T
-        clearing = dummies.less_fits(others, along.T)
+        clearing = dummies.less_fits(others, dummies.slopes(along.T))
     return along, source.reduce(partial(root_by_qr, shifted, plan, clearing), merged_roots)
 
 

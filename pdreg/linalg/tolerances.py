@@ -59,6 +59,8 @@ QR_ROUNDINGS = 32.0
 # or to this many times the noise that the fitted rows were allowed.
 RELATION_SHARE = 1e-8
 RELATION_NOISES = 8.0
+# An inverse with entries up to this, among columns of length 1, gives relations well within that.
+LARGEST_SAFE_INVERSE = 1e5
 # A column counts in a relation if it contributes this share of the relation's tolerance.
 RELATION_MEMBER = 0.1
 # Amounts in a relation cancel exactly, but for this share.

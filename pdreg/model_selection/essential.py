@@ -81,7 +81,7 @@ def _errors(model: Model, rows: Rows, is_alone: Bools) -> tuple[Floats, Bools]:
     keys = list(model.design.level_counts)
     for place in np.flatnonzero(~holds).tolist():
         holds[place] = _keeps_coding(model, list(compress(keys, is_alone[:, place])), rows, place)
-    return errors, holds
+    return errors, holds & ~np.isnan(errors)
 
 
 def _of_averaged_rows(model: Model, rows: Rows, is_alone: Bools) -> tuple[Floats, Floats, Bools]:
@@ -122,13 +122,17 @@ def _of_averaged_rows(model: Model, rows: Rows, is_alone: Bools) -> tuple[Floats
 
 
 def _steps(solution: Solution, whitened: Floats) -> Floats:
-    """Each row's `b_j / v_j`, from its whitened column."""
-    directions = solution.whiten() @ whitened  # v: (columns, rows)
+    """Each row's `b_j / v_j`, from its whitened column; NaN where only a refit can tell `j`."""
+    vectors = solution.whiten()
+    directions = vectors @ whitened  # v: (columns, rows)
     sizes = np.abs(directions) * solution.column_sizes[:, None]
-    is_involved = sizes > tolerances.INVOLVED * solution.precision * sizes.max(axis=0)
+    share = tolerances.INVOLVED * solution.precision
+    is_involved = sizes > share * sizes.max(axis=0)
     last = len(sizes) - 1 - is_involved[::-1].argmax(axis=0)
-    steps: Floats = solution.coef[last] / directions[last, np.arange(len(last))]
-    return steps
+    amounts = directions[last, np.arange(len(last))]
+    # A nearly aliased column has a long vector, and so rounding alone can give it a large amount.
+    is_certain = np.abs(amounts) > share * norms(vectors[last]) * norms(whitened.T)
+    return np.where(is_certain, solution.coef[last] / amounts, np.nan)
 
 
 def _keeps_coding(model: Model, factors: Sequence[ColumnKey], rows: Rows, place: int) -> bool:
