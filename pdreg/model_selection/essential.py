@@ -15,7 +15,7 @@ from itertools import compress
 
 import numpy as np
 
-from pdreg.arrays import Bools, Floats, norms
+from pdreg.arrays import Bools, Floats, Ints, norms
 from pdreg.deletion import rows_at
 from pdreg.inference.prediction import with_unseen_level
 from pdreg.linalg import AbsorbedSolution, Solution, columns_of_new_references
@@ -125,14 +125,18 @@ def _steps(solution: Solution, whitened: Floats) -> Floats:
     """Each row's `b_j / v_j`, from its whitened column; NaN where only a refit can tell `j`."""
     vectors = solution.whiten()
     directions = vectors @ whitened  # v: (columns, rows)
-    sizes = np.abs(directions) * solution.column_sizes[:, None]
     share = tolerances.INVOLVED * solution.precision
-    is_involved = sizes > share * sizes.max(axis=0)
-    last = len(sizes) - 1 - is_involved[::-1].argmax(axis=0)
-    amounts = directions[last, np.arange(len(last))]
-    # A nearly aliased column has a long vector, and so rounding alone can give it a large amount.
-    is_certain = np.abs(amounts) > share * norms(vectors[last]) * norms(whitened.T)
-    return np.where(is_certain, solution.coef[last] / amounts, np.nan)
+
+    def last_of(is_involved: Bools) -> Ints:
+        lasts: Ints = len(is_involved) - 1 - is_involved[::-1].argmax(axis=0)
+        return lasts
+
+    last = last_of(np.abs(directions) > share * np.outer(norms(vectors), norms(whitened.T)))
+    steps = solution.coef[last] / directions[last, np.arange(len(last))]
+    # A nearly aliased column may have a large part in v, and yet no more than its rounding.
+    sizes = np.abs(directions) * solution.column_sizes[:, None]
+    is_certain = last_of(sizes > share * sizes.max(axis=0)) <= last
+    return np.where(is_certain, steps, np.nan)
 
 
 def _keeps_coding(model: Model, factors: Sequence[ColumnKey], rows: Rows, place: int) -> bool:
