@@ -81,10 +81,8 @@ def _is_suspect(products: Floats, shifted: ShiftedLayout, design: Ints, lengths:
     is_suspect: Bools = lengths == 0
     design = design[~is_suspect[design]]
     split = Bordered.of_products(products, shifted.layout, design)
-    split.corner[np.diag_indices(len(split.others))] += (
-        tolerances.RIDGE * lengths[split.others] ** 2
-    )
-    unit = InverseRoot(split, cholesky(split.corner)[1]).after_dummies().T * lengths
+    ridge = np.diag(tolerances.RIDGE * np.square(lengths[split.others]))
+    unit = InverseRoot(split, cholesky(split.corner + ridge)[1]).after_dummies().T * lengths
     of_others = unit[:, split.others]
     is_relation = tolerances.RIDGE * inner(of_others, of_others) > tolerances.SUSPECT_SHARE
     aliased = split.others[is_relation]

@@ -45,6 +45,7 @@ def careful_root(source: Source, shifted: ShiftedLayout, stats: SufficientStats)
         source, shifted, plan, dummies, along, products
     ) or _after_clearing(source, shifted, plan, dummies, along)
 
+    # One factor's dummies stay apart. Then come the other dummies, empty ones, and the rest.
     root, count = dummies.root, len(dummies.root.dummies)
     empty = np.setdiff1d(np.arange(root.width), [*root.dummies, *root.others, *others])
     columns = np.zeros((len(along) + len(remainder), root.width - count))

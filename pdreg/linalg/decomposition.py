@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pdreg.arrays import EPS, Bools, Floats, Ints, Numbers, as_column, norm, norms
-from pdreg.linalg import tolerances
+from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
 
@@ -45,6 +45,20 @@ class Decomposition:
     @property
     def scales(self) -> Floats:
         return nonzero_lengths(self.lengths)
+
+    def unit_errors(self, shifted: ShiftedLayout) -> Floats:
+        """The real coefficients' standard errors at sigma 1: shape (..., width)."""
+        whitener, anchors = self.whitener, shifted.layout.anchors
+        if tuning.COPY_WHITENER.pays_at(whitener.size):
+            return norms(shifted.unshift(whitener))
+        # Only the anchors' rows differ from the whitener's, by those of the shifted columns.
+        at = np.flatnonzero(np.atleast_2d(shifted.column_shifts).any(axis=0))
+        offsets = anchors.amounts[:, at] * shifted.column_shifts[..., None, at]
+        errors = norms(whitener)
+        errors[..., anchors.at] = norms(
+            whitener[..., anchors.at, :] - offsets @ whitener[..., at, :]
+        )
+        return errors
 
     def exact_relations(self, weight: float, shifted: ShiftedLayout | None = None) -> Floats:
         """The relations among the columns over their `scales`, each 1 at its own aliased column.

@@ -16,11 +16,10 @@ from pdreg.arrays import (
     hypot,
     inner,
     norm,
-    norms,
     orthonormal_columns,
     power_of_two_near,
 )
-from pdreg.linalg import tolerances, tuning
+from pdreg.linalg import tolerances
 from pdreg.linalg.batches import Batch, usual_plan
 from pdreg.linalg.decomposition import Decomposition, data_noise, possible_error
 from pdreg.linalg.extended import Pair
@@ -177,13 +176,7 @@ class DenseSolution:
         return vectors if combinations is None else combinations @ vectors
 
     def unit_errors(self) -> Floats:
-        whitener, anchors = self._found.whitener, self.layout.anchors.at
-        if tuning.COPY_WHITENER.pays_at(whitener.size):
-            return norms(self.whiten())
-        # Only the anchors' rows differ from the whitener's.
-        errors = norms(whitener[..., : self.layout.response, :])
-        errors[..., anchors] = norms(whitener[..., anchors, :] - self._shifted.offsets @ whitener)
-        return errors
+        return self._found.unit_errors(self._shifted)[..., : self.layout.response]
 
     def column_vectors(self, centred: bool) -> Floats:
         root = self._found.root

@@ -219,5 +219,5 @@ def _stranded_blocks(shifted: ShiftedLayout, found: Decomposition) -> set[int]:
     """Blocks shifted along an aliased column, which has no coefficient to take the shift back."""
     anchors = shifted.layout.anchors.at
     is_lost = ~found.is_kept[anchors] & (found.lengths[anchors] > 0)
-    is_stranded = shifted.offsets[is_lost].any(axis=0)
+    is_stranded = (shifted.layout.anchors.amounts[is_lost] * shifted.column_shifts).any(axis=0)
     return set(shifted.layout.block_of[is_stranded].tolist())

@@ -128,7 +128,7 @@ def refine(
     """
     response, shifts = shifted.layout.response, _PreciseShifts(shifted)
     unit = np.ldexp(1.0, np.frexp(start.lengths[..., response])[1])  # keeps squares in range
-    unit_errors = norms(shifted.unshift(start.whitener))
+    unit_errors = start.unit_errors(shifted)
     amplification = start.condition if stats.is_root else start.condition**2
     contraction = tolerances.SOLVE_ROUNDINGS * EPS * amplification
     contraction = np.minimum(contraction, tolerances.SLOWEST_CONTRACTION)
