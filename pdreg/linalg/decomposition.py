@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pdreg.arrays import EPS, Bools, Floats, Ints, Numbers, as_column, norm, norms
-from pdreg.linalg import tolerances
+from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
 
@@ -46,6 +46,20 @@ class Decomposition:
     def scales(self) -> Floats:
         return nonzero_lengths(self.lengths)
 
+    def unit_errors(self, shifted: ShiftedLayout) -> Floats:
+        """The real coefficients' standard errors at sigma 1: shape (..., width)."""
+        whitener, anchors = self.whitener, shifted.layout.anchors
+        if tuning.COPY_WHITENER.pays_at(whitener.size):
+            return norms(shifted.unshift(whitener))
+        # Only the anchors' rows differ from the whitener's, by those of the shifted columns.
+        at = np.flatnonzero(np.atleast_2d(shifted.column_shifts).any(axis=0))
+        offsets = anchors.amounts[:, at] * shifted.column_shifts[..., None, at]
+        errors = norms(whitener)
+        errors[..., anchors.at] = norms(
+            whitener[..., anchors.at, :] - offsets @ whitener[..., at, :]
+        )
+        return errors
+
     def exact_relations(self, weight: float, shifted: ShiftedLayout | None = None) -> Floats:
         """The relations among the columns over their `scales`, each 1 at its own aliased column.
 
@@ -55,18 +69,30 @@ class Decomposition:
         count = len(self.relations)
         if not count:
             return self.relations
-        each, own = np.arange(count), np.flatnonzero(~self.is_kept)[:count]
-        smallest = tolerances.RELATION_MEMBER * math.sqrt(weight)
-        is_member = np.abs(self.relations) * self.lengths > smallest
-        is_member &= is_member[each, own, None]  # an empty column is a relation by itself
-        amounts = np.where(is_member, self.relations / self.relations[each, own, None], 0.0)
-        amounts[each, own] = 1.0
+        own = np.flatnonzero(~self.is_kept)[:count]
+        # Besides its own, a relation has only kept columns, and anchors once it is unshifted.
+        is_shared = self.is_kept.copy()
         if shifted is not None:
-            sizes = np.abs(amounts)
-            sizes[:, shifted.layout.anchors.at] += sizes @ np.abs(shifted.offsets).T
-            amounts = shifted.unshift(amounts.T).T
-            amounts[np.abs(amounts) < tolerances.RELATION_CANCELS * sizes] = 0.0
-        return amounts * self.scales / self.scales[own, None]
+            is_shared[shifted.layout.anchors.at] = True
+        shared = np.flatnonzero(is_shared)
+        smallest = tolerances.RELATION_MEMBER * math.sqrt(weight)
+        own_amounts = self.relations[np.arange(count), own]
+        amounts = self.relations.T[shared]  # (shared, count)
+        is_member = np.abs(amounts) * self.lengths[shared, None] > smallest
+        is_member &= np.abs(own_amounts) * self.lengths[own] > smallest  # else it is empty
+        is_member[~self.is_kept[shared]] = False
+        amounts = np.where(is_member, amounts / own_amounts, 0.0)
+        if shifted is not None:
+            anchors, offsets = shared.searchsorted(shifted.layout.anchors.at), shifted.offsets
+            of_shared, of_own = offsets[:, shared], offsets[:, own]
+            sizes = np.abs(amounts[anchors]) + np.abs(of_shared) @ np.abs(amounts) + np.abs(of_own)
+            real = amounts[anchors] - of_shared @ amounts - of_own
+            amounts[anchors] = np.where(np.abs(real) < tolerances.RELATION_CANCELS * sizes, 0, real)
+        exact = placed(
+            amounts * self.scales[shared, None] / self.scales[own], shared, len(is_shared)
+        )
+        exact[own, np.arange(count)] = 1.0
+        return exact.T
 
     def coef_without_empty(self, shifted: ShiftedLayout) -> Floats:
         """`coef`, but such that the real coefficient of a column without rows is 0.
@@ -111,6 +137,25 @@ def possible_error(
     roundings = max(tolerances.QR_ROUNDINGS, math.sqrt(stats.nobs), len(at))
     noise = data_noise(shifted, lengths, stats.weight, at)
     return tolerances.NOISE_ROUNDINGS * noise + EPS * roundings * lengths
+
+
+def scaled_relations(
+    aliased: Ints, kept: Ints, slopes: Floats, lengths: Floats, error: Floats, weight: float
+) -> Floats:
+    """Each aliased column less its fit, over what a typical row may leave of that.
+
+    The slopes, of shape (aliased, kept), are among columns of length 1. `error` is each column's
+    `possible_error`.
+    """
+    scales = nonzero_lengths(lengths)
+    least_slack = np.where(lengths > 0, tolerances.RELATION_SHARE, 0.0)
+    each = np.maximum(tolerances.RELATION_NOISES * error / scales, least_slack)
+    slack = each[aliased] + np.abs(slopes) @ each[kept]
+    slack = np.maximum(slack / math.sqrt(weight), 1 / tolerances.STRICT_RELATION)
+    relations = np.zeros((len(lengths), len(aliased)))
+    relations[kept] = (slopes / -scales[kept] / slack[:, None]).T
+    relations[aliased, np.arange(len(aliased))] = 1 / scales[aliased] / slack
+    return relations.T
 
 
 def with_response(shifted: ShiftedLayout, columns: Ints | None) -> Ints:

@@ -61,6 +61,8 @@ SURELY_ALIASED = 0.25
 # or to this many times the noise that the fitted rows were allowed.
 RELATION_SHARE = 1e-8
 RELATION_NOISES = 8.0
+# An inverse with entries up to this, among columns of length 1, gives relations well within that.
+LARGEST_SAFE_INVERSE = 1e5
 # A column counts in a relation if it contributes this share of the relation's tolerance.
 RELATION_MEMBER = 0.1
 # Amounts in a relation cancel exactly, but for this share.
@@ -71,6 +73,12 @@ STRICT_RELATION = 1e150
 # pivot under the second is aliasing.
 SUSPECT_DUMMY_PIVOT = 1e-4
 ALIASED_DUMMY_PIVOT = 1e-11
+# Guesses at the aliased columns, which are then tested. This ridge, on columns of length 1, is
+# above the rounding of their cross-products. A column is suspect if the ridge makes up this share
+# of its pivot, and a relation seems to involve those that have this share of its largest amount.
+RIDGE = 1e-13
+SUSPECT_SHARE = 0.1
+SUSPECT_MEMBER = 1e-7
 # Gram-Schmidt needs another round for a column that keeps less than this of its length.
 REORTHOGONALISE = 1e-3
 

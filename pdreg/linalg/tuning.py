@@ -31,6 +31,10 @@ CODED_IN_QR = FastPath("coded dummies in QR", least=5)  # by columns
 CODED_IN_REFINEMENT = FastPath("coded dummies in refinement", least=33)  # by columns
 # By columns. One factor's dummies have diagonal cross-products, which need no elimination.
 DIAGONAL_FIRST = FastPath("diagonal first", least=101)
+# By columns. On fewer, QR costs about what it would to look for aliased columns first.
+ALIASING_WITHOUT_QR = FastPath("aliasing without QR", least=8)
+# By columns for each row. The rows themselves are then smaller than their cross-products.
+ROWS_AS_ROOT = FastPath("rows as their own root", least=1.5)
 
 # Care, by rows. Few rows are solved to the last digit, because there that costs a millisecond.
 # These two stop once the promised digits are reached.
@@ -62,6 +66,8 @@ UNTHREADED_CHOLESKY = FastPath("unthreaded Cholesky", least=49, most=WIDEST_THRE
 COPY_WHITENER = FastPath("copy the whitener", most=10_000)
 # By rows per column. Only scipy has the recursive QR, which is the faster by far on tall matrices.
 RECURSIVE_QR = FastPath("recursive QR", least=4)
+# By the columns beyond a square. One product with the square's Q is quicker than its reflections.
+QR_OF_LEADING = FastPath("QR of the leading square", least=200)
 QR_PANEL_NARROW, QR_PANEL_WIDE = 4, 32
 GRAM_SCHMIDT_PANEL = 64
 MOST_PENDING_QR_ROWS = 4_000  # triangles of batches are merged once they are this tall together
