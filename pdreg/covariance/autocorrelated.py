@@ -17,12 +17,23 @@ from typing import Self
 import numpy as np
 
 from pdreg.arrays import Array, Floats, Ints, Numbers, positive
-from pdreg.covariance.blind import Clustering
+from pdreg.covariance import tuning
+from pdreg.covariance.blind import Clustering, Nested
+from pdreg.covariance.bordered import BorderedCovariance
+from pdreg.covariance.crossing import blind_beside_levels, crossing_meat
 from pdreg.covariance.estimator import Estimator
 from pdreg.covariance.matrix import Covariance
 from pdreg.covariance.visible import rules_out_blindness, visibility
 from pdreg.errors import PdregError, counted
-from pdreg.linalg import MovingProducts, Solution, SumsOfSquares, WhitenedProducts, moving_products
+from pdreg.linalg import (
+    MovingProducts,
+    Solution,
+    Sparse,
+    SumsOfSquares,
+    WhitenedProducts,
+    moving_products,
+    sparse_of,
+)
 from pdreg.options import described
 from pdreg.rows import FREQUENCY, POSITION, Rows, Source, role, with_positions
 from pdreg.sources.timeline import Timeline, check_evenly_counted, places_in_time, timeline_of
@@ -90,12 +101,40 @@ class Autocorrelated(Estimator):
         return float(self.count - 1) if self.count < sums.nobs else positive(sums.df_resid)
 
     def measure(self, solution: Solution, source: Source) -> Covariance:
+        sums, most = solution.sums, self.count - 1
+        correction, df = float(sums.nobs / sums.df_resid), self.degrees_of_freedom(sums)
+        if solution.whitening.large_factor is not None and self._has_sparse_windows(solution):
+            timed, times = self._as_clusters(source)
+            if Nested.of(solution, timed, times).span is not None:  # the factor crosses the times
+                windows = crossing_meat(solution, timed, times, self._windows())
+                windows = windows.times(correction / (self.lags + 1))
+                blind = blind_beside_levels(solution, timed, times)
+                return BorderedCovariance.of(sums.sigma, df, windows, blind, None, most)
         in_order = self._in_order_of_rows if self.time is None else self._in_order_of_time
         meat, visible = in_order(solution, source)
-        sums = solution.sums
-        meat = meat.times(float(sums.nobs / sums.df_resid))
-        df = self.degrees_of_freedom(sums)
-        return Covariance.of_meat(sums.sigma, df, meat, visible, most_constraints=self.count - 1)
+        return Covariance.of_meat(sums.sigma, df, meat.times(correction), visible, None, most)
+
+    def _has_sparse_windows(self, solution: Solution) -> bool:
+        filled = min(float(solution.sums.nobs), self.count * solution.rank)
+        return tuning.SPARSE_WINDOWS.pays_at(filled * (self.lags + 1))
+
+    def _as_clusters(self, source: Source) -> tuple[Source, Clustering]:
+        if self.time is None:
+            return source.numbered()[0].derive(with_positions), Clustering(POSITION, self.count)
+        return source, Clustering(TIME_CODE, self.count)
+
+    def _places(self) -> Ints:
+        """Of the times. Those over `lags` apart share no window, however far apart they are."""
+        if self.steps is None:
+            return np.arange(self.count)
+        return np.append(0, np.minimum(self.steps, self.lags + 1).cumsum())
+
+    def _windows(self) -> Sparse:
+        """Which times each moving sum holds: shape (windows, times)."""
+        places = self._places()
+        windows = (places[:, None] + np.arange(self.lags + 1)).ravel()
+        times = np.arange(self.count).repeat(self.lags + 1)
+        return sparse_of(np.ones(len(times)), windows, times, (windows[-1] + 1, self.count))
 
     def _in_order_of_time(
         self, solution: Solution, source: Source
@@ -103,8 +142,7 @@ class Autocorrelated(Estimator):
         visible, _, (way,) = visibility(solution, source, [Clustering(TIME_CODE, self.count)])
         scores = way.scores(visible)
         if self.steps is not None:
-            # Times more than `lags` apart share no window, however far apart they are.
-            places = np.append(0, np.minimum(self.steps, self.lags + 1).cumsum())
+            places = self._places()
             spaced = np.zeros((len(scores), places[-1] + 1))
             spaced[:, places] = scores
             scores = spaced
@@ -119,8 +157,8 @@ class Autocorrelated(Estimator):
         meat = _bartlett(source.reduce(of_rows, MovingProducts.followed_by))
         if not solution.layout.absorbed and rules_out_blindness(meat, self.count):
             return meat, None
-        numbered = source.numbered()[0].derive(with_positions)
-        visible = visibility(solution, numbered, [Clustering(POSITION, self.count)]).visible
+        numbered, rows = self._as_clusters(source)
+        visible = visibility(solution, numbered, [rows]).visible
         return meat if visible is None else meat.along(visible), visible
 
 

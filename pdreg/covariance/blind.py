@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Floats, Ints, inner, norm, orthogonal_complement
+from pdreg.arrays import Bools, Floats, Ints, inner, norm, orthogonal_complement
 from pdreg.covariance import tolerances
-from pdreg.linalg import Batch, Solution, WhitenedProducts, Whitening, cholesky
+from pdreg.linalg import Batch, Solution, WhitenedProducts, Whitening, cholesky, spanned_without
 from pdreg.linalg.layout import Cells, ColumnBlock, Layout
 from pdreg.rows import ColumnKey, Rows, Source
 
@@ -30,37 +30,57 @@ class Clustering(NamedTuple):
 
 def are_nested(candidates: list[Cells], source: Source, key: ColumnKey) -> list[bool]:
     """Whether each of their cells lies in one cluster."""
+    return [bool(own.all()) for own in is_in_one_cluster(candidates, source, key)]
+
+
+def is_in_one_cluster(candidates: list[Cells], source: Source, key: ColumnKey) -> list[Bools]:
+    """The same for each of their cells on its own."""
     if not candidates:
         return []
     owners = source.reduce(partial(_cluster_of_each_cell, candidates, key), _merge_owners)
-    return [not (owner == _SEVERAL_CLUSTERS).any() for owner in owners]
+    return [owner != _SEVERAL_CLUSTERS for owner in owners]
 
 
-def beyond_nested_factors(
-    solution: Solution, source: Source, key: ColumnKey, clusters: int
-) -> Floats | None:
-    """Set aside the factors each of whose levels lies in one cluster: shape (rank, rest).
+class Nested(NamedTuple):
+    """The factors each of whose levels lies in one cluster, with the constant.
 
     They are most of the blind directions, and are found without a cost in the cube of the levels.
+    Orthonormal columns are given for the smaller side, and None for the other.
     """
-    layout = solution.layout
-    candidates = [block for block in layout.design_blocks if _may_be_nested(block, clusters)]
-    if not candidates or not solution.sums.df_constant:
-        return None
-    cells = [block.cells for block in candidates if block.cells]
-    nested = list(compress(cells, are_nested(cells, source, key)))
-    if not nested:
-        return None
-    rest = solution.added_by(_columns_outside(nested, layout))
-    # The levels add up to the constant, even where it is another term's columns that make it.
-    constant = solution.constant @ rest
-    if norm(constant) > tolerances.NOTHING_LEFT:
-        rest = rest @ orthogonal_complement(constant[:, None])
-    return rest
+
+    span: Floats | None  # theirs, if a large factor is not among them
+    rest: Floats | None  # what the design adds to them
+
+    @classmethod
+    def of(cls, solution: Solution, source: Source, clustering: Clustering) -> "Nested":
+        layout, (key, count) = solution.layout, clustering
+        candidates = [block for block in layout.design_blocks if _may_be_nested(block, count)]
+        cells = [block.cells for block in candidates if block.cells and solution.sums.df_constant]
+        nested = list(compress(cells, are_nested(cells, source, key)))
+        if not nested:
+            is_large = solution.whitening.large_factor is not None
+            return cls(np.empty((solution.rank, 0)) if is_large else None, None)
+        outside = _columns_outside(nested, layout)
+        # The levels add up to the constant, even where it is another term's columns that make it.
+        if (span := spanned_without(solution, outside)) is not None:
+            constant = solution.constant - span @ (solution.constant @ span)
+            if norm(constant) > tolerances.NOTHING_LEFT:
+                span = np.column_stack([span, constant / norm(constant)])
+            return cls(span, None)
+        rest = solution.added_by(outside)
+        constant = solution.constant @ rest
+        if norm(constant) > tolerances.NOTHING_LEFT:
+            rest = rest @ orthogonal_complement(constant[:, None])
+        return cls(None, rest)
+
+
+def cluster_numbers(clusters: int) -> Floats:
+    """A number for each: at random, so that none is a coincidence."""
+    return np.random.default_rng(0).random(clusters)
 
 
 def across_clusters(
-    whitening: Whitening, source: Source, key: ColumnKey, clusters: int, precision: float
+    whitening: Whitening, source: Source, clustering: Clustering, precision: float
 ) -> Floats | None:
     """Find every direction that lies within one cluster: shape (whitening.size, rest).
 
@@ -68,24 +88,39 @@ def across_clusters(
     a direction that lies within one cluster. So that is an eigenvector of `sum(w c z z')`, and its
     eigenvalue is that cluster's number. A second pass checks each such eigenvector on the rows.
     """
-    numbers = np.random.default_rng(0).random(clusters)  # at random, so that none is a coincidence
+    numbers = cluster_numbers(clustering.clusters)
 
     def weigh(batch: Batch) -> Floats:
-        return batch.rows.weighted(numbers[batch.rows[key]])
+        return batch.rows.weighted(numbers[batch.rows[clustering.key]])
 
     products = source.reduce(
         partial(whitening.cross_products, weigh=weigh), WhitenedProducts.merged
     )
-    eigenvalues, directions = np.linalg.eigh(products.matrix)
+    directions, is_blind = within_clusters(
+        products.matrix, whitening, None, source, clustering, precision
+    )
+    return directions[:, ~is_blind] if is_blind.any() else None
+
+
+def within_clusters(
+    products: Floats,
+    whitening: Whitening,
+    span: Floats | None,
+    source: Source,
+    clustering: Clustering,
+    precision: float,
+) -> tuple[Floats, Bools]:
+    """The eigenvectors of `sum(w c z z')` along a span (None for all), and which are blind."""
+    numbers = cluster_numbers(clustering.clusters)
+    eigenvalues, directions = np.linalg.eigh(products)
     owners = _nearest(numbers, eigenvalues)
-    distances = np.abs(eigenvalues - numbers[owners])
-    suspects = np.flatnonzero(distances < max(tolerances.NEAR_A_CLUSTER, precision))
-    if not len(suspects):
-        return None
-    along_suspects = whitening.along(directions[:, suspects])
-    outside = source.reduce(partial(_share_outside, along_suspects, key, owners[suspects]))
-    blind = suspects[outside < precision]
-    return np.delete(directions, blind, axis=1) if len(blind) else None
+    is_blind = np.abs(eigenvalues - numbers[owners]) < max(tolerances.NEAR_A_CLUSTER, precision)
+    if is_blind.any():
+        suspects = directions[:, is_blind]
+        along = whitening.along(suspects if span is None else span @ suspects)
+        outside = source.reduce(partial(_share_outside, along, clustering.key, owners[is_blind]))
+        is_blind[is_blind.copy()] = outside < precision
+    return directions, is_blind
 
 
 def is_clearly_visible(meat: Floats) -> bool:

@@ -15,10 +15,12 @@ from typing import Self
 import numpy as np
 
 from pdreg.arrays import Floats, Ints, Numbers
-from pdreg.covariance.blind import Clustering
+from pdreg.covariance.blind import Clustering, Nested
+from pdreg.covariance.bordered import BorderedCovariance
+from pdreg.covariance.crossing import blind_beside_levels, crossing_meat
 from pdreg.covariance.estimator import Estimator
 from pdreg.covariance.matrix import Covariance
-from pdreg.covariance.visible import visibility
+from pdreg.covariance.visible import counted_in_k, visibility
 from pdreg.errors import PdregError
 from pdreg.linalg import Solution, SumsOfSquares, WhitenedProducts
 from pdreg.options import described
@@ -68,10 +70,22 @@ class Clustered(Estimator):
         return float(self.count - 1)
 
     def measure(self, solution: Solution, source: Source) -> Covariance:
-        visible, counted, (way,) = visibility(solution, source, [self.clustering])
-        correction = cr1_correction(float(solution.sums.nobs), counted, self.count)
-        covariance = self._of_meat(solution, way.meat(visible).times(correction), visible)
-        return replace(covariance, notes=(_FEW,)) if has_few_clusters(way.sizes) else covariance
+        clustering, nobs = self.clustering, float(solution.sums.nobs)
+        nested = Nested.of(solution, source, clustering)
+        covariance: Covariance
+        if nested.span is not None:  # a large factor crosses the clusters
+            counted = counted_in_k(solution, nested.span.shape[1])
+            meat = crossing_meat(solution, source, clustering)
+            meat = meat.times(cr1_correction(nobs, counted, self.count))
+            blind = blind_beside_levels(solution, source, clustering)
+            df = float(self.degrees_of_freedom(solution.sums))
+            covariance = BorderedCovariance.of(solution.sums.sigma, df, meat, blind, None, df)
+            sizes = source.reduce(lambda rows: rows.count_by(rows[CLUSTER], self.count))
+        else:
+            visible, counted, (way,) = visibility(solution, source, [clustering], [nested])
+            correction, sizes = cr1_correction(nobs, counted, self.count), way.sizes
+            covariance = self._of_meat(solution, way.meat(visible).times(correction), visible)
+        return replace(covariance, notes=(_FEW,)) if has_few_clusters(sizes) else covariance
 
     def _of_meat(
         self,

@@ -16,13 +16,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Bools, Flags, Floats, Numbers, as_column, orthogonal_complement
+from pdreg.arrays import (
+    Bools,
+    Flags,
+    Floats,
+    Ints,
+    Numbers,
+    as_column,
+    orthogonal_complement,
+    orthonormal_columns,
+)
 from pdreg.covariance.absorbed import visible_beside_effects
 from pdreg.covariance.blind import Clustering
+from pdreg.covariance.bordered import Blind, BorderedCovariance
 from pdreg.covariance.estimator import Estimator
 from pdreg.covariance.matrix import Covariance
 from pdreg.deletion import Deletions, exact_deletions, has_full_leverage, rows_at
-from pdreg.linalg import AbsorbedSolution, FittedBatch, Solution, SumsOfSquares, WhitenedProducts
+from pdreg.linalg import (
+    AbsorbedSolution,
+    BorderedProducts,
+    FittedBatch,
+    LargeFactor,
+    Solution,
+    SumsOfSquares,
+    WhitenedProducts,
+)
 from pdreg.rows import POSITION, Rows, Source, with_positions
 
 _POWERS = {"HC0": 0, "HC1": 0, "HC2": 1, "HC3": 2}
@@ -51,6 +69,8 @@ class Heteroskedastic(Estimator):
 
     def measure(self, solution: Solution, source: Source) -> Covariance:
         sigma, df = solution.sums.sigma, self.degrees_of_freedom(solution.sums)
+        if (factor := solution.whitening.large_factor) is not None:
+            return self._beside_large_factor(solution, source, factor)
         meat, is_complete = source.reduce(partial(self._meat, solution), _Meat.merged)
         large, blind = None, list[int]()
         if not is_complete:
@@ -62,11 +82,53 @@ class Heteroskedastic(Estimator):
             rows = Clustering(POSITION, count)
             visible = visible_beside_effects(solution, numbered.derive(with_positions), rows, None)
         else:
-            visible = _beside_rows(solution, deletions.source, blind) if blind else None
+            visible = None
+            if blind:
+                visible = orthogonal_complement(_whitened(solution, deletions.source, blind))
         if visible is not None:
             meat = meat.along(visible)
             large = None if large is None else large @ visible
         return Covariance.of_meat(sigma, df, meat, visible, large)
+
+    def _beside_large_factor(
+        self, solution: Solution, source: Source, factor: LargeFactor
+    ) -> Covariance:
+        """A level's only row is known to be blind, and needs no refit. Many levels may have one."""
+
+        def of_rows(rows: Rows) -> tuple[BorderedProducts, Ints, Ints]:
+            weights, is_full = np.empty(len(rows)), np.empty(len(rows), bool)
+
+            def fill(batch: FittedBatch) -> None:
+                weights[batch.span], is_full[batch.span] = self._weights(solution, batch)
+
+            solution.map_fitted(rows, fill)
+            meat = solution.whitening.bordered_products(rows, lambda batch: weights[batch.span])
+            levels, size = factor.levels_of(rows), factor.n_levels + 1
+            return meat, rows.count_by(levels, size), np.bincount(levels[is_full], minlength=size)
+
+        meat, counts, full_counts = source.reduce(
+            of_rows, lambda one, two: (one[0].merged(two[0]), one[1] + two[1], one[2] + two[2])
+        )
+        # The rows of no level come last. The constant, less all the dummies, marks them.
+        is_alone = counts == 1
+        is_alone[-1] &= bool(solution.sums.df_constant)
+
+        def needs_refit(solution: Solution, batch: FittedBatch) -> Bools:
+            has_company: Bools = ~is_alone[factor.levels_of(batch.rows)]
+            return has_full_leverage(solution, batch) & has_company
+
+        large = None
+        directions: Floats = np.empty((solution.rank, 0))
+        if full_counts[~is_alone].any():
+            deletions = exact_deletions(solution, source, needs_refit)
+            large, blind_rows = self._large_scores(solution, deletions)
+            directions = _whitened(solution, deletions.source, blind_rows)
+        if is_alone[-1]:
+            marker = np.append(np.zeros(factor.n_levels), solution.constant[factor.n_levels :])
+            directions = np.column_stack([directions, marker])
+        blind = Blind(is_alone[:-1], orthonormal_columns(directions.T))
+        df = self.degrees_of_freedom(solution.sums)
+        return BorderedCovariance.of(solution.sums.sigma, df, meat, blind, large)
 
     def _large_scores(
         self, solution: Solution, deletions: Deletions
@@ -81,21 +143,27 @@ class Heteroskedastic(Estimator):
         return np.array(scores) * self._scale(solution.sums) if scores else None, blind
 
     def _meat(self, solution: Solution, rows: Rows) -> _Meat:
-        scale, power = as_column(self._scale(solution.sums)), _POWERS[self.name]
         left_out: list[Bools] = []
 
         def weigh(batch: FittedBatch) -> Floats:
-            weights = batch.rows.per_copy(np.square(batch.rows.weighted(batch.resid * scale)))
-            if power:
-                weights /= (1 - batch.leverage) ** power
-            is_full = has_full_leverage(solution, batch)
+            weights, is_full = self._weights(solution, batch)
             if is_full.any():
-                weights[is_full] = 0.0
                 left_out.append(np.asarray(is_full.any(axis=-1)))
             return weights
 
-        products = solution.row_products(rows, weigh, needs_leverage=power > 0)
+        products = solution.row_products(rows, weigh, needs_leverage=_POWERS[self.name] > 0)
         return _Meat(products, ~np.any(left_out, axis=0) if left_out else True)
+
+    def _weights(self, solution: Solution, batch: FittedBatch) -> tuple[Floats, Bools]:
+        """What multiplies each row's `z z'`; and the rows left out for their leverage, with 0."""
+        scale, power = as_column(self._scale(solution.sums)), _POWERS[self.name]
+        weights = batch.rows.per_copy(np.square(batch.rows.weighted(batch.resid * scale)))
+        if power:
+            weights /= (1 - batch.leverage) ** power
+        is_full = has_full_leverage(solution, batch)
+        if is_full.any():
+            weights[is_full] = 0.0
+        return weights, is_full
 
     def _scale(self, sums: SumsOfSquares) -> Numbers:
         """What multiplies each score: HC1's correction, over sigma."""
@@ -103,10 +171,9 @@ class Heteroskedastic(Estimator):
         return correction / sums.sigma
 
 
-def _beside_rows(solution: Solution, source: Source, positions: list[int]) -> Floats:
-    """The directions that are orthogonal to these rows."""
-    directions = source.reduce(
+def _whitened(solution: Solution, source: Source, positions: list[int]) -> Floats:
+    """These rows: shape (rank, positions)."""
+    return source.reduce(
         lambda rows: solution.whitening.of_rows(rows_at(positions, rows)),
         lambda first, second: np.hstack([first, second]),
     )
-    return orthogonal_complement(directions)

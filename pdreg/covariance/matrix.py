@@ -13,11 +13,35 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Bools, Floats, Numbers, as_column, inner, norms, positive, transposed
+from pdreg.arrays import (
+    Bools,
+    Floats,
+    Numbers,
+    as_column,
+    inner,
+    norms,
+    orthogonal_complement,
+    positive,
+    transposed,
+)
 from pdreg.covariance import tolerances
 from pdreg.covariance.pooled import PooledSatterthwaite
 from pdreg.covariance.satterthwaite import Satterthwaite
-from pdreg.linalg import WhitenedProducts, cholesky, inverse_root, square_root
+from pdreg.linalg import (
+    Batch,
+    BorderedProducts,
+    BorderedRows,
+    SquaredLengths,
+    Vectors,
+    WhitenedProducts,
+    Whitening,
+    cholesky,
+    inverse_root,
+    lengths_of,
+    square_root,
+    written_out,
+)
+from pdreg.rows import Rows
 
 
 class Wald(NamedTuple):
@@ -57,14 +81,13 @@ class Covariance:
         `large_scores`, of shape (any, visible), add their outer products to the meat. They are
         kept apart, because their squares would drown the rest.
         """
-        noise = tolerances.SUM_NOISE * np.sqrt(meat.term_sizes) + tolerances.RESIDUAL_NOISE
+        noise = noise_of(meat.term_sizes, large_scores)
         root, inverse = cholesky(meat.matrix)
-        is_regular = bool(_is_resolved(inverse, noise).all())
+        is_regular = bool(is_resolved(inverse, noise).all())
         if not is_regular:
             root = square_root(meat.matrix)
         if large_scores is not None:
             root = np.vstack([large_scores, root])
-            noise += tolerances.SCORE_NOISE * norms(large_scores).sum()
         is_regular = is_regular and visible is None and large_scores is None
         is_regular = is_regular and root.shape[-1] <= most_constraints
         return cls(sigma, df, root, noise, visible, most_constraints, is_regular)
@@ -93,28 +116,32 @@ class Covariance:
     def is_classical(self) -> bool:
         return self.root is None
 
+    @property
+    def has_blind_directions(self) -> bool:
+        return self.visible is not None
+
     def can_test(self, count: int) -> bool:
         """Whether it has the rank to test so many constraints at once."""
         return self.root is None or count <= min(self.most_constraints, self.root.shape[-1])
 
-    def is_blind(self, vectors: Floats) -> Bools:
+    def is_blind(self, vectors: Vectors) -> Bools:
         """Whether each row, of shape (k, rank), reaches beyond the visible directions."""
         if self.visible is None:
             return np.zeros(vectors.shape[:-1], bool)
-        share = np.square(norms(vectors @ self.visible) / norms(vectors))
+        share = np.square(norms(vectors @ self.visible) / lengths_of(vectors))
         return share < 1 - tolerances.BLIND_SHARE
 
-    def standard_errors(self, vectors: Floats) -> Floats:
+    def standard_errors(self, vectors: Vectors) -> Floats:
         """`sigma |F u|` for each row `u`: shape (..., k, rank) gives (..., k)."""
         if self.root is None or self.noise is None:
-            return norms(vectors) * as_column(self.sigma)
+            return lengths_of(vectors) * as_column(self.sigma)
         inside = self._inside(vectors)
         errors = norms(inside @ transposed(self.root))
         if not self.is_regular:
             errors[~(errors > norms(inside * self.noise[..., None, :]))] = np.nan
         return errors * as_column(self.sigma)
 
-    def degrees_of_freedom(self, vectors: Floats) -> Numbers:
+    def degrees_of_freedom(self, vectors: Vectors) -> Numbers:
         """Of each row's t test: for shape (..., k, rank), what broadcasts to (..., k)."""
         if self.satterthwaite is None:
             return as_column(self.df)
@@ -144,8 +171,22 @@ class Covariance:
         df = positive(eta - count + 1)
         return Wald(f_value * df / eta, df)
 
-    def matrix(self, vectors: Floats) -> Floats:
+    def wald_beside(self, others: Floats, departure: Floats) -> Wald:
+        """The F test along all that is orthogonal to orthonormal columns: (..., rank, any)."""
+        count = others.shape[-2] - others.shape[-1]
+        if self.is_classical:
+            t_values = (departure - others @ (departure @ others)) / positive(self.sigma)
+            return Wald(inner(t_values, t_values) / positive(count), self.df)
+        if not self.can_test(count):
+            return Wald(np.nan * self.sigma, self.df if self.satterthwaite is None else math.nan)
+        directions = orthogonal_complement(others)
+        return self.wald(directions, (departure[..., None, :] @ directions)[..., 0, :])
+
+    def matrix(self, vectors: Vectors) -> Floats:
         """The covariance of these rows' combinations: shape (k, rank) gives (k, k)."""
+        if self.root is None and isinstance(vectors, BorderedRows):
+            identity = BorderedProducts.identity(vectors.n_levels, vectors.shape[1])
+            return identity.of_pairs(vectors.times(np.full(len(vectors), self.sigma)))
         scaled = self._inside(vectors) * self.sigma
         if self.root is not None:
             scaled = scaled @ self.root.T
@@ -160,29 +201,57 @@ class Covariance:
         """
         sizes = sizes / as_column(positive(self.sigma))
         count = sizes.shape[-1]
-        if self.root is None or self.noise is None or not count:
+        if self.noise is None or not count:
             return sizes
         if not self.can_test(count):
             return sizes * np.nan
         inside = transposed(self._inside(transposed(directions)))
-        inverse = inverse_root(self.root @ inside)
-        is_resolved = _is_resolved(inside @ inverse, self.noise).all(axis=-1, keepdims=True)
-        return np.where(is_resolved, (sizes[..., None, :] @ inverse)[..., 0, :], np.nan)
+        inverse = inverse_root(self._root_along(inside))
+        is_known = is_resolved(inside @ inverse, self.noise).all(axis=-1, keepdims=True)
+        return np.where(is_known, (sizes[..., None, :] @ inverse)[..., 0, :], np.nan)
 
-    def spread(self) -> Floats | None:
-        """Directions D such that a combination's variance is `sigma**2 |u D|**2`; None if all."""
+    def of_rows(self, whitening: Whitening, rows: Rows) -> SquaredLengths:
+        """The function that gives each fitted value's variance over `sigma**2`; NaN if blind."""
         if self.root is None:
-            return None
-        return self.root.T if self.visible is None else self.visible @ self.root.T
+            return whitening.squared_lengths(rows)
+        if self.visible is None:
+            return whitening.along(self.root.T).squared_lengths(rows)
+        whole, whitening = whitening.squared_lengths(rows), whitening.along(self.visible)
+        visible = whitening.squared_lengths(rows)
+        variances = whitening.along(self.root.T).squared_lengths(rows)
 
-    def _inside(self, vectors: Floats) -> Floats:
+        def of_batch(batch: Batch) -> Floats:
+            share = visible.of_batch(batch) / whole.of_batch(batch)
+            is_blind = share < 1 - tolerances.BLIND_SHARE_OF_PREDICTIONS
+            return np.where(is_blind, np.nan, np.maximum(variances.of_batch(batch), 0))
+
+        return SquaredLengths(of_batch, whole.spare)
+
+    def written_out(self) -> "Covariance":
+        """With its `root` and its `visible` directions as whole matrices."""
+        return self
+
+    def _inside(self, vectors: Vectors) -> Floats:
         """Each row along the visible directions; NaN if it reaches beyond them."""
         if self.visible is None:
-            return vectors
+            return written_out(vectors)
         return np.where(self.is_blind(vectors)[:, None], np.nan, vectors @ self.visible)
 
+    def _root_along(self, inside: Floats) -> Floats:
+        """A root of the covariance of some columns, which are as `_inside` gives them."""
+        assert self.root is not None
+        return self.root @ inside
 
-def _is_resolved(combinations: Floats, noise: Floats) -> Bools:
+
+def noise_of(term_sizes: Floats, large_scores: Floats | None) -> Floats:
+    """How much of each coordinate's standard error, over sigma, may be rounding."""
+    noise: Floats = tolerances.SUM_NOISE * np.sqrt(term_sizes) + tolerances.RESIDUAL_NOISE
+    if large_scores is not None:
+        noise += tolerances.SCORE_NOISE * norms(large_scores).sum()
+    return noise
+
+
+def is_resolved(combinations: Floats, noise: Floats) -> Bools:
     """For columns whose variance is 1: whether that is more than their noise could make."""
     noises = transposed(combinations) * noise[..., None, :]
     return inner(noises, noises) < 1

@@ -22,6 +22,10 @@ NEAR_A_CLUSTER = 1e-6
 # A direction of which less than this is left by others lies among them.
 NOTHING_LEFT = 1e-6
 
+# A joint test of a large factor's levels, whose covariance is scaled to a unit diagonal.
+GRADIENTS_ERROR = 1e-12
+SINGULAR_PIVOT = 1e-11
+
 # While every cluster's leverages add up to less, CR2 has the degrees of freedom for any joint test.
 SMALL_LEVERAGE = 0.1
 # Up to this size of matrix, the terms that a series leaves out are less than the last one kept.

@@ -13,6 +13,13 @@ SMALL_WITNESSES = FastPath("small witnesses against blindness")
 WITNESS_ROWS = 2_000  # at first
 WITNESS_GROWTH = 8
 
+# By the steps that cost as much as factoring the covariance of a large factor's levels.
+FEWEST_STEPS, MOST_STEPS = 20, 300
+GRADIENTS_FOR_TESTS = FastPath("gradients for a joint test", least=FEWEST_STEPS)
+FACTORING_PER_STEP = 100  # the share of the levels' cube that takes as long as one entry in a step
+# By rows times lags. Beside a large factor, HAC's moving sums are sparse, and then take 600 MB.
+SPARSE_WINDOWS = FastPath("HAC's windows kept sparse", most=50_000_000)
+
 # Draws and combinations are taken in parts of about so many numbers, to stay in cache.
 NUMBERS_AT_ONCE = 1 << 18
 # CR2 and CR3 hold a few arrays of a matrix for each cluster. Each is then 1.6 GB.

@@ -12,12 +12,13 @@ import numpy as np
 import pandas as pd
 
 from pdreg.arrays import Floats, orthogonal_complement, orthonormal_columns, positive, unit_rows
+from pdreg.covariance import Covariance, Wald
 from pdreg.errors import PdregError, listing, warn
 from pdreg.formula.coding import with_sum_contrasts
 from pdreg.formula.design import Design
 from pdreg.inference.distributions import f_pvalue
 from pdreg.inference.hypotheses import SINGULAR
-from pdreg.linalg import Problem
+from pdreg.linalg import Problem, coefficient_vectors, spanned_without, written_out
 from pdreg.model import Model
 from pdreg.rows import Source
 
@@ -27,6 +28,34 @@ class _Subspace(NamedTuple):
 
     given: Floats  # what the terms that contain this one add; a robust test is conditional on it
     own: Floats
+
+    @property
+    def df(self) -> int:
+        return int(self.own.shape[1])
+
+    def squares(self, effects: Floats) -> float:
+        return float(np.square(effects @ self.own).sum())
+
+    def test(self, covariance: Covariance, effects: Floats) -> Wald:
+        both = np.hstack([self.given, self.own])
+        return covariance.wald(both, effects @ both, self.given.shape[1])
+
+
+class _AllBut(NamedTuple):
+    """The subspace of a large factor: all that is orthogonal to a few orthonormal columns."""
+
+    others: Floats
+
+    @property
+    def df(self) -> int:
+        return len(self.others) - int(self.others.shape[1])
+
+    def squares(self, effects: Floats) -> float:
+        own = effects - self.others @ (effects @ self.others)
+        return float(own @ own) if self.df else 0.0
+
+    def test(self, covariance: Covariance, effects: Floats) -> Wald:
+        return covariance.wald_beside(self.others, effects)
 
 
 def anova(model: Model, rows: Callable[[], Source], kind: int) -> pd.DataFrame:
@@ -43,14 +72,11 @@ def anova(model: Model, rows: Callable[[], Source], kind: int) -> pd.DataFrame:
     subspaces = _in_order(model) if kind == 1 else _after_the_others(model, kind)
 
     table, singular = [], []
-    for name, (given, own) in zip(names, subspaces, strict=True):
-        df = own.shape[1]
-        both = np.hstack([given, own])
-        f_value, df_den = covariance.wald(both, effects @ both, given.shape[1])
+    for name, subspace in zip(names, subspaces, strict=True):
+        df, (f_value, df_den) = subspace.df, subspace.test(covariance, effects)
         if df and np.isnan(f_value) and covariance.sigma > 0:
             singular.append(name)
-        squares = np.square(effects @ own).sum()
-        table.append((df, squares, f_value, f_pvalue(f_value, df, df_den)))
+        table.append((df, subspace.squares(effects), f_value, f_pvalue(f_value, df, df_den)))
     if singular:
         warn(f"The test of {listing(singular, show=str)} is NaN because {SINGULAR}")
     labels = [f"`{name}`" if name == "Residual" else name for name in names]
@@ -85,25 +111,42 @@ def recoded(model: Model, rows: Callable[[], Source], sum_to_zero: bool = False)
     return replace(model, design=design, solution=solution, covariance=covariance)
 
 
-def _in_order(model: Model) -> list[_Subspace]:
+def _in_order(model: Model) -> list[_Subspace | _AllBut]:
+    """The widest term has what is left by those before it and by those after it.
+
+    The first columns span what they add in turn. So do the last coefficients' vectors, backwards.
+    """
     solution = model.solution
-    is_kept = ~solution.is_aliased
-    directions = orthonormal_columns(unit_rows(solution.column_vectors(centred=False)[is_kept]))
-    place = is_kept.cumsum() - 1
+    terms = [at[~solution.is_aliased[at]] for at in model.design.coding.term_columns]
+    widest = max(terms, key=len, default=None)
+    if widest is None or not len(widest):
+        return [_AllBut(np.eye(solution.rank)) for _ in terms]
+    kept = np.flatnonzero(~solution.is_aliased)
+    before, after = kept[kept < widest[0]], kept[kept > widest[-1]][::-1]
+    first = solution.column_vectors(centred=False)[before]
+    last = written_out(coefficient_vectors(solution)[after])
+    directions = np.hstack([orthonormal_columns(unit_rows(rows)) for rows in (first, last)])
+    place = np.zeros(len(solution.coef), int)
+    place[np.concatenate([before, after])] = np.arange(directions.shape[1])
     return [
-        _Subspace(directions[:, :0], directions[:, place[at[is_kept[at]]]])
-        for at in model.design.coding.term_columns
+        _AllBut(directions)
+        if at is widest
+        else _Subspace(directions[:, :0], directions[:, place[at]])
+        for at in terms
     ]
 
 
-def _after_the_others(model: Model, kind: int) -> list[_Subspace]:
+def _after_the_others(model: Model, kind: int) -> list[_Subspace | _AllBut]:
     solution = model.solution
     terms = list(zip(model.design.formula.terms, model.design.coding.term_columns, strict=True))
-    subspaces = []
+    subspaces: list[_Subspace | _AllBut] = []
     for term, at in terms:
         containing = [columns for other, columns in terms if set(term) < set(other)]
         if kind == 3 or not containing:
-            subspaces.append(_Subspace(np.empty((solution.rank, 0)), solution.added_by(at)))
+            if (others := spanned_without(solution, at)) is not None:
+                subspaces.append(_AllBut(others))
+            else:
+                subspaces.append(_Subspace(np.empty((solution.rank, 0)), solution.added_by(at)))
             continue
         given = solution.added_by(np.concatenate(containing))
         both = solution.added_by(np.concatenate([*containing, at]))

@@ -5,11 +5,11 @@ Each function serves one fit, or a stack of groups along a leading axis.
 
 import numpy as np
 
-from pdreg.arrays import Floats, Numbers, as_column, orthogonal_complement
+from pdreg.arrays import Floats, Numbers, as_column
 from pdreg.covariance import Covariance, Wald
 from pdreg.errors import quiet
 from pdreg.inference.distributions import f_pvalue
-from pdreg.linalg import Solution, SumsOfSquares
+from pdreg.linalg import Solution, SumsOfSquares, coefficient_vectors
 
 _FROM_SUMS = (
     *("df_model", "df_resid", "rss", "ess", "tss", "r2", "adj_r2", "sigma", "rmse"),
@@ -23,7 +23,7 @@ def standard_errors(solution: Solution, covariance: Covariance) -> Floats:
     if covariance.is_classical:
         errors = solution.unit_errors() * as_column(covariance.sigma)
     else:
-        errors = covariance.standard_errors(solution.whiten())
+        errors = covariance.standard_errors(coefficient_vectors(solution))
     if solution.predictor.has_aliasing:
         errors[..., solution.is_aliased] = np.nan
     return errors
@@ -33,7 +33,7 @@ def coefficient_df(solution: Solution, covariance: Covariance) -> Numbers:
     """The degrees of freedom of their t tests: what broadcasts to (..., columns)."""
     if covariance.satterthwaite is None:  # whitening every coefficient would be wasted
         return as_column(covariance.df)
-    return covariance.degrees_of_freedom(solution.whiten())
+    return covariance.degrees_of_freedom(coefficient_vectors(solution))
 
 
 def overall_test(solution: Solution, covariance: Covariance) -> Wald:
@@ -49,8 +49,7 @@ def _robust_overall_test(solution: Solution, covariance: Covariance) -> Wald:
     if not covariance.can_test(int(sums.df_slopes)):
         return Wald(np.nan * sums.nobs, covariance.df)
     constants = solution.rank - int(sums.df_slopes)  # none, if absorbed effects have taken it
-    slopes = orthogonal_complement(solution.constant[..., None][..., :constants])
-    return covariance.wald(slopes, (solution.effects()[..., None, :] @ slopes)[..., 0, :])
+    return covariance.wald_beside(solution.constant[..., None][..., :constants], solution.effects())
 
 
 def glance_columns(

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from pdreg.arrays import Floats, norms
-from pdreg.covariance import Covariance
+from pdreg.arrays import Floats, Ints, norm, norms
+from pdreg.covariance import Covariance, Wald
 from pdreg.errors import PdregError, listing, warn
 from pdreg.formula.constraints import (
     Constraints,
@@ -20,6 +20,7 @@ from pdreg.formula.constraints import (
 from pdreg.formula.smooth import Linearised, linearised
 from pdreg.inference.distributions import f_pvalue
 from pdreg.inference.multiple import adjusted_table
+from pdreg.linalg import coefficient_vectors, spanned_without
 from pdreg.model import Model
 from pdreg.sources.frame import labels
 
@@ -43,10 +44,14 @@ class FTest(NamedTuple):
 
 def wald_test(covariance: Covariance, directions: Floats, sizes: Floats) -> FTest:
     """The F test of departures of these sizes, shape (q,), along orthonormal columns."""
-    f_value, df = map(float, covariance.wald(directions, sizes))
+    return _completed(covariance, covariance.wald(directions, sizes), len(sizes))
+
+
+def _completed(covariance: Covariance, wald: Wald, count: int) -> FTest:
+    f_value, df = map(float, wald)
     if np.isnan(f_value) and covariance.sigma > 0:
         warn(f"The test is NaN because {SINGULAR}")
-    return FTest(f_value, float(f_pvalue(f_value, len(sizes), df)), len(sizes), df)
+    return FTest(f_value, float(f_pvalue(f_value, count, df)), count, df)
 
 
 def t_test(
@@ -56,7 +61,7 @@ def t_test(
     covariance = model.covariance
     names, *parts = zip(*(_linearised(model, text) for text in _texts(hypothesis)), strict=True)
     estimates, matrix, constants = map(np.concatenate, parts)
-    vectors = model.solution.whiten(matrix)
+    vectors = matrix @ coefficient_vectors(model.solution)
     errors, df = covariance.standard_errors(vectors), covariance.degrees_of_freedom(vectors)
     if np.isnan(estimates).any():
         warn("The test is NaN because its expression is undefined at the estimates.")
@@ -83,9 +88,24 @@ def f_test(model: Model, hypothesis: Hypothesis) -> FTest:
     """`F = (Lb - c)' inv(L V L') (Lb - c) / q`, by way of orthonormal directions that span L."""
     solution = model.solution
     texts = [one for text in _texts(hypothesis) for one in _terms_apart(model, text)]
-    parts = [_whole_term(model, text) or _testable(model, text) for text in texts]
+    terms = [_columns_of_term(model, text) for text in texts]
+    if all(columns is not None for columns in terms):
+        tested = np.unique(np.concatenate([columns for columns in terms if columns is not None]))
+        if (others := spanned_without(solution, tested, aliased=False)) is not None:
+            # An offset in the response costs no digits if the constant is not tested.
+            keeps_constant = (
+                norm(solution.constant - others @ (solution.constant @ others)) < _IMPLIED
+            )
+            wald = model.covariance.wald_beside(
+                others, solution.effects(centred=bool(keeps_constant))
+            )
+            return _completed(model.covariance, wald, len(tested))
+    parts = [
+        _testable(model, text) if columns is None else _all_zero(model, columns)
+        for text, columns in zip(texts, terms, strict=True)
+    ]
     matrix, constants = _independent(_stacked(parts))
-    vectors = solution.whiten(matrix)
+    vectors = matrix @ coefficient_vectors(solution)
     lengths = norms(vectors)
     departures = (matrix @ np.nan_to_num(solution.coef) - constants) / lengths
     directions, upper = np.linalg.qr((vectors / lengths[:, None]).T)
@@ -120,8 +140,8 @@ def _stacked(parts: Sequence[Constraints]) -> Constraints:
     return Constraints(matrix, np.concatenate([part.constants for part in parts]))
 
 
-def _whole_term(model: Model, text: object) -> Constraints | None:
-    """That all the coefficients of a term are 0; None if the text names no term."""
+def _columns_of_term(model: Model, text: object) -> Ints | None:
+    """Those that are not aliased; None if the text names no term."""
     formula, coding = model.design.formula, model.design.coding
     if not isinstance(text, str):
         return None
@@ -137,7 +157,11 @@ def _whole_term(model: Model, text: object) -> Constraints | None:
             f"{text} is aliased with earlier terms or has one level, so it has no effect to test. "
             "Remove the terms that it duplicates."
         )
-    matrix = np.equal.outer(columns, np.arange(len(coding.names))).astype(float)
+    return columns
+
+
+def _all_zero(model: Model, columns: Ints) -> Constraints:
+    matrix = np.equal.outer(columns, np.arange(len(model.design.coding.names))).astype(float)
     return Constraints(matrix, np.zeros(len(columns)))
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from pdreg.arrays import Bools, Floats, Numbers
 from pdreg.assume_complete import assuming_complete, every_term_has_columns
 from pdreg.covariance import Covariance
-from pdreg.covariance.tolerances import BLIND_SHARE_OF_PREDICTIONS
 from pdreg.errors import PdregError, counted, warn
 from pdreg.formula.variable import check_can_lag
 from pdreg.inference.distributions import t_quantile
@@ -159,10 +158,7 @@ def intervals(wanted: Intervals, rows: Rows) -> Floats:
     """
     predictor, whitening, covariance, kind, level, _ = wanted
     of_effects = wanted.variance_of_effects(rows)
-    variances = whitening.along(covariance.spread()).squared_lengths(rows)  # over sigma²
-    if covariance.visible is not None:
-        whole = whitening.squared_lengths(rows)
-        visible = whitening.along(covariance.visible).squared_lengths(rows)
+    variances = covariance.of_rows(whitening, rows)  # over sigma²
     table = np.empty((len(INTERVAL_COLUMNS), len(rows)))
 
     def reach(batch: Batch) -> Numbers:
@@ -179,9 +175,6 @@ def intervals(wanted: Intervals, rows: Rows) -> Floats:
             variance += of_effects[batch.span]
         if predictor.has_aliasing:
             variance[np.isnan(fitted)] = np.nan
-        if covariance.visible is not None:
-            share = visible.of_batch(batch) / whole.of_batch(batch)
-            variance[share < 1 - BLIND_SHARE_OF_PREDICTIONS] = np.nan
         np.multiply(np.sqrt(variance), covariance.sigma, out=error)
         if kind == "prediction":
             weights = batch.rows.copy_weights
@@ -220,7 +213,7 @@ def _warned_intervals(wanted: Intervals, rows: Rows) -> Floats:
             "call update(cov_type='classical') first."
         )
     elif (
-        wanted.covariance.visible is not None
+        wanted.covariance.has_blind_directions
         and (blind := np.isnan(error) & ~np.isnan(fitted)).any()
     ):
         count = counted(int(blind.sum()), "row")

@@ -11,7 +11,7 @@ from pdreg.errors import counted, listing, warn
 from pdreg.formula.encoder import Factor
 from pdreg.formula.parse import absorbed_name
 from pdreg.inference.estimates import overall_test, standard_errors
-from pdreg.linalg import AbsorbedSolution
+from pdreg.linalg import AbsorbedSolution, coefficient_vectors
 from pdreg.model import Model, Options
 
 NO_PREDICTORS = "The model has no predictors, so there is no F test."
@@ -69,9 +69,9 @@ def _names(model: Model, is_chosen: Bools) -> list[str]:
 
 def _is_blind(model: Model) -> Bools:
     solution = model.solution
-    if model.covariance.visible is None:
+    if not model.covariance.has_blind_directions:
         return np.zeros_like(solution.is_aliased)
-    return model.covariance.is_blind(solution.whiten()) & ~solution.is_aliased
+    return model.covariance.is_blind(coefficient_vectors(solution)) & ~solution.is_aliased
 
 
 def _of_aliasing(model: Model) -> list[str]:

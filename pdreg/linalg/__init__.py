@@ -4,6 +4,7 @@ Start with `problem.py`, which solves, and `solution.py`, which is what the rest
 package may ask of the result. Other packages import only the names below.
 """
 
+from pdreg.linalg.absorbed.gradients import Method, conjugate_gradients
 from pdreg.linalg.absorbed.leverage import EffectLeverage
 from pdreg.linalg.absorbed.solution import AbsorbedSolution
 from pdreg.linalg.averages import (
@@ -15,7 +16,18 @@ from pdreg.linalg.averages import (
     of_means,
 )
 from pdreg.linalg.batches import Batch, row_products
+from pdreg.linalg.bordered_rows import (
+    BorderedProducts,
+    BorderedRows,
+    Sparse,
+    Vectors,
+    lengths_of,
+    sparse_diagonal,
+    sparse_of,
+    written_out,
+)
 from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cluster
+from pdreg.linalg.large_factor import LargeFactor
 from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_in
 from pdreg.linalg.moving import MovingProducts, moving_products
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
@@ -31,6 +43,7 @@ from pdreg.linalg.penalized.standardized import (
 from pdreg.linalg.penalized.tuning import FROM_THE_ROWS
 from pdreg.linalg.predictor import LinearPredictor, errors_by_label
 from pdreg.linalg.problem import Problem
+from pdreg.linalg.quadratic import SquaredLengths
 from pdreg.linalg.recorded import (
     Recorded,
     RecordedEffects,
@@ -43,6 +56,7 @@ from pdreg.linalg.scores import ClusterScores
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import FittedBatch, Solution
 from pdreg.linalg.stack import GroupPredictors, Stack, for_each_stack, solve_stack
+from pdreg.linalg.subspaces import coefficient_vectors, spanned_without
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.sums import SumsOfSquares
 from pdreg.linalg.triangular import cholesky, inverse_root, qr_triangle, square_root
@@ -54,14 +68,18 @@ __all__ = [
     "FROM_THE_ROWS",
     "AbsorbedSolution",
     "Batch",
+    "BorderedProducts",
+    "BorderedRows",
     "ClusterScores",
     "Columns",
     "Combinations",
     "EffectLeverage",
     "FittedBatch",
     "GroupPredictors",
+    "LargeFactor",
     "LevelCounts",
     "LinearPredictor",
+    "Method",
     "MovingProducts",
     "Paths",
     "PenalizedSolution",
@@ -71,24 +89,30 @@ __all__ = [
     "RecordedPairs",
     "ShiftedLayout",
     "Solution",
+    "Sparse",
+    "SquaredLengths",
     "Stack",
     "Standardized",
     "SufficientStats",
     "SumsOfSquares",
     "UnitScaled",
+    "Vectors",
     "WhitenedProducts",
     "Whitening",
     "check_no_underflow",
     "cholesky",
+    "coefficient_vectors",
     "column_sums",
     "columns_of_new_references",
     "columns_with",
+    "conjugate_gradients",
     "design_rows",
     "errors_by_label",
     "factors_in",
     "for_each_stack",
     "inverse_root",
     "leave_one_out_sums",
+    "lengths_of",
     "leverage_by_cluster",
     "map_runs",
     "moving_products",
@@ -106,8 +130,12 @@ __all__ = [
     "shifted_by",
     "shifted_by_constants",
     "solve_stack",
+    "spanned_without",
+    "sparse_diagonal",
+    "sparse_of",
     "square_root",
     "stats_by_label",
     "window_rows",
     "with_threads_for",
+    "written_out",
 ]

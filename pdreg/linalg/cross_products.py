@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import combinations_with_replacement
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,10 +20,63 @@ from pdreg.linalg.walk import summarise_runs
 from pdreg.rows import ColumnKey, Rows
 
 Weigh = Callable[[Batch], Floats | None]  # each row's weight; None for 1
+Put = Callable[[Ints, Ints, Floats], None]  # takes entries of a symmetric matrix, with their places
 
 
 def weighted_products(rows: Rows, shifted: ShiftedLayout, weigh: Weigh, spare: int = 0) -> Floats:
     """`sum(w x x')` over the rows of the shifted `[X y]`: shape (..., width, width)."""
+    plan, dense, write = _sums(rows, shifted, weigh, spare)
+    if plan.in_order:
+        return dense
+    width = shifted.layout.width
+    matrix = np.zeros((*dense.shape[:-2], width, width))
+    matrix[..., plan.dense_at[:, None], plan.dense_at] = dense
+    write(partial(_mirror, matrix))
+    return matrix
+
+
+class ArrowProducts(NamedTuple):
+    """`X'WX` without the zeros that lie between the dummies of `Layout.disjoint`."""
+
+    diagonal: Floats  # (width,)
+    others: Ints  # the columns that are not those dummies
+    columns: Floats  # theirs: (width, others)
+
+    def dot(self, matrix: Floats) -> Floats:
+        """`X'WX A`: shape (width, k) gives (width, k)."""
+        product = self.columns @ matrix[self.others] + self.diagonal[:, None] * matrix
+        product[self.others] = self.columns.T @ matrix
+        return product
+
+
+def arrow_products(
+    rows: Rows, shifted: ShiftedLayout, weigh: Weigh, spare: int = 0
+) -> ArrowProducts:
+    """`weighted_products`, at a cost that does not grow with the square of the levels."""
+    plan, dense, write = _sums(rows, shifted, weigh, spare)
+    width = shifted.layout.width
+    others = np.delete(np.arange(width), shifted.layout.disjoint)
+    place = np.full(width, -1)
+    place[others] = np.arange(len(others))
+    found = ArrowProducts(np.zeros(width), others, np.zeros((width, len(others))))
+
+    def put(down: Ints, across: Ints, values: Floats) -> None:
+        down, across = np.broadcast_arrays(down, across)
+        is_diagonal = down == across
+        found.diagonal[down[is_diagonal]] = values[is_diagonal]
+        for rows_at, columns_at in (down, place[across]), (across, place[down]):
+            is_held = columns_at >= 0
+            found.columns[rows_at[is_held], columns_at[is_held]] = values[is_held]
+
+    put(plan.dense_at[:, None], plan.dense_at, dense)
+    write(put)
+    return found
+
+
+def _sums(
+    rows: Rows, shifted: ShiftedLayout, weigh: Weigh, spare: int
+) -> tuple[Plan, Floats, Callable[[Put], None]]:
+    """The dense columns' products, and a function that hands out those of the coded blocks."""
     plan = usual_plan(shifted, len(rows))
     tables = _CellTables(plan) if plan.coded else None
     height = len(plan.dense_at)
@@ -33,14 +87,7 @@ def weighted_products(rows: Rows, shifted: ShiftedLayout, weigh: Weigh, spare: i
         for total, addition in zip(totals, run, strict=True):
             total += addition
     dense, *by_cell = totals
-    if plan.in_order:
-        return dense
-    width = shifted.layout.width
-    matrix = np.zeros((*dense.shape[:-2], width, width))
-    matrix[..., plan.dense_at[:, None], plan.dense_at] = dense
-    if tables:
-        tables.write(by_cell, matrix)
-    return matrix
+    return plan, dense, partial(tables.write, by_cell) if tables else lambda put: None
 
 
 def _sum_of_run(
@@ -95,12 +142,12 @@ class _CellTables:
                 amounts = weighted[first].times(multiplier)
             np.add.at(table, codes, 1.0 if amounts is None else amounts)
 
-    def write(self, tables: Sequence[Floats], matrix: Floats) -> None:
+    def write(self, tables: Sequence[Floats], put: Put) -> None:
         for (at, cells), table in zip(self._blocks, tables, strict=False):
-            _mirror(matrix, self._dense_at[:, None], at, cells.to_columns(table))
+            put(self._dense_at[:, None], at, cells.to_columns(table))
         pair_tables = tables[len(self._blocks) :]
         for (first, second, sizes), table in zip(self._pairs, pair_tables, strict=True):
-            _write_pair(matrix, self._blocks[first], self._blocks[second], sizes, table)
+            _write_pair(put, self._blocks[first], self._blocks[second], sizes, table)
 
 
 def _joint_sizes(first: Cells, second: Cells) -> dict[ColumnKey, int]:
@@ -109,7 +156,7 @@ def _joint_sizes(first: Cells, second: Cells) -> dict[ColumnKey, int]:
 
 
 def _write_pair(
-    matrix: Floats,
+    put: Put,
     first: tuple[Ints, Cells],
     second: tuple[Ints, Cells],
     sizes: dict[ColumnKey, int],
@@ -129,12 +176,12 @@ def _write_pair(
         by_cell = np.zeros((first_cells.count, second_cells.count))
         by_cell[own_cells(first_cells), own_cells(second_cells)] = table[filled]
         by_column = first_cells.to_columns(second_cells.to_columns(by_cell).T)
-        _mirror(matrix, second_at[:, None], first_at, by_column)
+        put(second_at[:, None], first_at, by_column)
         return
     down = _dummy_of_each_cell(*first)[own_cells(first_cells)]
     across = _dummy_of_each_cell(*second)[own_cells(second_cells)]
     has_both = (down >= 0) & (across >= 0)
-    _mirror(matrix, down[has_both], across[has_both], table[filled][has_both])
+    put(down[has_both], across[has_both], table[filled][has_both])
 
 
 def _dummy_of_each_cell(at: Ints, cells: Cells) -> Ints:

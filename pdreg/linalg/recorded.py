@@ -130,7 +130,7 @@ def restored(layout: Layout, record: Recorded) -> Solution:
         solution = _absorbed(shifted, stats, found, record.effects, int(sums.rank) - found.rank)
     # These were judged or refined on the rows, so the record's stand.
     solution.sums, solution.coef = sums, record.coef
-    solution.whitening = solution.whitening._replace(is_well_conditioned=record.is_well_conditioned)
+    solution.whitening = replace(solution.whitening, is_well_conditioned=record.is_well_conditioned)
     return solution
 
 

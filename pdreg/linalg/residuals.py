@@ -9,10 +9,11 @@ from pdreg.arrays import Floats
 from pdreg.linalg import tuning
 from pdreg.linalg.batches import Batch, build, usual_plan
 from pdreg.linalg.extended import NUMBERS_PER_ROW, Pair, precise_residuals
+from pdreg.linalg.quadratic import column_squares
 from pdreg.linalg.refine import refinement_plan
 from pdreg.linalg.solution import FittedBatch
 from pdreg.linalg.walk import map_batches
-from pdreg.linalg.whitening import Whitening, column_squares
+from pdreg.linalg.whitening import Whitening
 from pdreg.rows import Rows
 
 

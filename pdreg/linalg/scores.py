@@ -6,19 +6,18 @@ factor's sums are then a sparse table of clusters by levels.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pdreg.arrays import Floats, Ints
+from pdreg.linalg import tuning
 from pdreg.linalg.batches import Batch, CodedBlock
+from pdreg.linalg.bordered_rows import BorderedProducts, Sparse, sparse_of
+from pdreg.linalg.large_factor import sparse_coding
 from pdreg.linalg.layout import Plan
 from pdreg.linalg.walk import summarise_runs
 from pdreg.linalg.whitening import WhitenedProducts, Whitening
 from pdreg.rows import ColumnKey, Rows
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 
 @dataclass
@@ -27,7 +26,7 @@ class ClusterScores:
 
     dense: Floats  # (the design's dense columns, clusters); or whitened, (k, clusters)
     dense_at: Ints | None  # those columns; None if whitened
-    coded: "csr_array[np.float64] | None"  # (clusters, width)
+    coded: "Sparse | None"  # (clusters, width)
 
     def __add__(self, other: "ClusterScores") -> "ClusterScores":
         if self.coded is None or other.coded is None:
@@ -36,14 +35,31 @@ class ClusterScores:
             coded = self.coded + other.coded
         return ClusterScores(self.dense + other.dense, self.dense_at, coded)
 
-    def whitened(self, whitening: Whitening) -> Floats:
-        """The scores themselves: shape (k, clusters)."""
+    def whitened(self, whitening: Whitening, clusters: slice = slice(None)) -> Floats:
+        """The scores themselves, or some clusters': shape (k, clusters)."""
         if self.dense_at is None:
-            return self.dense
-        scores = whitening.whitener[self.dense_at].T @ self.dense
+            return self.dense[:, clusters]
+        scores = whitening.whitener[self.dense_at].T @ self.dense[:, clusters]
         if self.coded is not None:
-            scores += np.asarray(self.coded @ whitening.whitener).T
+            scores += np.asarray(self.coded[clusters] @ whitening.whitener).T
         return scores
+
+    def summed(self, sets: Sparse) -> "ClusterScores":
+        """Those of sets of clusters, which may overlap: `sets` has shape (sets, clusters)."""
+        coded = None if self.coded is None else sets @ self.coded
+        return ClusterScores((sets @ self.dense.T).T, self.dense_at, coded)
+
+    def beside_levels(self, border: Whitening, levels: Sparse) -> BorderedProducts:
+        """`sum(s s')`, where these are the scores in the border, and `levels` the others."""
+        clusters, count = levels.shape
+        mixed, corner = np.zeros((count, border.size)), np.zeros((border.size, border.size))
+        step = tuning.SCORES_AT_ONCE // (border.size + 1) + 1
+        for start in range(0, clusters, step):
+            some = slice(start, start + step)
+            scores = self.whitened(border, some)
+            mixed += levels[some].T @ scores.T
+            corner += scores @ scores.T
+        return BorderedProducts(levels, mixed, corner, corner.diagonal())
 
     def cross_products(self, whitening: Whitening) -> WhitenedProducts:
         """`sum(s s')` over the clusters' whitened scores."""
@@ -97,17 +113,10 @@ def cluster_scores(
 
 def _sparse_sums(
     entries: list[tuple[CodedBlock, Floats, Ints]], clusters: int, width: int
-) -> "csr_array[np.float64]":
+) -> Sparse:
     """One coded block's sums by cluster, from each batch's values and clusters."""
-    from scipy.sparse import csr_array
-
     blocks, values, codes = zip(*entries, strict=True)
     cells, at = blocks[0].cells, blocks[0].at
     places = (np.concatenate(codes), np.concatenate([block.codes for block in blocks]))
-    by_cell = csr_array((np.concatenate(values), places), shape=(clusters, cells.count))
-    if cells.picks is None:
-        columns, marked = np.nonzero(cells.coding)
-        coding = (cells.coding[columns, marked], (marked, at[columns]))
-    else:
-        coding = (np.ones(len(at)), (cells.picks, at))
-    return csr_array(by_cell @ csr_array(coding, shape=(cells.count, width)))
+    by_cell = sparse_of(np.concatenate(values), *places, (clusters, cells.count))
+    return by_cell @ sparse_coding(cells, at, width)

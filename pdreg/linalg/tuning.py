@@ -31,6 +31,9 @@ CODED_IN_QR = FastPath("coded dummies in QR", least=5)  # by columns
 CODED_IN_REFINEMENT = FastPath("coded dummies in refinement", least=33)  # by columns
 # By columns. One factor's dummies have diagonal cross-products, which need no elimination.
 DIAGONAL_FIRST = FastPath("diagonal first", least=101)
+# By levels. Keeping them sparse in whitened coordinates takes more calls, and spares their cube.
+BORDERED = FastPath("sparse levels with a border", least=200)
+SCORES_AT_ONCE = 1 << 22  # numbers: clusters' scores are written out in parts of this size
 
 # Care, by rows. Few rows are solved to the last digit, because there that costs a millisecond.
 # These two stop once the promised digits are reached.

@@ -5,16 +5,20 @@ A row `x` becomes `z = H'x`, so that `sum(w z z')` is the identity. There, a row
 """
 
 from collections.abc import Callable, Iterable
-from itertools import combinations_with_replacement
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from pdreg.arrays import Floats, transposed
 from pdreg.linalg.batches import Batch, build, row_products, usual_plan
-from pdreg.linalg.cross_products import weighted_products
+from pdreg.linalg.bordered_rows import BorderedProducts
+from pdreg.linalg.cross_products import arrow_products, weighted_products
+from pdreg.linalg.large_factor import LargeFactor
 from pdreg.linalg.layout import Plan
 from pdreg.linalg.predictor import LinearPredictor
+from pdreg.linalg.quadratic import SquaredLengths, quadratic_form
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.walk import map_batches, summarise_runs
 from pdreg.rows import Rows
@@ -49,7 +53,8 @@ class WhitenedProducts(NamedTuple):
         return WhitenedProducts(matrix, self.term_sizes @ np.square(directions))
 
 
-class Whitening(NamedTuple):
+@dataclass(frozen=True)
+class Whitening:
     """The map from rows to all the whitened coordinates, or to k combinations of them."""
 
     shifted: ShiftedLayout
@@ -61,15 +66,29 @@ class Whitening(NamedTuple):
     def size(self) -> int:
         return int(self.whitener.shape[-1])
 
+    @cached_property
+    def large_factor(self) -> LargeFactor | None:
+        """The factor whose levels are the first coordinates, if it has enough of them to matter."""
+        return LargeFactor.in_whitener(self.shifted, self.whitener)
+
+    @property
+    def border(self) -> "Whitening":
+        """The map to the coordinates after the large factor's."""
+        assert self.large_factor is not None
+        return replace(self, whitener=self.large_factor.whitener.border)
+
     def along(self, directions: Floats | None) -> "Whitening":
         """The map to `directions' z`, for columns of shape (k, m); None stands for all."""
         if directions is None:
             return self
-        return self._replace(whitener=self.whitener @ directions)
+        whitener = self.whitener if self.large_factor is None else self.large_factor.whitener
+        return replace(self, whitener=whitener @ directions)
 
     def for_rows_of(self, predictor: LinearPredictor) -> "Whitening":
         """For the rows that a variant of its own predictor takes."""
-        return self._replace(shifted=predictor.shifted)
+        return (
+            self if predictor.shifted is self.shifted else replace(self, shifted=predictor.shifted)
+        )
 
     def of_batch(self, batch: Batch) -> Floats:
         """Shape (..., k, rows)."""
@@ -103,6 +122,31 @@ class Whitening(NamedTuple):
         totals = summarise_runs(rows, self.shifted, summarise, None, self.size, self.size**2)
         return WhitenedProducts.of(sum(totals[1:], totals[0]))
 
+    def bordered_products(self, rows: Rows, weigh: Callable[[Batch], Floats]) -> BorderedProducts:
+        """`cross_products`, if there is a large factor."""
+        factor, border = self.large_factor, self.border
+        assert factor is not None
+        if self.is_well_conditioned:
+            products = arrow_products(rows, self.shifted, weigh)
+            half = products.dot(border.whitener)
+            sizes = products.diagonal @ np.square(border.whitener)
+            weights, sums = products.diagonal[factor.columns], half[factor.columns]
+            return factor.products(weights, sums, border.whitener.T @ half, sizes)
+
+        def summarise(run: Iterable[Batch]) -> tuple[Floats, Floats]:
+            by_level = np.zeros((1 + border.size, factor.n_levels))
+            corner = np.zeros((border.size, border.size))
+            for batch in run:
+                weights, whitened = weigh(batch), border.of_batch(batch)
+                by_level += factor.sums(batch.rows, np.vstack([weights, whitened * weights]))
+                corner += row_products(whitened * np.sqrt(weights))
+            return by_level, corner
+
+        size = border.size * self.size
+        runs = summarise_runs(rows, self.shifted, summarise, None, 3 * border.size, size)
+        by_level, corner = (sum(parts[1:], parts[0]) for parts in zip(*runs, strict=True))
+        return factor.products(by_level[0], by_level[1:].T, corner, corner.diagonal())
+
     def cosines(self, other: "Whitening", rows: Rows, other_rows: Rows) -> Floats:
         """`sum(w z u')`, where `u` is the same row whitened by another design: shape (k, m)."""
         other_plan = usual_plan(other.shifted, len(other_rows))
@@ -123,50 +167,26 @@ class Whitening(NamedTuple):
         totals = summarise_runs(rows, self.shifted, summarise, None, spare, self.size * other.size)
         return sum(totals[1:], totals[0])
 
-    def squared_lengths(self, rows: Rows) -> "SquaredLengths":
+    def squared_lengths(self, rows: Rows) -> SquaredLengths:
         """The function that gives `|z|**2` for each batch of these rows."""
+        if self.large_factor is not None:
+            return self.form(BorderedProducts.identity(self.large_factor.n_levels, self.size), rows)
+        return quadratic_form(self._plan_for_tables(rows), self.whitener, self.whitener)
+
+    def form(self, products: BorderedProducts, rows: Rows) -> SquaredLengths:
+        """The function that gives `z'Mz` for each batch of these rows."""
+        factor = self.large_factor
+        assert factor is not None
+        left, right = factor.whitener.border, products.partners(factor.whitener)
+        beyond = quadratic_form(self._plan_for_tables(rows), left, right)
+        by_cell = products.within_levels(factor.by_cell)
+
+        def of_batch(batch: Batch) -> Floats:
+            return beyond.of_batch(batch) + by_cell.take(factor.cells.codes(batch.rows))
+
+        return SquaredLengths(of_batch, beyond.spare)
+
+    def _plan_for_tables(self, rows: Rows) -> Plan | None:
+        """The plan of these rows' batches, if a quadratic form is best looked up by cell."""
         plan = usual_plan(self.shifted, len(rows))
-        if plan.coded and self.is_well_conditioned:
-            return SquaredLengths(_QuadraticForm(self.whitener @ self.whitener.T, plan), 0)
-        matrix = np.ascontiguousarray(transposed(self.whitener))
-        return SquaredLengths(lambda batch: column_squares(batch.dot(matrix)), self.size)
-
-
-class SquaredLengths(NamedTuple):
-    of_batch: Callable[[Batch], Floats]
-    spare: int  # how many numbers it makes for each row
-
-
-def column_squares(matrix: Floats) -> Floats:
-    """The squared length of each column: shape (..., k, rows) gives (..., rows)."""
-    squares: Floats = np.einsum("...ij,...ij->...j", matrix, matrix)
-    return squares
-
-
-class _QuadraticForm:
-    """Each row's `x'Ax`, looking up the entries of A that belong to the row's cells."""
-
-    def __init__(self, matrix: Floats, plan: Plan) -> None:
-        dense_at = plan.dense_at
-        blocks = [(block.at, block.cells) for _, block in plan.coded if block.cells]
-        # Entries off the diagonal count twice.
-        self._dense = matrix[np.ix_(dense_at, dense_at)]
-        self._mixed = [2 * cells.to_cells(matrix[np.ix_(dense_at, at)]) for at, cells in blocks]
-        self._pairs = []
-        for first, second in combinations_with_replacement(range(len(blocks)), 2):
-            first_at, first_cells = blocks[first]
-            second_at, second_cells = blocks[second]
-            half = second_cells.to_cells(matrix[np.ix_(first_at, second_at)])
-            table = first_cells.to_cells(half.T) * (1 if first == second else 2)
-            self._pairs.append((first, second, np.ascontiguousarray(table)))
-
-    def __call__(self, batch: Batch) -> Floats:
-        partners = self._dense @ batch.dense
-        for block, table in zip(batch.coded, self._mixed, strict=True):
-            partners += block.times(table.take(block.codes, axis=1))
-        total: Floats = np.einsum("ij,ij->j", partners, batch.dense)
-        for first_place, second_place, table in self._pairs:
-            first, second = batch.coded[first_place], batch.coded[second_place]
-            entries = table.take(second.codes * first.cells.count + first.codes)
-            total += first.times(second.times(entries))
-        return total
+        return plan if plan.coded and self.is_well_conditioned else None

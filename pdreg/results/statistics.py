@@ -16,7 +16,7 @@ from pdreg.inference.distributions import T_COLUMNS, f_pvalue, t_pvalue, t_table
 from pdreg.inference.estimates import coefficient_df, glance_columns, overall_test, standard_errors
 from pdreg.inference.original import WayBack
 from pdreg.inference.undefined import aliased_names
-from pdreg.linalg import AbsorbedSolution
+from pdreg.linalg import AbsorbedSolution, coefficient_vectors
 from pdreg.model import Model
 from pdreg.options import check_level
 from pdreg.results.base import Result, Summary
@@ -182,7 +182,7 @@ class FitStatistics(Result):
     @quiet
     def vcov(self) -> pd.DataFrame:
         """The covariance matrix of the coefficients."""
-        matrix = self._model.covariance.matrix(self._model.solution.whiten())
+        matrix = self._model.covariance.matrix(coefficient_vectors(self._model.solution))
         unknown = np.isnan(self._se)
         matrix[unknown] = matrix[:, unknown] = np.nan
         coding = self._model.design.coding

@@ -52,7 +52,7 @@ def read_options(fields: Fields) -> Options:
 
 
 def covariance_facts(covariance: Covariance) -> Facts:
-    robust = None
+    covariance, robust = covariance.written_out(), None
     if covariance.root is not None:
         robust = {
             "root": spelled(covariance.root),

@@ -1,0 +1,102 @@
+"""The factor whose levels are whitened coordinates of their own: see `bordered_rows.py`."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pdreg.arrays import Floats, Ints
+from pdreg.linalg import tuning
+from pdreg.linalg.bordered_rows import (
+    BorderedProducts,
+    BorderedRows,
+    Sparse,
+    sparse_diagonal,
+    sparse_of,
+)
+from pdreg.linalg.layout import Cells, ColumnBlock
+from pdreg.linalg.shifts import ShiftedLayout
+from pdreg.rows import Rows
+
+
+@dataclass(frozen=True)
+class LargeFactor:
+    """Its *levels* are those that have a coordinate, which a reference or an empty one has not."""
+
+    block: ColumnBlock
+    columns: Ints  # each level's dummy: (L,)
+    scales: Floats  # 1 over that dummy's length
+    whitener: BorderedRows  # H: (width, rank)
+
+    @classmethod
+    def in_whitener(cls, shifted: ShiftedLayout, whitener: Floats) -> "LargeFactor | None":
+        """From the leading coordinates that are each made of one dummy alone."""
+        layout, (width, rank) = shifted.layout, whitener.shape[-2:]
+        if not layout.has_factors or whitener.ndim > 2:
+            return None
+        if not tuning.BORDERED.pays_at(min(len(layout.disjoint), rank)):
+            return None
+        down, across = np.divmod(np.flatnonzero(whitener != 0), max(rank, 1))
+        maker = np.full(rank, -1)
+        maker[across] = down
+        is_level = (np.bincount(across, minlength=rank) == 1) & np.isin(maker, layout.disjoint)
+        columns = maker[np.logical_and.accumulate(is_level)]
+        count = len(columns)
+        if not count or not tuning.BORDERED.pays_at(count) or len(np.unique(columns)) < count:
+            return None
+        scales = whitener[columns, np.arange(count)]
+        levels = sparse_of(scales, columns, np.arange(count), (width, count))
+        block = layout.blocks[layout.block_of[columns[0]]]
+        return cls(block, columns, scales, BorderedRows(levels, whitener[:, count:].copy()))
+
+    @property
+    def n_levels(self) -> int:
+        return len(self.columns)
+
+    @property
+    def cells(self) -> Cells:
+        assert self.block.cells is not None
+        return self.block.cells
+
+    @cached_property
+    def by_cell(self) -> Sparse:
+        """The levels' coordinates of a row in each cell: shape (cells, L)."""
+        width = len(self.whitener)
+        return sparse_coding(self.cells, self.block.at, width) @ self.whitener.levels
+
+    @cached_property
+    def own_cells(self) -> Ints:
+        """Each level's cell: shape (L,)."""
+        assert self.cells.picks is not None
+        return self.cells.picks[self.block.at.searchsorted(self.columns)]
+
+    def levels_of(self, rows: Rows) -> Ints:
+        """Each fitted row's level; L if it has none."""
+        level_of_cell = np.full(self.cells.count, self.n_levels)
+        level_of_cell[self.own_cells] = np.arange(self.n_levels)
+        return level_of_cell.take(self.cells.codes(rows))
+
+    def sums(self, rows: Rows, values: Floats) -> Floats:
+        """Over the rows of each level: shape (k, rows) gives (k, L)."""
+        levels = self.levels_of(rows)
+        return np.array([np.bincount(levels, row, self.n_levels + 1)[:-1] for row in values])
+
+    def sums_by(self, rows: Rows, values: Floats, labels: Ints, count: int) -> Sparse:
+        """`sum(v z)` over each label's rows, in the levels' coordinates: shape (count, L)."""
+        codes = self.cells.codes(rows)
+        return sparse_of(values, labels, codes, (count, self.cells.count)) @ self.by_cell
+
+    def products(
+        self, weights: Floats, sums: Floats, corner: Floats, corner_sizes: Floats
+    ) -> BorderedProducts:
+        """`sum(v z z')`, from each level's `sum(v)` and `sum(v z2)`, and from `sum(v z2 z2')`."""
+        root = sparse_diagonal(np.sqrt(weights) * np.abs(self.scales))
+        return BorderedProducts(root, sums * self.scales[:, None], corner, corner_sizes)
+
+
+def sparse_coding(cells: Cells, at: Ints, width: int) -> Sparse:
+    """A block's columns in each of its cells, among all the columns: shape (cells, width)."""
+    if cells.picks is not None:
+        return sparse_of(np.ones(len(at)), cells.picks, at, (cells.count, width))
+    columns, marked = np.nonzero(cells.coding)
+    return sparse_of(cells.coding[columns, marked], marked, at[columns], (cells.count, width))
