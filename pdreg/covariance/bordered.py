@@ -12,19 +12,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Bools, Floats, Numbers, inner, norms, orthogonal_complement, positive
-from pdreg.covariance import tolerances
+from pdreg.arrays import Bools, Floats, Numbers, inner, norm, norms, orthogonal_complement, positive
+from pdreg.covariance import tolerances, tuning
 from pdreg.covariance.joint import split_test
-from pdreg.covariance.matrix import Covariance, Wald, is_resolved, noise_of
+from pdreg.covariance.matrix import Covariance, Wald, noise_of
 from pdreg.linalg import (
     Batch,
     BorderedProducts,
     BorderedRows,
+    Method,
     SquaredLengths,
     Vectors,
     WhitenedProducts,
     Whitening,
-    cholesky,
+    conjugate_gradients,
     lengths_of,
     sparse_diagonal,
     square_root,
@@ -84,7 +85,7 @@ class BorderedCovariance(Covariance):
             df,
             noise=noise,
             most_constraints=most_constraints,
-            is_regular=is_plain and _is_regular(meat, noise),
+            is_regular=is_plain and _is_clearly_regular(meat, noise),
             meat=meat,
             blind=blind,
             large_scores=np.empty((0, rank)) if large_scores is None else large_scores,
@@ -178,14 +179,20 @@ class BorderedCovariance(Covariance):
         return BorderedRows.of(vectors, self.meat.n_levels).times(1 / positive(lengths_of(vectors)))
 
 
-def _is_regular(meat: BorderedProducts, noise: Floats) -> bool:
-    """As in `Covariance.of_meat`, by the inverse of the root. Unknown unless rows are independent.
+def _is_clearly_regular(meat: BorderedProducts, noise: Floats) -> bool:
+    """Whether every combination's variance is far over its noise. If in doubt, it says no.
 
-    With `K K' = inv(C - B' inv(D) B)`, that of [D B; B' C] is [inv(sqrt(D))  -inv(D) B K; 0  K].
+    For a random draw `b` of the noise, `b' inv(M) b` has the mean `trace(inv(M) diag(noise**2))`,
+    which is at least any combination's share of noise. Gradients cannot find it if M is singular.
     """
-    diagonal = meat.level_diagonal
-    if not meat.is_diagonal or not (diagonal > np.square(noise[: meat.n_levels])).all():
+    if not (meat.term_sizes > 0).all():
         return False
-    slopes = meat.mixed / diagonal[:, None]
-    _, inverse = cholesky(meat.corner - meat.mixed.T @ slopes)
-    return bool(is_resolved(np.vstack([slopes @ inverse, inverse]), noise).all())
+    method = Method(
+        lambda rows: meat.dot(rows.T).T,
+        lambda rows: rows / meat.term_sizes,
+        lambda steps, _: steps < tuning.PROBING_STEPS,
+    )
+    draw = noise * np.random.default_rng(0).standard_normal((1, len(noise)))
+    solution, size = np.zeros(draw.shape), float(norm(draw[0] / np.sqrt(meat.term_sizes)))
+    has_converged = conjugate_gradients(method, draw, solution, tolerances.PROBE_ERROR * size)
+    return has_converged and bool(np.vdot(draw, solution) < tolerances.CLEARLY_RESOLVED)

@@ -25,6 +25,9 @@ NOTHING_LEFT = 1e-6
 # A joint test of a large factor's levels, whose covariance is scaled to a unit diagonal.
 GRADIENTS_ERROR = 1e-12
 SINGULAR_PIVOT = 1e-11
+# A random vector has more than this share of its length along a singular direction.
+PROBE_ERROR = 1e-6
+CLEARLY_RESOLVED = 1e-6  # the share of any variance that may be noise, by that vector's estimate
 
 # While every cluster's leverages add up to less, CR2 has the degrees of freedom for any joint test.
 SMALL_LEVERAGE = 0.1

@@ -17,6 +17,9 @@ WITNESS_GROWTH = 8
 FEWEST_STEPS, MOST_STEPS = 20, 300
 GRADIENTS_FOR_TESTS = FastPath("gradients for a joint test", least=FEWEST_STEPS)
 FACTORING_PER_STEP = 100  # the share of the levels' cube that takes as long as one entry in a step
+PROBING_STEPS = 100  # to show that none of its tests is NaN; beyond, they are tried
+# By clusters. Two halves of them that each measure most directions leave few to be searched.
+HALVES_RULE_OUT_BLINDNESS = FastPath("halves rule out blindness")
 # By rows times lags. Beside a large factor, HAC's moving sums are sparse, and then take 600 MB.
 SPARSE_WINDOWS = FastPath("HAC's windows kept sparse", most=50_000_000)
 

@@ -41,6 +41,11 @@ def _squared(matrix: Sparse) -> Sparse:
     return squares
 
 
+def row_squares(matrix: Sparse) -> Floats:
+    """The squared length of each row."""
+    return np.asarray(_squared(matrix) @ np.ones(matrix.shape[1]))
+
+
 @dataclass(frozen=True)
 class BorderedRows:
     """Rows in whitened coordinates: `[levels  border]`."""
@@ -97,8 +102,7 @@ Vectors = Floats | BorderedRows
 def lengths_of(vectors: Vectors) -> Floats:
     if not isinstance(vectors, BorderedRows):
         return norms(vectors)
-    squares = np.asarray(_squared(vectors.levels) @ np.ones(vectors.n_levels))
-    return np.asarray(np.hypot(np.sqrt(squares), norms(vectors.border)))
+    return np.asarray(np.hypot(np.sqrt(row_squares(vectors.levels)), norms(vectors.border)))
 
 
 def written_out(vectors: Vectors) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from pdreg.arrays import Floats, Ints
 from pdreg.linalg import tuning
+from pdreg.linalg.batches import Batch
 from pdreg.linalg.bordered_rows import (
     BorderedProducts,
     BorderedRows,
@@ -15,6 +16,7 @@ from pdreg.linalg.bordered_rows import (
     sparse_of,
 )
 from pdreg.linalg.layout import Cells, ColumnBlock
+from pdreg.linalg.quadratic import SquaredLengths
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.rows import Rows
 
@@ -36,7 +38,9 @@ class LargeFactor:
             return None
         if not tuning.BORDERED.pays_at(min(len(layout.disjoint), rank)):
             return None
-        down, across = np.divmod(np.flatnonzero(whitener != 0), max(rank, 1))
+        if np.count_nonzero(whitener[:, :1]) != 1:
+            return None
+        down, across = np.divmod(np.flatnonzero(whitener != 0), rank)
         maker = np.full(rank, -1)
         maker[across] = down
         is_level = (np.bincount(across, minlength=rank) == 1) & np.isin(maker, layout.disjoint)
@@ -85,6 +89,14 @@ class LargeFactor:
         """`sum(v z)` over each label's rows, in the levels' coordinates: shape (count, L)."""
         codes = self.cells.codes(rows)
         return sparse_of(values, labels, codes, (count, self.cells.count)) @ self.by_cell
+
+    def added_by_cell(self, amounts: Floats, form: SquaredLengths) -> SquaredLengths:
+        """A quadratic form with the amount of each row's cell added."""
+
+        def of_batch(batch: Batch) -> Floats:
+            return form.of_batch(batch) + amounts.take(self.cells.codes(batch.rows))
+
+        return SquaredLengths(of_batch, form.spare)
 
     def products(
         self, weights: Floats, sums: Floats, corner: Floats, corner_sizes: Floats

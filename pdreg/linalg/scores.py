@@ -11,7 +11,7 @@ import numpy as np
 
 from pdreg.arrays import Floats, Ints
 from pdreg.linalg import tuning
-from pdreg.linalg.batches import Batch, CodedBlock
+from pdreg.linalg.batches import Batch, CodedBlock, row_products
 from pdreg.linalg.bordered_rows import BorderedProducts, Sparse, sparse_of
 from pdreg.linalg.large_factor import sparse_coding
 from pdreg.linalg.layout import Plan
@@ -63,6 +63,11 @@ class ClusterScores:
 
     def cross_products(self, whitening: Whitening) -> WhitenedProducts:
         """`sum(s s')` over the clusters' whitened scores."""
+        if self.coded is not None:
+            entries = np.diff(self.coded.indptr).astype(float)
+            pairs = entries @ entries / max(entries.sum() * whitening.size, 1)
+            if tuning.SCORES_WHITENED_FIRST.pays_at(pairs):
+                return WhitenedProducts.of(row_products(self.whitened(whitening)))
         own = self.dense @ self.dense.T
         if self.dense_at is None:
             return WhitenedProducts.of(own)

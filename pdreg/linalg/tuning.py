@@ -75,6 +75,8 @@ SHARED_PRODUCTS = FastPath("shared products", most=32)
 STACK_ROWS = 50_000  # the rows of one stack of groups, which stay in cache
 STACK_PADDING = 1.25  # a stack's longest group is at most about this many times its shortest
 
+# By a cluster's levels for each whitened coordinate. Beyond, its pairs of levels cost the more.
+SCORES_WHITENED_FIRST = FastPath("scores whitened first", least=1)
 # Each cluster's cross-products cost a call and an addition, which so many of its rows repay.
 ROWS_PER_CLUSTER = 64
 # In numbers: the most that one thread sets aside while it waits for them.

@@ -13,7 +13,7 @@ import numpy as np
 
 from pdreg.arrays import Floats, transposed
 from pdreg.linalg.batches import Batch, build, row_products, usual_plan
-from pdreg.linalg.bordered_rows import BorderedProducts
+from pdreg.linalg.bordered_rows import BorderedProducts, row_squares
 from pdreg.linalg.cross_products import arrow_products, weighted_products
 from pdreg.linalg.large_factor import LargeFactor
 from pdreg.linalg.layout import Plan
@@ -71,7 +71,7 @@ class Whitening:
         """The factor whose levels are the first coordinates, if it has enough of them to matter."""
         return LargeFactor.in_whitener(self.shifted, self.whitener)
 
-    @property
+    @cached_property
     def border(self) -> "Whitening":
         """The map to the coordinates after the large factor's."""
         assert self.large_factor is not None
@@ -122,9 +122,11 @@ class Whitening:
         totals = summarise_runs(rows, self.shifted, summarise, None, self.size, self.size**2)
         return WhitenedProducts.of(sum(totals[1:], totals[0]))
 
-    def bordered_products(self, rows: Rows, weigh: Callable[[Batch], Floats]) -> BorderedProducts:
-        """`cross_products`, if there is a large factor."""
-        factor, border = self.large_factor, self.border
+    def bordered_products(
+        self, rows: Rows, weigh: Callable[[Batch], Floats], within: Floats | None = None
+    ) -> BorderedProducts:
+        """`cross_products` beside a large factor; perhaps for some directions of the border."""
+        factor, border = self.large_factor, self.border.along(within)
         assert factor is not None
         if self.is_well_conditioned:
             products = arrow_products(rows, self.shifted, weigh)
@@ -169,22 +171,19 @@ class Whitening:
 
     def squared_lengths(self, rows: Rows) -> SquaredLengths:
         """The function that gives `|z|**2` for each batch of these rows."""
-        if self.large_factor is not None:
-            return self.form(BorderedProducts.identity(self.large_factor.n_levels, self.size), rows)
-        return quadratic_form(self._plan_for_tables(rows), self.whitener, self.whitener)
+        factor, plan = self.large_factor, self._plan_for_tables(rows)
+        if factor is None:
+            return quadratic_form(plan, self.whitener, self.whitener)
+        border = factor.whitener.border
+        of_levels = row_squares(factor.by_cell)
+        return factor.added_by_cell(of_levels, quadratic_form(plan, border, border))
 
     def form(self, products: BorderedProducts, rows: Rows) -> SquaredLengths:
         """The function that gives `z'Mz` for each batch of these rows."""
-        factor = self.large_factor
+        factor, plan = self.large_factor, self._plan_for_tables(rows)
         assert factor is not None
-        left, right = factor.whitener.border, products.partners(factor.whitener)
-        beyond = quadratic_form(self._plan_for_tables(rows), left, right)
-        by_cell = products.within_levels(factor.by_cell)
-
-        def of_batch(batch: Batch) -> Floats:
-            return beyond.of_batch(batch) + by_cell.take(factor.cells.codes(batch.rows))
-
-        return SquaredLengths(of_batch, beyond.spare)
+        beyond = quadratic_form(plan, factor.whitener.border, products.partners(factor.whitener))
+        return factor.added_by_cell(products.within_levels(factor.by_cell), beyond)
 
     def _plan_for_tables(self, rows: Rows) -> Plan | None:
         """The plan of these rows' batches, if a quadratic form is best looked up by cell."""

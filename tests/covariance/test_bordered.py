@@ -110,6 +110,7 @@ def answers(frame, formula, options):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         fit = frame.reg.fit(formula, **options)
+        dummy = fit.coef.index[fit.coef.index.str.contains("g009")][0]
         tables = [
             fit.se,
             fit.vcov,
@@ -117,7 +118,7 @@ def answers(frame, formula, options):
             fit.anova().drop(columns="p_value"),
             fit.vif(),
             fit.predict_interval(new, kind="confidence", unseen="mean"),
-            fit.t_test("x + z = 1").std_error,
+            fit.t_test(f"x + {dummy} = 1").std_error,
             fit.slopes("x").std_error,
         ]
     return [np.asarray(table, float) for table in tables], [str(one.message) for one in caught]
