@@ -185,14 +185,15 @@ def _is_clearly_regular(meat: BorderedProducts, noise: Floats) -> bool:
     For a random draw `b` of the noise, `b' inv(M) b` has the mean `trace(inv(M) diag(noise**2))`,
     which is at least any combination's share of noise. Gradients cannot find it if M is singular.
     """
-    if not (meat.term_sizes > 0).all():
+    diagonal = np.append(meat.level_diagonal, meat.corner.diagonal())
+    if not (diagonal > 0).all():
         return False
     method = Method(
         lambda rows: meat.dot(rows.T).T,
-        lambda rows: rows / meat.term_sizes,
+        lambda rows: rows / diagonal,
         lambda steps, _: steps < tuning.PROBING_STEPS,
     )
     draw = noise * np.random.default_rng(0).standard_normal((1, len(noise)))
-    solution, size = np.zeros(draw.shape), float(norm(draw[0] / np.sqrt(meat.term_sizes)))
+    solution, size = np.zeros(draw.shape), float(norm(draw[0] / np.sqrt(diagonal)))
     has_converged = conjugate_gradients(method, draw, solution, tolerances.PROBE_ERROR * size)
     return has_converged and bool(np.vdot(draw, solution) < tolerances.CLEARLY_RESOLVED)
