@@ -31,9 +31,6 @@ CODED_IN_QR = FastPath("coded dummies in QR", least=5)  # by columns
 CODED_IN_REFINEMENT = FastPath("coded dummies in refinement", least=33)  # by columns
 # By columns. One factor's dummies have diagonal cross-products, which need no elimination.
 DIAGONAL_FIRST = FastPath("diagonal first", least=101)
-# By levels. Keeping them sparse in whitened coordinates takes more calls, and spares their cube.
-BORDERED = FastPath("sparse levels with a border", least=200)
-SCORES_AT_ONCE = 1 << 22  # numbers: clusters' scores are written out in parts of this size
 
 # Care, by rows. Few rows are solved to the last digit, because there that costs a millisecond.
 # These two stop once the promised digits are reached.
@@ -75,12 +72,18 @@ SHARED_PRODUCTS = FastPath("shared products", most=32)
 STACK_ROWS = 50_000  # the rows of one stack of groups, which stay in cache
 STACK_PADDING = 1.25  # a stack's longest group is at most about this many times its shortest
 
-# By a cluster's levels for each whitened coordinate. Beyond, its pairs of levels cost the more.
-SCORES_WHITENED_FIRST = FastPath("scores whitened first", least=1)
 # Each cluster's cross-products cost a call and an addition, which so many of its rows repay.
 ROWS_PER_CLUSTER = 64
 # In numbers: the most that one thread sets aside while it waits for them.
 LARGEST_CLUSTER_TABLE = 1 << 23
+
+# Robust errors beside a large factor.
+
+# By levels. Keeping them sparse in whitened coordinates takes more calls, and spares their cube.
+BORDERED = FastPath("sparse levels with a border", least=200)
+SCORES_AT_ONCE = 1 << 22  # numbers: clusters' scores are written out in parts of this size
+# By a cluster's levels for each whitened coordinate. Beyond, its pairs of levels cost the more.
+SCORES_WHITENED_FIRST = FastPath("scores whitened first", least=1)
 
 # Absorbed factors.
 
