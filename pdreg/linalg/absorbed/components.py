@@ -70,7 +70,8 @@ def split_pairs(components: AllComponents, factors: int) -> list[Components]:
 
 def _components(table: PairTable, down_counts: Ints, across_counts: Ints) -> tuple[int, Ints, Ints]:
     has_rows = np.concatenate([down_counts, across_counts]) > 0
-    if tuning.SPREAD_FIRST.pays_at(len(has_rows)) and _spreads_everywhere(table, across_counts):
+    may_spread = tuning.SPREAD_FIRST.pays_at(len(has_rows)) and has_rows.any()
+    if may_spread and _spreads_everywhere(table, across_counts):
         size, labels = 1, np.where(has_rows, 0, 1)
     else:
         found = _labels(table)

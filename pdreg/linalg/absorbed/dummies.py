@@ -43,7 +43,9 @@ class Dummies:
         components = all_components(tables)
         self._equations, null_vector = Equations(Reduced.of(tables, components)), None
         if needs_rank:
-            self._equations, null_vector = without_redundant_levels(self._equations.reduced)
+            self._equations, null_vector = without_redundant_levels(
+                self._equations.reduced, source, factors
+            )
         reduced = self._equations.reduced
 
         in_order = with_earlier_factors(components, range(len(factors)))

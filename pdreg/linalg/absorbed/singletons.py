@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Floats, Ints
+from pdreg.arrays import Bools, Floats, Ints
 from pdreg.linalg.layout import AbsorbedFactor
 from pdreg.rows import ColumnKey, Rows, Source
 
@@ -32,9 +32,21 @@ NO_SINGLETONS = Singletons(0, {})
 def find_singletons(
     source: Source, factors: Sequence[AbsorbedFactor], counts: Sequence[Ints]
 ) -> Singletons:
+    return peeled(source, factors, counts)[0]
+
+
+def peeled(
+    source: Source, factors: Sequence[AbsorbedFactor], counts: Sequence[Ints], kept: int = 0
+) -> tuple[Singletons, list[Bools]]:
+    """The singletons, and each factor's *spare* levels. The factor at the place `kept` has none.
+
+    Each singleton needs one level to fit it. Any other level that has only singletons is spare:
+    its dummy is a combination of those that are needed.
+    """
     waiting = [np.flatnonzero(count == 1) for count in counts]
     if not any(map(len, waiting)):
-        return NO_SINGLETONS
+        return NO_SINGLETONS, [np.zeros(len(count), bool) for count in counts]
+    may_be_spare = [(count > 0) & (place != kept) for place, count in enumerate(counts)]
     code_sums = source.reduce(
         partial(_code_sums, factors), lambda first, second: list(map(operator.add, first, second))
     )
@@ -50,7 +62,12 @@ def find_singletons(
                 for sums, removed in zip(code_sums[other], codes, strict=True):
                     np.subtract.at(sums, own, removed)
                 waiting[other] = np.append(waiting[other], own[left[other][own] == 1])
-    return Singletons(nobs, {own.key: count for own, count in zip(factors, left, strict=True)})
+            # The last row of one of the kept factor's levels is fitted by that level.
+            needed, partners = codes[[factor, kept]].astype(np.intp)
+            partners, lasts = np.unique(partners, return_index=True)
+            may_be_spare[factor][np.delete(needed, lasts[left[kept][partners] == 0])] = False
+    found = Singletons(nobs, {own.key: count for own, count in zip(factors, left, strict=True)})
+    return found, [may & (count == 0) for may, count in zip(may_be_spare, left, strict=True)]
 
 
 def _code_sums(factors: Sequence[AbsorbedFactor], rows: Rows) -> list[Floats]:
