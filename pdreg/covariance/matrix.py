@@ -135,10 +135,10 @@ class Covariance:
         """`sigma |F u|` for each row `u`: shape (..., k, rank) gives (..., k)."""
         if self.root is None or self.noise is None:
             return lengths_of(vectors) * as_column(self.sigma)
-        inside = self._inside(vectors)
+        inside = vectors if self.visible is None else self._inside(vectors)
         errors = norms(inside @ transposed(self.root))
         if not self.is_regular:
-            errors[~(errors > norms(inside * self.noise[..., None, :]))] = np.nan
+            errors[~(errors > norms(written_out(inside) * self.noise[..., None, :]))] = np.nan
         return errors * as_column(self.sigma)
 
     def degrees_of_freedom(self, vectors: Vectors) -> Numbers:

@@ -19,7 +19,7 @@ from pdreg.arrays import Numbers
 from pdreg.covariance import tolerances
 from pdreg.covariance.blind import Clustering
 from pdreg.covariance.clustered import Clustered, cr1_correction, has_few_clusters
-from pdreg.covariance.matrix import Covariance
+from pdreg.covariance.matrix import Covariance, noise_of
 from pdreg.covariance.visible import visibility
 from pdreg.linalg import Solution, SumsOfSquares, WhitenedProducts
 from pdreg.options import described
@@ -90,9 +90,17 @@ class TwoWay(Clustered):
         notes = [_FEW] if any(has_few_clusters(way.sizes) for way in ways) else []
         variances, directions = np.linalg.eigh(meat.matrix)
         rounding = tolerances.SUM_NOISE**2 * (meat.term_sizes @ np.square(directions))
-        is_repaired = bool((variances < -rounding).any())
-        if is_repaired:
-            meat = meat._replace(matrix=(directions * np.maximum(variances, 0)) @ directions.T)
-            notes.append(_REPAIRED)
-        covariance = self._of_meat(solution, meat, visible)
-        return replace(covariance, notes=tuple(notes), is_repaired=is_repaired)
+        if not (variances < -rounding).any():
+            return replace(self._of_meat(solution, meat, visible), notes=tuple(notes))
+        df = float(self.degrees_of_freedom(solution.sums))
+        return Covariance(
+            solution.sums.sigma,
+            df,
+            root=(directions * np.sqrt(np.maximum(variances, 0))).T,
+            noise=noise_of(meat.term_sizes, None),
+            visible=visible,
+            most_constraints=df,
+            is_regular=False,
+            is_repaired=True,
+            notes=(*notes, _REPAIRED),
+        )

@@ -76,8 +76,16 @@ class ClusterScores:
         if self.coded is None:
             return dense
         products = self.coded.T @ self.coded
-        mixed = whitener[self.dense_at].T @ (self.dense @ self.coded @ whitener)
-        matrix: Floats = mixed + mixed.T + whitener.T @ np.asarray(products @ whitener)
+        across: Floats
+        matrix: Floats
+        if (factor := whitening.large_factor) is None:
+            across, half = self.dense @ self.coded @ whitener, np.asarray(products @ whitener)
+            matrix = whitener.T @ half
+        else:
+            across = (self.dense @ self.coded) @ factor.whitener
+            matrix = (products.toarray() @ factor.whitener).T @ factor.whitener
+        mixed = whitener[self.dense_at].T @ across
+        matrix += mixed + mixed.T
         return dense.merged(WhitenedProducts(matrix, products.diagonal() @ np.square(whitener)))
 
 
