@@ -5,6 +5,7 @@ package may ask of the result. Other packages import only the names below.
 """
 
 from pdreg.linalg.absorbed.effects import Effects, LevelRelation
+from pdreg.linalg.absorbed.gradients import Method, conjugate_gradients
 from pdreg.linalg.absorbed.leverage import EffectLeverage
 from pdreg.linalg.absorbed.solution import AbsorbedSolution
 from pdreg.linalg.averages import (
@@ -16,7 +17,18 @@ from pdreg.linalg.averages import (
     of_means,
 )
 from pdreg.linalg.batches import Batch
+from pdreg.linalg.bordered_rows import (
+    BorderedProducts,
+    BorderedRows,
+    Sparse,
+    Vectors,
+    lengths_of,
+    sparse_diagonal,
+    sparse_of,
+    written_out,
+)
 from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cluster
+from pdreg.linalg.large_factor import LargeFactor
 from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_in
 from pdreg.linalg.moving import MovingProducts, moving_products
 from pdreg.linalg.nested import nested_predictor
@@ -35,6 +47,7 @@ from pdreg.linalg.penalized.written_out import WrittenOut
 from pdreg.linalg.predictor import LinearPredictor, errors_by_label
 from pdreg.linalg.problem import Problem
 from pdreg.linalg.products import row_products
+from pdreg.linalg.quadratic import SquaredLengths
 from pdreg.linalg.recorded import (
     Recorded,
     RecordedEffects,
@@ -54,6 +67,7 @@ from pdreg.linalg.stack_solving import (
     scores_in_stack,
     solve_stack,
 )
+from pdreg.linalg.subspaces import coefficient_vectors, spanned_without
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.sums import SumsOfSquares
 from pdreg.linalg.triangular import cholesky, inverse_root, qr_triangle, square_root
@@ -66,6 +80,8 @@ __all__ = [
     "FROM_THE_ROWS",
     "AbsorbedSolution",
     "Batch",
+    "BorderedProducts",
+    "BorderedRows",
     "ByPredictor",
     "ClusterScores",
     "Columns",
@@ -74,10 +90,12 @@ __all__ = [
     "Effects",
     "FittedBatch",
     "GroupPredictors",
+    "LargeFactor",
     "LevelCounts",
     "LevelRelation",
     "LinearPredictor",
     "LinearSolution",
+    "Method",
     "MovingProducts",
     "Paths",
     "PenalizedSolution",
@@ -89,27 +107,33 @@ __all__ = [
     "Solution",
     "Solved",
     "SortedRows",
+    "Sparse",
+    "SquaredLengths",
     "Stack",
     "Standardized",
     "SufficientStats",
     "SumsOfSquares",
     "UnitRoot",
     "UnitScaled",
+    "Vectors",
     "WhitenedProducts",
     "Whitening",
     "WrittenOut",
     "check_no_underflow",
     "cholesky",
     "codes_within_groups",
+    "coefficient_vectors",
     "column_sums",
     "columns_of_new_references",
     "columns_with",
+    "conjugate_gradients",
     "design_rows",
     "errors_by_label",
     "factors_in",
     "for_each_stack",
     "inverse_root",
     "leave_one_out_sums",
+    "lengths_of",
     "leverage_by_cluster",
     "map_runs",
     "moving_products",
@@ -128,9 +152,13 @@ __all__ = [
     "shifted_by",
     "shifted_by_constants",
     "solve_stack",
+    "spanned_without",
+    "sparse_diagonal",
+    "sparse_of",
     "square_root",
     "stats_by_label",
     "sums_by_code",
     "window_rows",
     "with_threads_for",
+    "written_out",
 ]

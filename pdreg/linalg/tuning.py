@@ -92,6 +92,14 @@ ROWS_PER_CLUSTER = 64
 # In numbers: the most that one thread sets aside while it waits for them.
 LARGEST_CLUSTER_TABLE = 1 << 23
 
+# Robust errors beside a large factor.
+
+# By levels. Keeping them sparse in whitened coordinates takes more calls, and spares their cube.
+BORDERED = FastPath("sparse levels with a border", least=200)
+SCORES_AT_ONCE = 1 << 22  # numbers: clusters' scores are written out in parts of this size
+# By a cluster's levels for each whitened coordinate. Beyond, its pairs of levels cost the more.
+SCORES_WHITENED_FIRST = FastPath("scores whitened first", least=1)
+
 # Absorbed factors.
 
 # By pairs of levels for each row. Filling a whole table takes no sorting, and BLAS multiplies it.
