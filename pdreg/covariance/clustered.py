@@ -76,7 +76,7 @@ class Clustered(Estimator):
         if nested.span is not None:  # a large factor crosses the clusters
             counted = counted_in_k(solution, nested.span.shape[1])
             meat = crossing_meat(solution, source, clustering)
-            meat = meat.times(cr1_correction(nobs, counted, self.count))
+            meat = meat.times(float(cr1_correction(nobs, counted, self.count)))
             blind = blind_beside_levels(solution, source, clustering)
             df = float(self.degrees_of_freedom(solution.sums))
             covariance = BorderedCovariance.of(solution.sums.sigma, df, meat, blind, None, df)

@@ -36,12 +36,12 @@ def without_aliased(
 ) -> Decomposition | None:
     """Regress the response on some columns, or on all; None if that takes QR."""
     layout, at = shifted.layout, with_response(shifted, columns)
-    lengths = placed(np.sqrt(stats.matrix.diagonal()[at]), at, layout.width)
+    lengths = placed(np.sqrt(stats.squares[at]), at, layout.width)
     is_in_range = (lengths == 0) | (lengths > tolerances.UNDERFLOWING_LENGTH)
     if not (is_in_range & np.isfinite(lengths)).all():
         return None
     design = at[(at < layout.response) & ~is_empty_dummy(stats, layout)[at]]
-    is_suspect = _is_suspect(stats.matrix, shifted, design, lengths)
+    is_suspect = _is_suspect(stats, shifted, design, lengths)
     suspects = design[is_suspect[design]]
     if not 0 < len(suspects) < len(design):
         return None
@@ -72,7 +72,9 @@ def without_aliased(
     return replace(found, lengths=lengths, relations=relations)
 
 
-def _is_suspect(products: Floats, shifted: ShiftedLayout, design: Ints, lengths: Floats) -> Bools:
+def _is_suspect(
+    stats: SufficientStats, shifted: ShiftedLayout, design: Ints, lengths: Floats
+) -> Bools:
     """The columns that earlier ones seem to determine: shape (width,).
 
     A small ridge lets Cholesky pass them. Each column `h` of the root's inverse then has
@@ -80,7 +82,7 @@ def _is_suspect(products: Floats, shifted: ShiftedLayout, design: Ints, lengths:
     """
     is_suspect: Bools = lengths == 0
     design = design[~is_suspect[design]]
-    split = Bordered.of_products(products, shifted.layout, design)
+    split = Bordered.of_products(stats, shifted.layout, design)
     ridge = np.diag(tolerances.RIDGE * np.square(lengths[split.others]))
     unit = InverseRoot(split, cholesky(split.corner + ridge)[1]).after_dummies().T * lengths
     of_others = unit[:, split.others]
@@ -104,7 +106,7 @@ def _split_by_rows(
     The cross-products give its fit roughly. Its residuals `r` show the part `m = H'X'W r` that
     was missed, and so what is left has the length `sqrt(|r|**2 - |m|**2)`.
     """
-    along = inverse.coordinates(stats.matrix[suspects])
+    along = inverse.coordinates(stats.products_of(suspects))
     relations = inverse.less_fits(suspects, inverse.slopes(along))
     gradients, resid_norms = source.reduce(partial(_resid_sums, shifted, relations), _merge)
     missed = inverse.coordinates(gradients)

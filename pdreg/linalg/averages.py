@@ -81,7 +81,7 @@ def of_differences(solution: Solution, matrix: Floats) -> Combinations:
     """Each is a difference between mean rows, or a derivative of one: shape (k, width)."""
     predictor = solution.predictor
     is_estimable = np.asarray((np.abs(matrix @ predictor.relations.T) <= 1).all(axis=1))
-    return Combinations(matrix @ predictor.coef, matrix @ solution.whitening.whitener, is_estimable)
+    return Combinations(matrix @ predictor.coef, matrix @ solution.whitening.held, is_estimable)
 
 
 def of_means(solution: Solution, matrix: Floats) -> Combinations:

@@ -13,7 +13,9 @@ import numpy as np
 
 from pdreg.arrays import Floats, Ints, inner
 from pdreg.linalg import tuning
+from pdreg.linalg.bordered_rows import BorderedRows, Vectors, sparse_of
 from pdreg.linalg.layout import Layout
+from pdreg.linalg.sufficient import SufficientStats
 
 
 class Bordered(NamedTuple):
@@ -33,14 +35,14 @@ class Bordered(NamedTuple):
         return cls(width, nothing, np.arange(width), np.empty(0), root[:0], root)
 
     @classmethod
-    def of_products(cls, products: Floats, layout: Layout, at: Ints) -> "Bordered":
+    def of_products(cls, stats: SufficientStats, layout: Layout, at: Ints) -> "Bordered":
         """For the columns `at`. Its corner is still `C - B' inv(D) B`, and not a root of that."""
         is_dummy = np.zeros(layout.width, bool)
         if tuning.DIAGONAL_FIRST.pays_at(len(layout.disjoint)):
             is_dummy[layout.disjoint] = True
         dummies, others = at[is_dummy[at]], at[~is_dummy[at]]
-        lengths = np.sqrt(products.diagonal()[dummies])
-        of_others = products.take(others, axis=0)
+        lengths = np.sqrt(stats.squares[dummies])
+        of_others = stats.products_of(others)
         border = of_others.take(dummies, axis=1).T / lengths[:, None]
         corner = of_others.take(others, axis=1)
         if len(dummies):
@@ -76,6 +78,12 @@ class Bordered(NamedTuple):
             return on_others
         left = along - on_others @ self.border[:, : on_others.shape[1]].T
         return np.hstack([left / self.lengths, on_others])
+
+    def __matmul__(self, combination: Floats) -> Floats:
+        """Shape (width,) gives (dummies + directions,)."""
+        amounts = combination[self.others]
+        along = self.lengths * combination[self.dummies] + self.border @ amounts
+        return np.concatenate([along, self.corner @ amounts])
 
     def whole(self) -> Floats:
         """Shape (dummies + directions, width)."""
@@ -121,6 +129,14 @@ class InverseRoot(NamedTuple):
         inverse[root.dummies, np.arange(count)] = 1 / root.lengths
         inverse[:, count:] = self.after_dummies()
         return inverse
+
+    def rows(self) -> Vectors:
+        """`whole`, but sparse along the dummies if they are many."""
+        root, count = self.root, len(self.root.dummies)
+        if not (count and tuning.BORDERED.pays_at(count)):
+            return self.whole()
+        levels = sparse_of(1 / root.lengths, root.dummies, np.arange(count), (root.width, count))
+        return BorderedRows(levels, self.after_dummies())
 
     def row_squares(self) -> Floats:
         """The diagonal of `H H'`: shape (width,)."""

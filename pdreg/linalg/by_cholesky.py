@@ -12,6 +12,7 @@ import numpy as np
 from pdreg.arrays import Bools, Flags, Floats, Ints, Numbers, as_column, inner
 from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.bordered import Bordered, InverseRoot
+from pdreg.linalg.bordered_rows import BorderedRows, Vectors
 from pdreg.linalg.decomposition import Decomposition, data_noise, placed, with_response
 from pdreg.linalg.layout import Layout
 from pdreg.linalg.shifts import ShiftedLayout
@@ -23,7 +24,7 @@ def by_cholesky(stats: SufficientStats, shifted: ShiftedLayout) -> tuple[Decompo
     """Regress the response on all the columns, in a fit or a stack; and say if it is accurate."""
     layout = shifted.layout
     root, inverse = cholesky(stats.matrix)
-    squares = stats.matrix.diagonal(0, -2, -1)
+    squares = stats.squares
     inflation, is_accurate = _verdict(stats, shifted, squares, inner(inverse, inverse))
     is_kept = np.arange(layout.width) < layout.response
     relations = np.empty((0, layout.width))
@@ -57,10 +58,10 @@ class CholeskyRoot(NamedTuple):
         layout = shifted.layout
         is_empty = is_empty_dummy(stats, layout)[at]
         empty, at = at[is_empty], at[~is_empty]
-        split = Bordered.of_products(stats.matrix, layout, at)
+        split = Bordered.of_products(stats, layout, at)
         corner, of_corner = cholesky(split.corner)
         inverse = InverseRoot(split._replace(corner=corner), of_corner)
-        squares = placed(stats.matrix.diagonal()[at], at, layout.width)
+        squares = placed(stats.squares[at], at, layout.width)
         inflation, is_accurate = _verdict(stats, shifted, squares, inverse.row_squares())
         return cls(inverse, squares, empty, inflation) if is_accurate else None
 
@@ -70,13 +71,13 @@ class CholeskyRoot(NamedTuple):
         is_kept[layout.response :] = False
         relations = np.zeros((len(self.empty), layout.width))
         relations[np.arange(len(self.empty)), self.empty] = tolerances.STRICT_RELATION
-        root, inverse = self.inverse.root.whole(), self.inverse.whole()
+        root, inverse = self.inverse.root, self.inverse.rows()
         return _regression(layout, root, inverse, self.squares, is_kept, relations, self.inflation)
 
 
 def is_empty_dummy(stats: SufficientStats, layout: Layout) -> Bools:
     """The dummy of a level without rows is aliased beyond doubt: shape (width,)."""
-    is_empty: Bools = (stats.matrix.diagonal() == 0) & layout.has_cells
+    is_empty: Bools = (stats.squares == 0) & layout.has_cells
     return is_empty
 
 
@@ -85,7 +86,7 @@ def _is_one_block(stats: SufficientStats, layout: Layout) -> bool:
     if not layout.has_factors:
         return True
     has_large_factor = tuning.DIAGONAL_FIRST.pays_at(len(layout.disjoint))
-    return bool(stats.matrix.diagonal().all()) and not has_large_factor
+    return bool(stats.squares.all()) and not has_large_factor
 
 
 def _verdict(
@@ -107,8 +108,8 @@ def _verdict(
 
 def _regression(
     layout: Layout,
-    root: Floats,
-    inverse: Floats,
+    root: Floats | Bordered,
+    inverse: Vectors,
     squares: Floats,
     is_kept: Bools,
     relations: Floats,
@@ -116,8 +117,21 @@ def _regression(
 ) -> Decomposition:
     """The response's column of `inv(R)` is `(-b, 1) / sqrt(RSS)`."""
     rank, response = int(np.count_nonzero(is_kept)), layout.response
-    resid_norm = root.item(rank, response) if root.ndim == 2 else root[:, rank, response]
-    coef = inverse[..., rank] * as_column(-resid_norm)
+    resid_norm: Numbers
+    whitener: Vectors
+    if isinstance(root, Bordered):
+        resid_norm = root.corner.item(rank - len(root.dummies), rank - len(root.dummies))
+    else:
+        resid_norm = root.item(rank, response) if root.ndim == 2 else root[:, rank, response]
+    if isinstance(inverse, BorderedRows):
+        size = rank - inverse.n_levels
+        whitener, last = (
+            BorderedRows(inverse.levels, inverse.border[:, :size]),
+            inverse.border[:, size],
+        )
+    else:
+        whitener, last = inverse[..., :rank], inverse[..., rank]
+    coef = last * as_column(-resid_norm)
     coef[..., response] = 0.0
-    whitener, lengths = inverse[..., :rank], np.sqrt(squares)
+    lengths = np.sqrt(squares)
     return Decomposition(root, whitener, coef, resid_norm, lengths, is_kept, relations, inflation)

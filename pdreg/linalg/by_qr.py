@@ -101,8 +101,8 @@ def by_qr(
     is_kept = np.zeros(width, bool)
     is_kept[kept] = True
     return Decomposition(
-        root=rescaled.whole(),
-        whitener=InverseRoot(rescaled, triangle.inverse.of_corner / own[:count, None]).whole(),
+        held_root=rescaled,
+        held_whitener=InverseRoot(rescaled, triangle.inverse.of_corner / own[:count, None]).rows(),
         coef=placed(slopes * scales[response] / scales[kept], kept, width),
         resid_norm=resid_norm * scales[response],
         lengths=lengths,

@@ -40,7 +40,7 @@ def careful_root(source: Source, shifted: ShiftedLayout, stats: SufficientStats)
     if not np.isfinite(products.diagonal()).all() or not (plan.coded or has_many_rows):
         return Bordered.of_root(source.reduce(partial(SufficientStats.as_root, shifted)).matrix)
 
-    dummies, others = _root_of_dummies(products, shifted.layout, plan), plan.dense_at
+    dummies, others = _root_of_dummies(stats, shifted.layout, plan), plan.dense_at
     along = dummies.coordinates(products[others]).T
     along, remainder = _by_second_cholesky(
         source, shifted, plan, dummies, along, products
@@ -56,11 +56,11 @@ def careful_root(source: Source, shifted: ShiftedLayout, stats: SufficientStats)
     return root._replace(others=others, border=columns[:count], corner=columns[count:])
 
 
-def _root_of_dummies(products: Floats, layout: Layout, plan: Plan) -> InverseRoot:
+def _root_of_dummies(stats: SufficientStats, layout: Layout, plan: Plan) -> InverseRoot:
     """Of the coded columns that have rows, the independent ones first."""
     at = np.concatenate([np.empty(0, np.intp), *(block.at for _, block in plan.coded)])
-    split = Bordered.of_products(products, layout, at[products.diagonal()[at] > 0])
-    lengths = np.sqrt(products.diagonal()[split.others])
+    split = Bordered.of_products(stats, layout, at[stats.squares[at] > 0])
+    lengths = np.sqrt(stats.squares[split.others])
     cosines = split.corner / np.outer(lengths, lengths)
     root, inverse = cholesky(cosines)
     if (root.diagonal() > tolerances.SUSPECT_DUMMY_PIVOT).all():

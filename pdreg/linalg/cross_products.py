@@ -43,6 +43,18 @@ class ArrowProducts(NamedTuple):
     others: Ints  # the columns that are not those dummies
     columns: Floats  # theirs: (width, others)
 
+    def rows(self, at: Ints) -> Floats:
+        """Shape (at, width)."""
+        rows = np.zeros((len(at), len(self.diagonal)))
+        rows[np.arange(len(at)), at] = self.diagonal[at]
+        rows[:, self.others] = self.columns[at]
+        is_other = np.isin(at, self.others)
+        rows[is_other] = self.columns[:, self.others.searchsorted(at[is_other])].T
+        return rows
+
+    def whole(self) -> Floats:
+        return self.rows(np.arange(len(self.diagonal)))
+
     def dot(self, matrix: Floats) -> Floats:
         """`X'WX A`: shape (width, k) gives (width, k)."""
         product = self.columns @ matrix[self.others] + self.diagonal[:, None] * matrix

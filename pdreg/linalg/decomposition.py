@@ -13,6 +13,8 @@ import numpy as np
 
 from pdreg.arrays import EPS, Bools, Floats, Ints, Numbers, as_column, norm, norms
 from pdreg.linalg import tolerances, tuning
+from pdreg.linalg.bordered import Bordered
+from pdreg.linalg.bordered_rows import BorderedRows, Vectors, lengths_of, written_out
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
 
@@ -21,8 +23,9 @@ from pdreg.linalg.sufficient import SufficientStats
 class Decomposition:
     """In terms of the shifted columns. Those that were not solved for have zeros throughout."""
 
-    root: Floats  # R: (..., directions, width)
-    whitener: Floats  # H: (..., width, rank)
+    # R and H, which beside a large factor are written out only if they are asked for whole.
+    held_root: Floats | Bordered
+    held_whitener: Vectors
     coef: Floats  # b: (..., width); 0 at the response and at aliased columns
     resid_norm: Numbers
     lengths: Floats  # of the columns: (..., width)
@@ -34,13 +37,31 @@ class Decomposition:
     design_inflation: float = 1.0  # and not included; only after QR can it be large
 
     @property
+    def root(self) -> Floats:
+        """R: shape (..., directions, width)."""
+        if isinstance(self.held_root, Bordered):
+            self.held_root = self.held_root.whole()
+        return self.held_root
+
+    @property
+    def whitener(self) -> Floats:
+        """H: shape (..., width, rank)."""
+        return written_out(self.held_whitener)
+
+    def column(self, at: int) -> Floats:
+        """Of R: shape (..., directions)."""
+        if isinstance(self.held_root, Bordered):
+            return self.held_root @ np.eye(1, self.held_root.width, at).ravel()
+        return self.held_root[..., at]
+
+    @property
     def rank(self) -> int:
-        return int(self.whitener.shape[-1])
+        return int(self.held_whitener.shape[-1])
 
     @property
     def condition(self) -> Numbers:
         """About the condition number of the kept columns, each scaled to length 1."""
-        return norm(self.lengths * norms(self.whitener))
+        return norm(self.lengths * lengths_of(self.held_whitener))
 
     @property
     def scales(self) -> Floats:
@@ -48,7 +69,9 @@ class Decomposition:
 
     def unit_errors(self, shifted: ShiftedLayout) -> Floats:
         """The real coefficients' standard errors at sigma 1: shape (..., width)."""
-        whitener, anchors = self.whitener, shifted.layout.anchors
+        whitener, anchors = self.held_whitener, shifted.layout.anchors
+        if isinstance(whitener, BorderedRows):
+            return lengths_of(BorderedRows(whitener.levels, shifted.unshift(whitener.border)))
         if tuning.COPY_WHITENER.pays_at(whitener.size):
             return norms(shifted.unshift(whitener))
         # Only the anchors' rows differ from the whitener's, by those of the shifted columns.

@@ -21,6 +21,7 @@ from pdreg.arrays import (
 )
 from pdreg.linalg import tolerances
 from pdreg.linalg.batches import Batch, usual_plan
+from pdreg.linalg.bordered_rows import written_out
 from pdreg.linalg.decomposition import Decomposition, data_noise, possible_error
 from pdreg.linalg.extended import Pair
 from pdreg.linalg.predictor import LinearPredictor
@@ -60,9 +61,9 @@ class DenseSolution:
         self.is_aliased = ~found.is_kept[: layout.response]
 
         # In all the root's directions, of which the first `rank` are the whitened coordinates:
-        constant = found.root @ layout.constant
+        constant = found.held_root @ layout.constant
         self._constant = constant / as_column(norm(constant))
-        self._response = found.root[..., layout.response]
+        self._response = found.column(layout.response)
         self._along_constant = inner(self._constant, self._response)
         self._about_mean = self._response - self._constant * as_column(self._along_constant)
         self.sums = self._sums_of_squares(stats)
@@ -81,7 +82,7 @@ class DenseSolution:
             found.inflation <= tolerances.SAFE_INFLATION
             and tolerances.SMALLEST_SCALE < self.sums.spread_norm < tolerances.LARGEST_SCALE
         )
-        self.whitening = Whitening(shifted, found.whitener, bool(is_well_conditioned))
+        self.whitening = Whitening(shifted, found.held_whitener, bool(is_well_conditioned))
 
     def _sums_of_squares(self, stats: SufficientStats) -> SumsOfSquares:
         resid_norm, spread_norm = self._found.resid_norm, norm(self._about_mean)
@@ -172,7 +173,7 @@ class DenseSolution:
         return self._response[..., : self.rank] + self.constant * shift
 
     def whiten(self, combinations: Floats | None = None) -> Floats:
-        vectors = self._shifted.unshift(self._found.whitener)[..., : self.layout.response, :]
+        vectors = self._shifted.unshift(self.whitening.whitener)[..., : self.layout.response, :]
         return vectors if combinations is None else combinations @ vectors
 
     def unit_errors(self) -> Floats:
@@ -187,8 +188,8 @@ class DenseSolution:
     def added_by(self, columns: Ints) -> Floats:
         # A coefficient's vector is orthogonal to every other column that is kept. A combination of
         # them is orthogonal to the aliased ones too, if it is estimable.
-        whitener, anchors = self._found.whitener, self.layout.anchors.at
-        vectors = whitener[columns]
+        whitener, anchors = self._found.held_whitener, self.layout.anchors.at
+        vectors = written_out(whitener[columns])
         _, among_columns, among_anchors = np.intersect1d(columns, anchors, True, True)
         if len(among_columns):
             vectors[among_columns] -= self._shifted.offsets[among_anchors] @ whitener

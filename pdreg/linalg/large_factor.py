@@ -12,6 +12,7 @@ from pdreg.linalg.bordered_rows import (
     BorderedProducts,
     BorderedRows,
     Sparse,
+    Vectors,
     sparse_diagonal,
     sparse_of,
 )
@@ -31,9 +32,14 @@ class LargeFactor:
     whitener: BorderedRows  # H: (width, rank)
 
     @classmethod
-    def in_whitener(cls, shifted: ShiftedLayout, whitener: Floats) -> "LargeFactor | None":
+    def in_whitener(cls, shifted: ShiftedLayout, whitener: Vectors) -> "LargeFactor | None":
         """From the leading coordinates that are each made of one dummy alone."""
         layout, (width, rank) = shifted.layout, whitener.shape[-2:]
+        if isinstance(whitener, BorderedRows):
+            columns = np.flatnonzero(np.diff(whitener.levels.indptr))
+            order = whitener.levels.indices.argsort()
+            block = layout.blocks[layout.block_of[columns[0]]]
+            return cls(block, columns[order], whitener.levels.data[order], whitener)
         if not layout.has_factors or whitener.ndim > 2:
             return None
         if not tuning.BORDERED.pays_at(min(len(layout.disjoint), rank)):

@@ -82,8 +82,8 @@ class Problem:
     @property
     def is_finite(self) -> bool:
         """If so, no column that the design multiplies has a missing or infinite value."""
-        matrix = self.stats.matrix
-        return bool(np.isfinite(matrix if self.stats.is_root else matrix.diagonal()).all())
+        stats = self.stats
+        return bool(np.isfinite(stats.matrix if stats.is_root else stats.squares).all())
 
     @property
     def has_needed_qr(self) -> bool:
@@ -199,7 +199,7 @@ class Problem:
             if found is not None:
                 return found, stats
         found = by_qr(self._accurate_root(), stats, self.shifted, columns)
-        return found, replace(stats, matrix=found.root, is_root=True)
+        return found, replace(stats, held=found.root, is_root=True)
 
     def _accurate_root(self) -> Bordered:
         if self._root is None:

@@ -22,12 +22,12 @@ from pdreg.arrays import (
     as_column,
     inner,
     norm,
-    norms,
     power_of_two_near,
     transposed,
 )
 from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.batches import Batch, dense_plan
+from pdreg.linalg.bordered_rows import lengths_of
 from pdreg.linalg.decomposition import Decomposition
 from pdreg.linalg.extended import NUMBERS_PER_ROW, Pair, precise_gradient
 from pdreg.linalg.layout import Plan
@@ -86,7 +86,7 @@ def _accuracy_before_and_after_polish(
     # The smallest coefficient, in those units, sets the error that is allowed.
     share = tuning.DIGITS_OF_THE_ERROR.choose(stats.nobs, tolerances.NEGLIGIBLE_SHARE_OF_ERROR, 0.0)
     negligible = share * found.resid_norm / root_nobs
-    sizes = np.maximum(np.abs(found.coef) / norms(found.whitener), as_column(negligible))
+    sizes = np.maximum(np.abs(found.coef) / lengths_of(found.held_whitener), as_column(negligible))
     smallest = sizes.min(axis=-1, initial=np.inf, where=found.is_kept)
     allowed = tolerances.COEFFICIENT_ERROR * smallest / EPS
 
@@ -102,7 +102,9 @@ def polish(source: Source, shifted: ShiftedLayout, start: Decomposition) -> Deco
     unit = power_of_two_near(float(start.resid_norm))
     combination = shifted.layout.less_fit(start.coef) / unit
     gradient = source.reduce(partial(_gradient, shifted, combination))
-    return replace(start, coef=start.coef + start.whitener @ (gradient @ start.whitener) * unit)
+    return replace(
+        start, coef=start.coef + start.held_whitener @ (gradient @ start.held_whitener) * unit
+    )
 
 
 def _gradient(shifted: ShiftedLayout, combination: Floats, rows: Rows) -> Floats:
@@ -140,13 +142,14 @@ def refine(
     zeros = np.zeros_like(start.coef)
     coef = Pair(-shifted.layout.less_fit(start.coef), zeros)
     precise = shifts.real_coef(coef)
+    whitener = start.whitener
     for _ in range(tolerances.REFINEMENT_STEPS):
         sums = partial(_precise_sums, shifted, plan, precise, unit)
         gradient, squares = (
             sums(source) if isinstance(source, Rows) else source.reduce(sums, _merge)
         )
-        step = shifts.shifted_gradient(gradient)[..., None, :] @ start.whitener
-        changes = (start.whitener @ transposed(step))[..., 0] * as_column(unit)
+        step = shifts.shifted_gradient(gradient)[..., None, :] @ whitener
+        changes = (whitener @ transposed(step))[..., 0] * as_column(unit)
         coef = coef.plus(Pair(changes, zeros))
         precise = shifts.real_coef(coef)
 

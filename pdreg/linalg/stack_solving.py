@@ -116,7 +116,7 @@ def _with_care(summed: _Summed, at: Ints, for_coef: bool) -> Solved:
     found, is_full_rank = _by_second_cholesky(summed)
     precise = None
     if for_coef:
-        as_root = replace(stats, matrix=found.root, is_root=True)
+        as_root = replace(stats, held=found.root, is_root=True)
         found, precise = refine(stack.rows, shifted, found, as_root)
     solution = summed.solution(found, precise)
     solution.whitening = Whitening(shifted, found.whitener, is_well_conditioned=False)
@@ -140,8 +140,8 @@ def _by_second_cholesky(summed: _Summed) -> tuple[Decomposition, Bools]:
 
     resid_norm, lengths = root[:, rank, rank], np.sqrt(stats.matrix.diagonal(0, -2, -1))
     found = Decomposition(
-        root=root,
-        whitener=inverse[..., :rank],
+        held_root=root,
+        held_whitener=inverse[..., :rank],
         coef=np.where(everything < rank, -inverse[..., rank] * resid_norm[:, None], 0.0),
         resid_norm=resid_norm,
         lengths=lengths,

@@ -13,7 +13,7 @@ import numpy as np
 from pdreg.arrays import Floats, Ints, Numbers, inner
 from pdreg.linalg import tuning
 from pdreg.linalg.batches import Batch, dense_plan
-from pdreg.linalg.cross_products import weighted_products
+from pdreg.linalg.cross_products import ArrowProducts, arrow_products, weighted_products
 from pdreg.linalg.layout import Plan
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.triangular import qr_triangle
@@ -23,7 +23,8 @@ from pdreg.rows import Rows
 
 @dataclass(slots=True)
 class SufficientStats:
-    matrix: Floats  # (..., width, width) for cross-products; (any, width) for a root
+    # `matrix`; or that without a large factor's zeros, until it is asked for whole.
+    held: Floats | ArrowProducts
     is_root: bool
     nobs: Numbers
     weight: Numbers  # the sum of the weights
@@ -32,8 +33,13 @@ class SufficientStats:
 
     @classmethod
     def by_products(cls, shifted: ShiftedLayout, rows: Rows) -> "SufficientStats":
-        products = weighted_products(rows, shifted, lambda batch: batch.rows.weights)
-        return cls._of(rows, products, is_root=False)
+        levels = len(shifted.layout.disjoint) if shifted.layout.has_factors else 0
+        products = (
+            arrow_products if levels and tuning.BORDERED.pays_at(levels) else weighted_products
+        )
+        return cls._of(
+            rows, products(rows, shifted, lambda batch: batch.rows.weights), is_root=False
+        )
 
     @classmethod
     def as_root(cls, shifted: ShiftedLayout, rows: Rows) -> "SufficientStats":
@@ -42,11 +48,29 @@ class SufficientStats:
         return cls._of(rows, root if plan.in_order else root[:, plan.dense_at.argsort()], True)
 
     @classmethod
-    def _of(cls, rows: Rows, matrix: Floats, is_root: bool) -> "SufficientStats":
+    def _of(cls, rows: Rows, matrix: Floats | ArrowProducts, is_root: bool) -> "SufficientStats":
         nobs, weights = rows.nobs, rows.weights
         if weights is None:
             return cls(matrix, is_root, nobs, float(nobs), 0.0, rows.size)
         return cls(matrix, is_root, nobs, weights.sum(), rows.log_weights.sum(), rows.size)
+
+    @property
+    def matrix(self) -> Floats:
+        """Shape (..., width, width) for cross-products; (any, width) for a root."""
+        if isinstance(self.held, ArrowProducts):
+            self.held = self.held.whole()
+        return self.held
+
+    @property
+    def squares(self) -> Floats:
+        """The diagonal of cross-products: shape (..., width)."""
+        held = self.held
+        return held.diagonal if isinstance(held, ArrowProducts) else held.diagonal(0, -2, -1)
+
+    def products_of(self, columns: Ints) -> Floats:
+        """Some rows of cross-products: shape (columns, width)."""
+        held = self.held
+        return held.rows(columns) if isinstance(held, ArrowProducts) else held.take(columns, axis=0)
 
     def __add__(self, other: "SufficientStats") -> "SufficientStats":
         if self.is_root:
@@ -65,7 +89,7 @@ class SufficientStats:
     def take(self, columns: Ints) -> "SufficientStats":
         """Those of some of the columns."""
         matrix = self.matrix if self.is_root else self.matrix.take(columns, axis=0)
-        return replace(self, matrix=matrix.take(columns, axis=1))
+        return replace(self, held=matrix.take(columns, axis=1))
 
     def product(self, first: Floats, second: Floats) -> Floats:
         """`(X a)' W (X b)` for combinations a and b of the columns, of shape (..., width)."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from pdreg.arrays import Floats, Numbers, as_column, transposed
 from pdreg.linalg.batches import Batch, build, usual_plan
-from pdreg.linalg.bordered_rows import BorderedProducts, row_squares
+from pdreg.linalg.bordered_rows import BorderedProducts, Vectors, row_squares, written_out
 from pdreg.linalg.cross_products import arrow_products, weighted_products
 from pdreg.linalg.large_factor import LargeFactor
 from pdreg.linalg.layout import Plan
@@ -60,31 +60,36 @@ class Whitening:
     """The map from rows to all the whitened coordinates, or to k combinations of them."""
 
     shifted: ShiftedLayout
-    whitener: Floats  # H: (..., width, k)
+    held: Vectors  # `whitener`, perhaps sparse along a large factor
     # If so, sums of products can be whitened afterwards, which costs per row and not per level.
     is_well_conditioned: bool
 
+    @cached_property
+    def whitener(self) -> Floats:
+        """H: shape (..., width, k)."""
+        return written_out(self.held)
+
     @property
     def size(self) -> int:
-        return int(self.whitener.shape[-1])
+        return int(self.held.shape[-1])
 
     @cached_property
     def large_factor(self) -> LargeFactor | None:
         """The factor whose levels are the first coordinates, if it has enough of them to matter."""
-        return LargeFactor.in_whitener(self.shifted, self.whitener)
+        return LargeFactor.in_whitener(self.shifted, self.held)
 
     @cached_property
     def border(self) -> "Whitening":
         """The map to the coordinates after the large factor's."""
         assert self.large_factor is not None
-        return replace(self, whitener=self.large_factor.whitener.border)
+        return replace(self, held=self.large_factor.whitener.border)
 
     def along(self, directions: Floats | None) -> "Whitening":
         """The map to `directions' z`, for columns of shape (k, m); None stands for all."""
         if directions is None:
             return self
         whitener = self.whitener if self.large_factor is None else self.large_factor.whitener
-        return replace(self, whitener=whitener @ directions)
+        return replace(self, held=whitener @ directions)
 
     def for_rows_of(self, predictor: LinearPredictor) -> "Whitening":
         """For the rows that a variant of its own predictor takes."""

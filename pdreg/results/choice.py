@@ -15,7 +15,7 @@ from pdreg.model_selection.comparison import Compared, best_row
 from pdreg.model_selection.recipes import Recipe, search_recipe
 from pdreg.model_selection.selection import SearchRecord, Selected
 from pdreg.model_selection.validation import ValidationTarget
-from pdreg.options import check_choice
+from pdreg.options import PerRow, check_choice
 from pdreg.results.base import Result
 from pdreg.results.fit import Fit
 from pdreg.results.linear import NEEDS_PROCEDURE
@@ -124,6 +124,10 @@ class Selection(Fit):
     def exact_path(self) -> bool:
         """Whether it has also shown that each model of `path` is the best of its size."""
         return self._search.is_path_exact
+
+    def _groups(self) -> PerRow:
+        folds = None if self._selected is None else self._selected.wanted.folds
+        return None if folds is None else folds.groups
 
     def _target(self) -> ValidationTarget:
         self._source()  # checks that the rows are unchanged

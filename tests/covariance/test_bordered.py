@@ -1,5 +1,6 @@
 """Beside a large factor, nothing is written out, and every answer stays what it would be."""
 
+import tracemalloc
 import warnings
 
 import dask.dataframe as dd
@@ -157,6 +158,17 @@ def test_the_joint_test_is_the_same_by_gradients_and_by_cholesky(on):
     expected = smf.ols("y ~ x + g", frame).fit(cov_type="cluster", cov_kwds={"groups": frame.many})
     with forcing(on, "gradients for a joint test"):
         close(frame.reg.fit("y ~ x + g", cluster="many").f_value, expected.fvalue, 1e-7)
+
+
+@pytest.mark.parametrize("options", [{}, {"cov_type": "HC3"}, {"cluster": "c"}])
+def test_a_fit_holds_no_matrix_of_levels_by_levels(options):
+    frame = levels(20_000, 2_000)
+    frame[:2_000].reg.fit("y ~ x + c + g", **options)  # imports what it needs
+    tracemalloc.start()
+    frame.reg.fit("y ~ x + z + g", **options).tidy()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 8 * 2_000**2 / 2
 
 
 def test_sequential_squares_and_inflation_are_those_of_refits():

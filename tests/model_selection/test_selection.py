@@ -191,3 +191,10 @@ def test_one_se_takes_the_smallest_size_near_the_best(data):
     assert frame.reg.select("y ~ x + z", criterion="cv").terms == ["x", "z"]
     with refuses("needs criterion='cv'"):
         frame.reg.select("y ~ x + z", one_se=True)
+
+
+def test_the_cv_of_a_search_keeps_the_searchs_groups_whole():
+    states = r_data("plm", "Produc")
+    chosen = states.reg.select("gsp ~ pcap + hwy + emp + unemp", criterion="cv", groups="state")
+    assert (chosen.cv().fold_ids.groupby(states.state).nunique() == 1).all()
+    assert chosen.cv().mse == chosen.cv(groups="state").mse
