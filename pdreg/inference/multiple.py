@@ -12,6 +12,7 @@ import math
 import numpy as np
 
 from pdreg.arrays import Floats, Numbers
+from pdreg.inference import studentized_range
 from pdreg.inference.distributions import t_table
 
 
@@ -44,17 +45,13 @@ def tukey_table(
     is_tested = ~np.isnan(table["p_value"])
     if means <= 2 or not is_tested.any():
         return table
-    from scipy.stats import studentized_range
-
-    df = np.broadcast_to(df, estimate.shape)[is_tested]
-    ranges = math.sqrt(2) * np.abs(table["t_value"][is_tested])
-    alone = table["p_value"][is_tested]
-    # The integral is good to about 1e-11. Far in the tail, these bounds are the closer.
-    tails = np.clip(studentized_range.sf(ranges, means, df), alone, alone * math.comb(means, 2))
-    table["p_value"][is_tested] = tails
-    distinct, which = np.unique(df, return_inverse=True)
-    critical = np.asarray(studentized_range.ppf(level, means, distinct))
-    margins = critical[which] / math.sqrt(2) * error[is_tested]
-    table["conf_low"][is_tested] = estimate[is_tested] - margins
-    table["conf_high"][is_tested] = estimate[is_tested] + margins
+    df = np.broadcast_to(df, estimate.shape)
+    ranges = math.sqrt(2) * np.abs(table["t_value"])
+    margins = np.full(len(estimate), np.nan)
+    for own in np.unique(df[is_tested]).tolist():
+        at = is_tested & (df == own)
+        table["p_value"][at] = studentized_range.upper_tail(ranges[at], means, own)
+        margins[at] = studentized_range.quantile(level, means, own) / math.sqrt(2) * error[at]
+    table["conf_low"][is_tested] = (estimate - margins)[is_tested]
+    table["conf_high"][is_tested] = (estimate + margins)[is_tested]
     return table
