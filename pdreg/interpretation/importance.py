@@ -11,12 +11,13 @@ from pdreg.errors import PdregError, warn
 from pdreg.fitting import BoundFormula, fit_together
 from pdreg.inference.anova import recoded
 from pdreg.interpretation import tolerances
+from pdreg.interpretation.dropping import WithoutEachTerm
 from pdreg.interpretation.shapley import shapley
-from pdreg.linalg import Problem, Solution, qr_triangle
+from pdreg.linalg import Problem, Solution
 from pdreg.model import Model
 from pdreg.model_selection.candidates import Pool, make_pool
 from pdreg.model_selection.folds import FoldOptions
-from pdreg.model_selection.procedure import FixedColumns, Procedure
+from pdreg.model_selection.procedure import FixedColumns
 from pdreg.model_selection.validation import ValidationTarget, cross_validate
 from pdreg.sample import Sample
 
@@ -68,8 +69,9 @@ def _root_after_intercept(solution: Solution, pool: Pool) -> Floats:
     separations = tolerances.SEPARATION * np.eye(len(scaled.is_kept) + 1)[:-1][~scaled.is_kept]
     matrix = np.vstack([np.column_stack([scaled.columns, scaled.response]), separations])
     matrix = np.pad(matrix, ((0, max(matrix.shape[1] - len(matrix), 0)), (0, 0)))
-    given = len(candidates.intercept)
-    root = qr_triangle(matrix[:, np.append(order, -1)])[given:, given:]
+    intercept = matrix[:, candidates.intercept]  # of length 1, if there is one
+    root = matrix[:, np.append(order[len(candidates.intercept) :], -1)]
+    root -= intercept @ (intercept.T @ root)
     root[:, -1] *= scaled.response_scale
     return root
 
@@ -88,12 +90,12 @@ def _held_out_drops(
     design = model.design
     formula, variables = design.formula, design.encoder.variables
     subsets = [list(range(len(others))), *others]
-    columns = [pool.candidates.columns_of(frozenset(terms)) for terms in subsets]
+    columns = [np.sort(pool.candidates.columns_of(frozenset(terms))) for terms in subsets]
     formulas = [formula.with_terms([formula.terms[term] for term in terms]) for terms in subsets]
     bound = [
         BoundFormula(own, {key: variables[key] for key in own.expressions}) for own in formulas
     ]
-    procedure = Procedure(
+    procedure = WithoutEachTerm(
         pool.columns,
         FixedColumns(columns, columns),
         len(subsets),

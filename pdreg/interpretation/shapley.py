@@ -19,11 +19,14 @@ from pdreg.progress import Progress
 
 MOST_EXACT_TERMS = 20
 # Orders are drawn until their decompositions have taken so many multiplications.
-_WORK_OF_DRAWS = 1e10
+_WORK_OF_DRAWS = 5e9
 _FEWEST_DRAWS, _MOST_DRAWS = 30, 2_000
+_MOST_WIDE_TERMS = 6  # each subset of which has a root of its own
 _SWEEPS = 200  # of the sampler of orders, whose chains mix within a few dozen
 # By numbers. Roots that are worked on together stay in cache.
 ROOTS_TOGETHER = FastPath("roots of subsets together", most=1 << 17)
+# By the multiplications for one root. A call of LAPACK then costs less than numpy's arithmetic.
+ROOTS_BY_LAPACK = FastPath("roots of subsets by LAPACK", least=30_000)
 
 Margins = Sequence[frozenset[int]]  # for each term, those that must enter before it
 
@@ -39,10 +42,10 @@ def shapley(root: Floats, widths: Sequence[int], margins: Margins, seed: int) ->
     columns = [
         np.arange(start, start + width) for start, width in zip(starts, widths, strict=False)
     ]
-    if len(widths) > MOST_EXACT_TERMS:
-        return _sampled(root, columns, margins, np.random.default_rng(seed))
     order = np.argsort(widths, kind="stable")[::-1]  # the widest are decided while subsets are few
     upper = qr_triangle(root[:, np.concatenate([*(columns[term] for term in order), [-1]])])
+    if len(widths) > MOST_EXACT_TERMS:
+        return _sampled(upper, order, np.array(widths), margins, np.random.default_rng(seed))
     resid = _residual_squares(upper[..., None], [widths[term] for term in order]).ravel()
     bits = {int(term): 1 << (len(order) - 1 - place) for place, term in enumerate(order)}
     before = {bits[term]: sum(bits[own] for own in margins[term]) for term in bits}
@@ -66,6 +69,8 @@ def _without_first(roots: Floats, count: int) -> Floats:
     """The roots of all but the first columns, by a Householder reflection for each that is left."""
     rest = roots[:, count:].copy()
     size = rest.shape[1]
+    if ROOTS_BY_LAPACK.pays_at(count * size**2):
+        return np.stack([qr_triangle(own) for own in np.moveaxis(rest, 2, 0)], axis=2)
     for column in range(size):
         band = rest[column : column + count + 1, column:]
         normal = band[:, 0].copy()
@@ -119,16 +124,39 @@ def _orders_of_subsets(before: dict[int, int]) -> Floats:
 
 
 def _sampled(
-    root: Floats, columns: list[Ints], margins: Margins, rng: np.random.Generator
+    upper: Floats, by_width: Ints, widths: Ints, margins: Margins, rng: np.random.Generator
 ) -> Shares:
-    draws = int(np.clip(_WORK_OF_DRAWS / root.shape[1] ** 3, _FEWEST_DRAWS, _MOST_DRAWS))
-    term_of = np.repeat(np.arange(len(columns)), [len(own) for own in columns])
-    gains = np.empty((draws, len(columns)))
+    """`upper` has the terms in the order `by_width`.
+
+    One decomposition gives the fit of every start of an order. A factor of many levels would make
+    each cost the cube of their number. So the *wide* terms are decided beforehand, with a root of
+    the narrow ones for each subset of them, and an order changes root as each enters.
+    """
+    narrow_widths = len(upper) - np.cumsum([0, *widths[by_width][:_MOST_WIDE_TERMS]])
+    works = np.arange(1, len(narrow_widths) + 1) * narrow_widths.astype(float) ** 3
+    wide, narrow = np.split(by_width, [works.argmin()])
+    roots = upper[..., None]
+    for width in widths[wide]:
+        roots = np.concatenate([_without_first(roots, width), roots[width:, width:]], axis=2)
+    roots = np.ascontiguousarray(np.moveaxis(roots, 2, 0))
+    bits = np.zeros(len(widths), np.intp)  # of each wide term, in the number of a root
+    bits[wide] = 1 << np.arange(len(wide))
+    term_of = np.repeat(narrow, widths[narrow])
+
+    draws = int(np.clip(_WORK_OF_DRAWS / works.min(), _FEWEST_DRAWS, _MOST_DRAWS))
+    gains = np.empty((draws, len(widths)))
     with Progress("Drawing orders of entry", draws) as progress:
         for out, order in zip(gains, _random_orders(margins, draws, rng), strict=True):
-            at = np.concatenate([columns[term] for term in order])
-            along = qr_triangle(root[:, np.append(at, -1)])[:-1, -1]
-            out[:] = np.bincount(term_of[at], np.square(along), len(columns))
+            at = np.append(order.argsort()[term_of].argsort(kind="stable"), -1)
+            # Before each term enters, and after the last:
+            subsets = np.append(0, bits[order].cumsum())
+            entered = np.append(0, np.where(bits, 0, widths)[order].cumsum())
+            resid = np.empty(len(order) + 1)
+            for subset in set(subsets.tolist()):
+                along = qr_triangle(roots[subset][:, at])[:, -1]
+                left = np.square(along)[::-1].cumsum()[::-1]
+                resid[subsets == subset] = left[entered[subsets == subset]]
+            out[order] = resid[:-1] - resid[1:]
             progress.advance()
     return Shares(gains.mean(axis=0), gains.std(axis=0, ddof=1) / math.sqrt(draws))
 

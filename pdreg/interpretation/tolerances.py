@@ -20,3 +20,9 @@ ESTIMABLE_CHANGE = 0.01
 SEPARATION = 1e-8
 # A change of units moves R² by less than this.
 SAME_R2 = 1e-7
+# Dropping columns from a fit loses digits as its whitener's rows grow. Up to this length, which
+# columns rounded to float32 stay under, held-out R² keeps six decimals or so.
+DROPPING_CONDITION = 1e10
+# What is left of an aliased column, at length 1, once others are dropped. Between these, only the
+# solver can tell whether that is rounding.
+CLEARLY_ALIASED, CLEARLY_INDEPENDENT = 1e-12, 1e-3

@@ -13,6 +13,12 @@ from tests.test_absorbed import panel
 
 pytestmark = pytest.mark.filterwarnings("ignore:Aliased", "ignore:The model has no predictors")
 
+PATHS = (
+    "roots of subsets together",
+    "roots of subsets by LAPACK",
+    "drop columns from the whole fit",
+)
+
 
 def by_brute_force(fit, frame, start="1", end="", **options):
     """Every allowed order, and a real fit for each set of terms."""
@@ -58,11 +64,61 @@ def test_against_every_order(terms, start, options):
     fit = frame.reg.fit(f"y ~ {start} + {terms}", **options)
     expected = by_brute_force(fit, frame, start, **options)
     for on in (False, True):
-        with forcing(on, "roots of subsets together"):
+        with forcing(on, *PATHS):
             table = fit.importance()
         close(table.iloc[:, :3], expected, 1e-6, 1e-9)
         close(table.shapley_r2.sum(), fit.r2)
         assert (table.shapley_se == 0).all()
+
+
+def drops_by_refits(fit):
+    parts = {term: set(term.split(":")) for term in fit.terms}
+    containing = [[own for own in parts if parts[term] <= parts[own]] for term in parts]
+    refits = [fit.update(f". ~ . - {' - '.join(own)}") for own in containing]
+    return [fit.cv().r2 - own.cv().r2 for own in refits]
+
+
+@pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "x + rare + region + once + z",  # levels that folds lack, nested in others
+        "once + region + I(x + once) + x + rare",
+        "x * region + rare + twin",
+        "region * b * x + once",  # empty cells, whose dummies take up shifts
+        "name + x + rare + z",  # more columns than rows
+        "ns(x, 3) + rare + region",  # learned in each fold
+        "C(rare, Sum) + x + region",
+        "x + once + region + twin | h",
+    ],
+)
+def test_held_out_drops_are_those_of_refits_where_folds_lose_rank(terms, seed):
+    rng = np.random.default_rng(seed)
+    frame = random_frame(60, seed)
+    rare = rng.permutation([0, 1, 2, 2, 3, *rng.integers(4, 9, 55)])
+    frame = frame.assign(
+        rare=rare.astype(str),
+        region=np.array(list("abcccddee"))[rare],
+        once=1.0 * (frame.index == 7),
+        twin=np.where(frame.index == 11, 0, frame.x),
+        name="n" + (frame.index % 57).astype(str),
+    )
+    fit = frame.reg.fit(f"y ~ {terms}", weights="w")
+    expected = drops_by_refits(fit)
+    for on in (False, True):
+        with forcing(on, *PATHS):
+            close(fit.importance().cv_r2_drop[fit.terms], expected, 1e-7, 1e-9)
+
+
+def test_held_out_drops_beside_a_rounded_copy_and_an_aliased_column(data):
+    frame = data.assign(
+        rounded=(data.x / 16).astype("float32").astype(float),
+        total=data.z + data.v,
+        tilted=data.z + 1e-5 * data.x,
+    )
+    fit = frame.reg.fit("y ~ x + rounded + z + v + total + tilted + g")
+    close(fit.importance().cv_r2_drop, drops_by_refits(fit), 0, 1e-7)
 
 
 def test_fertility_in_swiss_provinces():
@@ -78,8 +134,9 @@ def test_absorbed_effects_enter_first():
     close(table.shapley_r2["| worker + year"], fit.update(". ~ 1 | .").r2)
 
 
-def test_sampled_shares_are_within_their_stated_error(data, monkeypatch):
-    fit = data.reg.fit("y ~ (x + z + v + b)**2 + x:z:v + g")
+@pytest.mark.parametrize("terms", ["(x + z + v + b)**2 + x:z:v + g", "x * C(c) + z * v + g + b"])
+def test_sampled_shares_are_within_their_stated_error(data, monkeypatch, terms):
+    fit = data.reg.fit(f"y ~ {terms}")
     exact = fit.importance().shapley_r2
     monkeypatch.setattr(shapley, "MOST_EXACT_TERMS", 0)
     tables = [fit.importance(random_state=seed) for seed in range(4)]
