@@ -11,13 +11,12 @@ from pdreg.errors import PdregError, warn
 from pdreg.fitting import BoundFormula, fit_together
 from pdreg.inference.anova import recoded
 from pdreg.interpretation import tolerances
-from pdreg.interpretation.dropping import WithoutEachTerm
 from pdreg.interpretation.shapley import shapley
+from pdreg.interpretation.without_terms import Subsets, WithoutEachTerm
 from pdreg.linalg import Problem, Solution
 from pdreg.model import Model
 from pdreg.model_selection.candidates import Pool, make_pool
 from pdreg.model_selection.folds import FoldOptions
-from pdreg.model_selection.procedure import FixedColumns
 from pdreg.model_selection.validation import ValidationTarget, cross_validate
 from pdreg.sample import Sample
 
@@ -97,7 +96,7 @@ def _held_out_drops(
     ]
     procedure = WithoutEachTerm(
         pool.columns,
-        FixedColumns(columns, columns),
+        Subsets(columns, columns, list(map(frozenset, subsets)), bound, model.options),
         len(subsets),
         model.solution.whitening.is_well_conditioned,
         design.encoder if pool.span_depends_on_rows else None,

@@ -12,7 +12,7 @@ from pdreg.errors import InvalidRowsError, PdregError, listing
 from pdreg.formula.absorbed import advising_on_levels
 from pdreg.formula.encoder import Encoder, Evaluations
 from pdreg.interpretation.grid import Grid
-from pdreg.linalg import ShiftedLayout, column_sums, columns_with, design_rows
+from pdreg.linalg import ShiftedLayout, column_sums, column_sums_at, columns_with
 from pdreg.rows import ColumnKey, Rows
 from pdreg.sources.frame import whole
 from pdreg.sources.table import Table
@@ -52,13 +52,12 @@ class Setter(NamedTuple):
 
     def sums(self, shifted: ShiftedLayout, rows: Rows, labels: Ints | None, count: int) -> Floats:
         """`column_sums` at each point, of the columns that change: shape (points, count, width)."""
-        is_changed = self.changed_columns(shifted)
-        reads_rows = columns_with(shifted.layout, self.encoder.variables.keys() - {*self.constant})
-        same_in_every_row = design_rows(shifted, self.points, is_changed & ~reads_rows).T
-        sums = same_in_every_row[:, None] * total_weights(rows, labels, count)[:, None]
-        if len(rows) and (is_mixed := is_changed & reads_rows).any():
+        is_varying = columns_with(shifted.layout, self.varying)
+        is_set = self.changed_columns(shifted) & ~is_varying
+        sums = column_sums_at(shifted, rows, self.points, is_set, labels, count)
+        if len(rows) and is_varying.any():
             for point, total in enumerate(sums):
-                total += column_sums(shifted, self.rows_at(point, rows), is_mixed, labels, count)
+                total += column_sums(shifted, self.rows_at(point, rows), is_varying, labels, count)
         return sums
 
     def rows_at(self, point: int, rows: Rows, with_table: bool = False) -> Rows:

@@ -9,6 +9,7 @@ from pdreg.linalg.absorbed.solution import AbsorbedSolution
 from pdreg.linalg.averages import (
     Combinations,
     column_sums,
+    column_sums_at,
     columns_with,
     design_rows,
     of_differences,
@@ -81,6 +82,7 @@ __all__ = [
     "check_no_underflow",
     "cholesky",
     "column_sums",
+    "column_sums_at",
     "columns_of_new_references",
     "columns_with",
     "design_rows",

@@ -11,11 +11,11 @@ import numpy as np
 
 from pdreg.arrays import Bools, Floats, Ints
 from pdreg.linalg.batches import Batch, dense_plan, usual_plan
-from pdreg.linalg.layout import Layout, Plan
+from pdreg.linalg.layout import ColumnBlock, Layout, Plan
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import Solution
 from pdreg.linalg.walk import map_batches
-from pdreg.rows import Rows
+from pdreg.rows import ColumnKey, Rows
 
 
 class Combinations(NamedTuple):
@@ -50,6 +50,55 @@ def column_sums(
         for sums in map_batches(rows, shifted.with_effects(None), of_batch, plan):
             total[:, is_wanted] += sums[:, is_wanted]
     return total
+
+
+def column_sums_at(
+    shifted: ShiftedLayout,
+    rows: Rows,
+    points: Rows,
+    is_wanted: Bools,
+    labels: Ints | None = None,
+    count: int = 1,
+) -> Floats:
+    """`column_sums` with each point's values put in every row: shape (points, count, width).
+
+    A block's number is a point's part `c` times a row's part `x`, and its cell is the sum of two
+    such parts. So one reading of the rows serves every point. With `x0` any row's x,
+
+        sum(w (c x - shift)) = (c x0 - shift) sum(w) + c sum(w (x - x0))
+    """
+    total = np.zeros((len(points), count, shifted.width))
+    for block, shift in zip(shifted.layout.design_blocks, shifted.shifts.tolist(), strict=False):
+        if not (len(rows) and len(block.at) and is_wanted[block.at[0]]):
+            continue
+        size = 1 if block.cells is None else block.cells.count
+        c, point_cells = _part_of(block, points, points.values)
+        x, row_cells = _part_of(block, rows, rows.values.keys() - points.values.keys())
+        places = row_cells if labels is None else labels * size + row_cells
+        weights = np.bincount(places, rows.weights, count * size).reshape(count, size)
+        moments = np.bincount(places, rows.weighted(x - x[0]), count * size).reshape(count, size)
+        occur = np.flatnonzero(weights.any(axis=0))
+
+        c = c[:, None, None]
+        sums = (c * x[0] - shift) * weights[:, occur].T + c * moments[:, occur].T
+        by_cell = np.zeros((len(points), count, size))
+        by_cell[np.arange(len(points))[:, None], :, point_cells[:, None] + occur] = sums
+        total[..., block.at] = by_cell if block.cells is None else block.cells.to_columns(by_cell)
+    return total
+
+
+def _part_of(block: ColumnBlock, rows: Rows, keys: Collection[ColumnKey]) -> tuple[Floats, Ints]:
+    """Each row's product and cell, were the block's other numbers 1 and its other codes 0."""
+    product, cells, stride = np.ones(len(rows)), np.zeros(len(rows), np.intp), np.intp(1)
+    for key in block.numbers:
+        if key in keys:
+            product *= rows[key]
+    if block.cells is not None:
+        for key, size in zip(block.cells.keys, block.cells.sizes, strict=True):
+            if key in keys:
+                cells += stride * rows[key].astype(np.intp)
+            stride *= size
+    return product, cells
 
 
 def design_rows(shifted: ShiftedLayout, rows: Rows, is_wanted: Bools | None = None) -> Floats:

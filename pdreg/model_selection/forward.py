@@ -19,7 +19,6 @@ from pdreg.errors import PdregError, TooManyFoldsError, counted
 from pdreg.rows import Rows, Source, role
 from pdreg.sources.timeline import (
     count_before,
-    places_in_time,
     read_times,
     smallest_spacing,
     timeline_of,
@@ -40,18 +39,15 @@ def forward_folds(source: Source, time: str, k: int, gap: int) -> tuple[Source, 
             f"{len(times)}. {fewer} with time=False.",
             len(times) - 1,
         )
-    places = np.arange(len(times))
-    starts = np.array([run[0] for run in np.array_split(places, k + 1)[1:]])
+    starts = np.array([run[0] for run in np.array_split(np.arange(len(times)), k + 1)[1:]])
     ends_of_training = count_before(times, smallest_spacing(times, is_regular), gap)[starts]
     if not ends_of_training[0]:
         raise PdregError(
             f"gap={gap} leaves the first fold nothing to train on: it follows only "
             f"{counted(int(starts[0]), 'time')}. Use a smaller gap, or a smaller k."
         )
-    folds = starts.searchsorted(places, "right") - 1
-    stages = ends_of_training.searchsorted(places, "right")
     n_train = nobs.cumsum()[ends_of_training - 1].astype(int)
-    return source.derive(partial(_labelled, time, times, folds, stages)), n_train
+    return source.derive(partial(_labelled, time, times[starts], times[ends_of_training])), n_train
 
 
 def up_to_stage(stage: int, rows: Rows) -> Rows:
@@ -63,6 +59,8 @@ def _with_a_time(time: str, rows: Rows) -> Rows:
     return rows if missing is None else rows.take(~missing[rows.at])
 
 
-def _labelled(time: str, times: Array, folds: Ints, stages: Ints, rows: Rows) -> Rows:
-    places = places_in_time(time, times, rows)
-    return rows.adding({FOLD: folds[places], STAGE: stages[places]})
+def _labelled(time: str, first_tested: Array, first_untrained: Array, rows: Rows) -> Rows:
+    """From two times for each fold."""
+    times = read_times(rows.table, time).values[rows.at]
+    folds = first_tested.searchsorted(times, "right") - 1
+    return rows.adding({FOLD: folds, STAGE: first_untrained.searchsorted(times, "right")})

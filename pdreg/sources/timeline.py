@@ -18,6 +18,7 @@ from pdreg.sources import columns
 from pdreg.sources.columns import Numeric, Series, if_any
 from pdreg.sources.table import Table
 from pdreg.sources.times import as_times, naive_times
+from pdreg.sources.tuning import SORTED_SEARCH
 
 # No spacing is this large, and sums of a few such numbers stay exact in int64.
 _FARTHEST = 2**61
@@ -46,6 +47,8 @@ class Timeline(NamedTuple):
 
     @classmethod
     def of(cls, times: Array, nobs: Array | None, is_regular: bool) -> "Timeline":
+        if nobs is None:  # a sort, with no row's place to keep track of
+            return cls(*np.unique(times, return_counts=True), is_regular)
         places, distinct = pd.factorize(times, sort=True)
         return cls(distinct, np.bincount(places, nobs), is_regular)
 
@@ -63,7 +66,11 @@ def timeline_of(source: Source, name: str) -> Timeline:
 
 def places_in_time(name: str, distinct: Array, rows: Rows) -> Ints:
     """Where each row's time is among the sorted ones."""
-    places: Ints = distinct.searchsorted(read_times(rows.table, name).values[rows.at])
+    times = read_times(rows.table, name).values[rows.at]
+    if not SORTED_SEARCH.pays_at(len(distinct)):
+        return np.asarray(distinct.searchsorted(times))
+    order, places = times.argsort(), np.empty(len(times), np.intp)
+    places[order] = distinct.searchsorted(times[order])
     return places
 
 

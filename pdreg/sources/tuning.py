@@ -48,3 +48,6 @@ PANEL_GRID = FastPath("find lags in a grid of units by times", most=8)
 
 # By possible pairs of labels for each row. A table of them all needs no sorting.
 TABLE_OF_PAIRS = FastPath("table of pairs of labels", most=8)
+
+# By distinct times. Searching so many in the rows' own order misses the cache at every step.
+SORTED_SEARCH = FastPath("sorted search", least=1_000)

@@ -89,6 +89,8 @@ def drops_by_refits(fit):
         "region * b * x + once",  # empty cells, whose dummies take up shifts
         "name + x + rare + z",  # more columns than rows
         "ns(x, 3) + rare + region",  # learned in each fold
+        "lump(rare, 3) + x + once + region + twin",  # whose levels are learned in each fold
+        "qcut(x, 3) * region + z + once | h",
         "C(rare, Sum) + x + region",
         "x + once + region + twin | h",
     ],
