@@ -34,7 +34,8 @@ def over_rows(model: Model, source: Source, grid: Grid) -> Floats:
 def _sums(shifted: ShiftedLayout, setter: Setter, rows: Rows) -> Floats:
     """Of the design's columns, and then of the weights: shape (points, width + 1)."""
     stays = ~setter.changed_columns(shifted) & (np.arange(shifted.width) < shifted.layout.response)
-    sums = setter.sums(shifted, rows, None, 1)[:, 0] + column_sums(shifted, rows, stays)
+    sums = setter.sums(shifted, rows, None, 1)[:, 0]
+    sums += column_sums(shifted, rows, stays)
     return np.column_stack([sums, np.broadcast_to(total_weights(rows), len(sums))])
 
 

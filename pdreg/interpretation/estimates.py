@@ -25,7 +25,9 @@ class Estimates(NamedTuple):
     @classmethod
     def of(cls, model: Model, found: Combinations, index: Index) -> "Estimates":
         covariance, is_estimable = model.covariance, found.is_estimable
-        vectors = np.nan_to_num(found.vectors)
+        vectors = found.vectors
+        if not np.isfinite(vectors.sum()):
+            vectors = np.nan_to_num(vectors)
         errors = covariance.standard_errors(vectors)
         errors[~vectors.any(axis=1)] = 0.0  # the model makes it 0, whatever the data
         is_blind = np.isnan(errors) & is_estimable & (covariance.sigma > 0)

@@ -91,13 +91,11 @@ def slopes(
     groups, matrix = _means_by_group(sums, bool(keys))
     index = crossed([*groups, *grid.labels(), names])
     matrix = matrix.reshape(len(index), -1)
-    found = of_differences(model.solution, matrix)
     # Whether a slope is estimable must not depend on its column's units, so judge a typical change.
     changes = np.where(sums.ranges, tolerances.ESTIMABLE_CHANGE * sums.ranges, 1.0)
-    changed = np.nan_to_num(matrix) * np.tile(changes, len(index) // len(names))[:, None]
-    is_estimable = of_differences(model.solution, changed).is_estimable
+    found = of_differences(model.solution, matrix, np.tile(changes, len(index) // len(names)))
     warn(*_cautions(model, wanted, sums, bool(grid.values), index[np.isnan(found.estimates)]))
-    values, errors, df = Estimates.of(model, found._replace(is_estimable=is_estimable), index)
+    values, errors, df = Estimates.of(model, found, index)
     errors[np.isnan(values)] = np.nan
     return as_table([t_table(values, errors, df, level)], index)
 
@@ -160,17 +158,18 @@ def _sums(
     check_size(len(keys) * len(setter.points) * count, model)
 
     summing = _Summing(model, rows, labels, len(keys))
-    by_point = []
-    for point in range(len(setter.points)):
+    matrix = np.empty((len(setter.points), count, len(keys), model.solution.layout.width))
+    for point, out in enumerate(matrix):
         at_point = setter.rows_at(point, rows, with_table=True)
-        by_point.append(np.concatenate([summing.of(slope, at_point) for slope in wanted]))
-    weights = [summing.weights(slope, at_point) for slope in wanted for _ in slope.names]
+        np.concatenate([summing.of(slope, at_point) for slope in wanted], out=out)
+    by_slope = [summing.weights(slope, at_point) for slope in wanted]
+    weights = np.repeat(by_slope, [len(slope.names) for slope in wanted], axis=0)
     ranges = [
         summing.extents[slope.column][0] if isinstance(slope, _Derivative) else 0.0
         for slope in wanted
         for _ in slope.names
     ]
-    matrix = np.moveaxis(np.array(by_point), 2, 0)
+    matrix = np.moveaxis(matrix, 2, 0)
     return _Sums([keys], [matrix], [np.transpose(weights)], np.array(ranges), summing.moving)
 
 
@@ -194,7 +193,9 @@ class _Summing:
             by_variable = [self._derivative(key, slope.column, rows) for key in slope.keys]
             return np.asarray(np.sum(by_variable, axis=0, keepdims=True))
         sums = slope.setter.sums(self._shifted, rows, self._labels, self._groups)
-        return np.asarray(np.delete(sums, slope.reference, axis=0) - sums[slope.reference])
+        differences = np.delete(sums, slope.reference, axis=0)
+        differences -= sums[slope.reference]
+        return differences
 
     def weights(self, slope: _Slope, rows: Rows) -> Floats:
         """A row whose gap an expression fills has no derivative, and does not count."""
@@ -223,16 +224,17 @@ def _means_by_group(sums: _Sums, has_groups: bool) -> tuple[list[Index], Floats]
     if not sums.keys:
         raise PdregError("by= is missing in every fitted row. Use another column.")
     keys, *later = sums.keys
-    places: Ints = np.arange(len(keys))
+    totals, weights = sums.matrices[0], sums.weights[0]
     if later:
         everyone = keys.append(later)
         keys = everyone.unique().sort_values()
         places = places_among(keys, everyone)
-    totals = np.zeros((len(keys), *sums.matrices[0].shape[1:]))
-    np.add.at(totals, places, np.concatenate(sums.matrices))
-    weights = np.zeros((len(keys), totals.shape[2]))
-    np.add.at(weights, places, np.concatenate(sums.weights))
-    return [keys] if has_groups else [], totals / weights[:, None, :, None]
+        totals = np.zeros((len(keys), *totals.shape[1:]))
+        np.add.at(totals, places, np.concatenate(sums.matrices))
+        weights = np.zeros((len(keys), totals.shape[2]))
+        np.add.at(weights, places, np.concatenate(sums.weights))
+    totals /= weights[:, None, :, None]
+    return [keys] if has_groups else [], totals
 
 
 def _cautions(

@@ -5,17 +5,23 @@ row `l` has the estimate `l'b` and the whitened vector `H'l`, however many rows 
 """
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Bools, Floats, Ints
+from pdreg.arrays import Bools, Floats, Ints, as_column, transposed
+from pdreg.fast_paths import FastPath
 from pdreg.linalg.batches import Batch, dense_plan, usual_plan
 from pdreg.linalg.layout import ColumnBlock, Layout, Plan
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import Solution
 from pdreg.linalg.walk import map_batches
 from pdreg.rows import ColumnKey, Rows
+
+# By the share of entries that are not 0. The row of one level among many has few, and a dense
+# product would cost the cube of their number.
+SPARSE_MEAN_ROWS = FastPath("sparse mean rows", most=0.02)
+_TYPICAL_SAMPLE = 100  # rows, whose median is near enough to the rest to spare their digits
 
 
 class Combinations(NamedTuple):
@@ -63,7 +69,7 @@ def column_sums_at(
     """`column_sums` with each point's values put in every row: shape (points, count, width).
 
     A block's number is a point's part `c` times a row's part `x`, and its cell is the sum of two
-    such parts. So one reading of the rows serves every point. With `x0` any row's x,
+    such parts. So one reading of the rows serves every point. With `x0` a typical x,
 
         sum(w (c x - shift)) = (c x0 - shift) sum(w) + c sum(w (x - x0))
     """
@@ -76,15 +82,30 @@ def column_sums_at(
         x, row_cells = _part_of(block, rows, rows.values.keys() - points.values.keys())
         places = row_cells if labels is None else labels * size + row_cells
         weights = np.bincount(places, rows.weights, count * size).reshape(count, size)
-        moments = np.bincount(places, rows.weighted(x - x[0]), count * size).reshape(count, size)
+        x0 = np.median(x[:: len(x) // _TYPICAL_SAMPLE + 1])
+        moments = np.bincount(places, rows.weighted(x - x0), count * size).reshape(count, size)
         occur = np.flatnonzero(weights.any(axis=0))
 
         c = c[:, None, None]
-        sums = (c * x[0] - shift) * weights[:, occur].T + c * moments[:, occur].T
-        by_cell = np.zeros((len(points), count, size))
-        by_cell[np.arange(len(points))[:, None], :, point_cells[:, None] + occur] = sums
-        total[..., block.at] = by_cell if block.cells is None else block.cells.to_columns(by_cell)
+        sums = (c * x0 - shift) * weights[:, occur].T + c * moments[:, occur].T
+        _place(block, point_cells[:, None] + occur, sums, total)
     return total
+
+
+def _place(block: ColumnBlock, cells: Ints, sums: Floats, out: Floats) -> None:
+    """From each point's sums in some cells, (points, any, count), to (points, count, width)."""
+    points = np.broadcast_to(np.arange(len(cells))[:, None], cells.shape)
+    if block.cells is None:
+        out[..., block.at] = transposed(sums)
+    elif block.cells.picks is None:
+        by_cell = np.zeros((*out.shape[:2], block.cells.count))
+        by_cell[points, :, cells] = sums
+        out[..., block.at] = block.cells.to_columns(by_cell)
+    else:
+        columns = np.full(block.cells.count, -1)
+        columns[block.cells.picks] = block.at
+        has_dummy = columns[cells] >= 0
+        out[points[has_dummy], :, columns[cells[has_dummy]]] = sums[has_dummy]
 
 
 def _part_of(block: ColumnBlock, rows: Rows, keys: Collection[ColumnKey]) -> tuple[Floats, Ints]:
@@ -126,11 +147,20 @@ def _for_some(plan: Plan, is_wanted: Bools) -> Plan:
     return Plan(dense, coded, np.array(dense_at, np.intp), in_order=False)
 
 
-def of_differences(solution: Solution, matrix: Floats) -> Combinations:
-    """Each is a difference between mean rows, or a derivative of one: shape (k, width)."""
+def of_differences(solution: Solution, matrix: Floats, steps: Floats | float = 1.0) -> Combinations:
+    """Each is a difference between mean rows, or a derivative of one: shape (k, width).
+
+    A derivative is estimable if the change over its step is. `steps` has shape (k,).
+    """
     predictor = solution.predictor
-    is_estimable = np.asarray((np.abs(matrix @ predictor.relations.T) <= 1).all(axis=1))
-    return Combinations(matrix @ predictor.coef, matrix @ solution.whitening.whitener, is_estimable)
+    terms: Any = matrix
+    if SPARSE_MEAN_ROWS.pays_at(np.count_nonzero(matrix) / matrix.size):
+        from scipy.sparse import csr_array
+
+        terms = csr_array(matrix)
+    breaks = np.abs(terms @ predictor.relations.T) * as_column(steps) > 1
+    vectors = terms @ solution.whitening.whitener
+    return Combinations(terms @ predictor.coef, vectors, ~breaks.any(axis=1))
 
 
 def of_means(solution: Solution, matrix: Floats) -> Combinations:

@@ -6,7 +6,7 @@ import pytest
 import pdreg
 import pdreg.dask
 from tests.interpretation.support import R, estimate_and_error, mean_row, salaries
-from tests.support import close, r_data, random_frame, refuses, warns_once
+from tests.support import close, forcing, r_data, random_frame, refuses, warns_once
 from tests.test_absorbed import both, panel
 
 FORMULA = "salary ~ rank * discipline + sex * log(years)"
@@ -189,3 +189,15 @@ def test_refusals(data, call, message):
 def test_peers_names_give_ours(data):
     with pytest.raises(AttributeError, match=r"In pdreg it is \.means"):
         _ = data.reg.fit("y ~ g").emmeans
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+@pytest.mark.parametrize("factor", ["C(c)", "C(c, Sum)"])
+def test_many_levels_that_interact_with_a_column_far_from_zero(factor, is_sparse):
+    frame = random_frame(900).assign(x=lambda d: d.x + 1e6)
+    fit = frame.reg.fit(f"y ~ {factor} * x + {factor}:z + x:z:b", weights="w")
+    with forcing(is_sparse, "sparse mean rows"):
+        table = fit.means(["c", "b"], at={"z": 9})
+    for (c, b), estimate in table.estimate.items():
+        predicted = fit.predict(frame.assign(c=c, b=b, z=9))
+        close(estimate, np.average(predicted, weights=frame.w), 1e-7)
