@@ -12,7 +12,6 @@ as the refit would predict it.
 import math
 
 import numpy as np
-from scipy import linalg
 
 from pdreg.arrays import Bools, Floats, Ints, norms
 from pdreg.interpretation import tolerances
@@ -52,7 +51,7 @@ def _without(scaled: UnitScaled, is_dropped: Bools) -> Floats:
     is_tied = ~is_dropped[~scaled.is_kept] & scaled.relations[:, at].any(axis=1)
     relations = scaled.relations[is_tied]
     at_dropped = np.vstack([scaled.coef[at], relations[:, at]])
-    along = linalg.solve_triangular(upper, at_dropped.T, trans="T").T
+    along = np.linalg.solve(upper.T, at_dropped.T).T
     response, aliased = along[0], along[1:]
 
     if (returning := _independent_rows(aliased)) is None:

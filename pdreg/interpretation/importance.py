@@ -13,7 +13,7 @@ from pdreg.inference.anova import recoded
 from pdreg.interpretation import tolerances
 from pdreg.interpretation.shapley import shapley
 from pdreg.interpretation.without_terms import Subsets, WithoutEachTerm
-from pdreg.linalg import Problem, Solution
+from pdreg.linalg import Problem, Solution, with_threads_for
 from pdreg.model import Model
 from pdreg.model_selection.candidates import Pool, make_pool
 from pdreg.model_selection.folds import FoldOptions
@@ -24,6 +24,13 @@ COLUMNS = ("shapley_r2", "unique_r2", "cv_r2_drop", "shapley_se")
 
 
 def importance(sample: Sample, folds: FoldOptions, seed: int) -> pd.DataFrame:
+    """It takes thousands of small decompositions, which BLAS's threads only delay."""
+    solution = sample.model.solution
+    numbers = float(solution.sums.nobs) * solution.layout.width
+    return with_threads_for(numbers, partial(_importance, sample, folds, seed))
+
+
+def _importance(sample: Sample, folds: FoldOptions, seed: int) -> pd.DataFrame:
     model = recoded(sample.model, sample.source)  # so that every subset has the constant
     formula, sums = model.design.formula, model.solution.sums
     if not formula.terms:
@@ -39,7 +46,10 @@ def importance(sample: Sample, folds: FoldOptions, seed: int) -> pd.DataFrame:
     ]
 
     root = _root_after_intercept(solution, pool) / positive(float(sums.total_norm))
-    shares = shapley(np.nan_to_num(root), [len(own) for own in columns], margins, seed)
+    widths = [len(own) for own in columns]
+    shares = with_threads_for(
+        root.size, partial(shapley, np.nan_to_num(root), widths, margins, seed)
+    )
     unique = [_gain_over(solution, columns, kept) for kept in others]
     table = pd.DataFrame(
         np.transpose(
