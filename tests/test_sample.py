@@ -101,3 +101,14 @@ def test_a_function_that_holds_the_frame_is_not_pickled(data):
     ):
         with refuses("'data'"):
             pickle.dumps(result)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.filterwarnings("ignore:The fit is perfect")
+def test_a_perfect_absorbed_fit_of_collinear_columns_is_not_taken_for_an_edit(seed):
+    rng = np.random.default_rng(seed)
+    school, room, pupil, g = rng.integers([250, 2, 40, 9], size=(2_000, 4)).T
+    frame = pd.DataFrame(
+        {"school": school, "room": 100 * school + room, "pupil": 10_000 * school + pupil, "g": g}
+    ).assign(x=rng.normal(size=2_000), y=lambda d: d.x - 3.3)
+    close(frame.reg.fit("y ~ school + pupil + room + x | g").fitted, frame.y, 0, 1e-12)

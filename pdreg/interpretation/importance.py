@@ -12,11 +12,11 @@ from pdreg.fitting import BoundFormula, fit_together
 from pdreg.inference.anova import recoded
 from pdreg.interpretation import tolerances
 from pdreg.interpretation.shapley import shapley
-from pdreg.linalg import Problem, Solution, qr_triangle
+from pdreg.interpretation.without_terms import Subsets, WithoutEachTerm
+from pdreg.linalg import Problem, Solution, with_threads_for
 from pdreg.model import Model
 from pdreg.model_selection.candidates import Pool, make_pool
 from pdreg.model_selection.folds import FoldOptions
-from pdreg.model_selection.procedure import FixedColumns, Procedure
 from pdreg.model_selection.validation import ValidationTarget, cross_validate
 from pdreg.sample import Sample
 
@@ -24,6 +24,13 @@ COLUMNS = ("shapley_r2", "unique_r2", "cv_r2_drop", "shapley_se")
 
 
 def importance(sample: Sample, folds: FoldOptions, seed: int) -> pd.DataFrame:
+    """It takes thousands of small decompositions, which BLAS's threads only delay."""
+    solution = sample.model.solution
+    numbers = float(solution.sums.nobs) * solution.layout.width
+    return with_threads_for(numbers, partial(_importance, sample, folds, seed))
+
+
+def _importance(sample: Sample, folds: FoldOptions, seed: int) -> pd.DataFrame:
     model = recoded(sample.model, sample.source)  # so that every subset has the constant
     formula, sums = model.design.formula, model.solution.sums
     if not formula.terms:
@@ -39,7 +46,10 @@ def importance(sample: Sample, folds: FoldOptions, seed: int) -> pd.DataFrame:
     ]
 
     root = _root_after_intercept(solution, pool) / positive(float(sums.total_norm))
-    shares = shapley(np.nan_to_num(root), [len(own) for own in columns], margins, seed)
+    widths = [len(own) for own in columns]
+    shares = with_threads_for(
+        root.size, partial(shapley, np.nan_to_num(root), widths, margins, seed)
+    )
     unique = [_gain_over(solution, columns, kept) for kept in others]
     table = pd.DataFrame(
         np.transpose(
@@ -68,8 +78,9 @@ def _root_after_intercept(solution: Solution, pool: Pool) -> Floats:
     separations = tolerances.SEPARATION * np.eye(len(scaled.is_kept) + 1)[:-1][~scaled.is_kept]
     matrix = np.vstack([np.column_stack([scaled.columns, scaled.response]), separations])
     matrix = np.pad(matrix, ((0, max(matrix.shape[1] - len(matrix), 0)), (0, 0)))
-    given = len(candidates.intercept)
-    root = qr_triangle(matrix[:, np.append(order, -1)])[given:, given:]
+    intercept = matrix[:, candidates.intercept]  # of length 1, if there is one
+    root = matrix[:, np.append(order[len(candidates.intercept) :], -1)]
+    root -= intercept @ (intercept.T @ root)
     root[:, -1] *= scaled.response_scale
     return root
 
@@ -88,14 +99,14 @@ def _held_out_drops(
     design = model.design
     formula, variables = design.formula, design.encoder.variables
     subsets = [list(range(len(others))), *others]
-    columns = [pool.candidates.columns_of(frozenset(terms)) for terms in subsets]
+    columns = [np.sort(pool.candidates.columns_of(frozenset(terms))) for terms in subsets]
     formulas = [formula.with_terms([formula.terms[term] for term in terms]) for terms in subsets]
     bound = [
         BoundFormula(own, {key: variables[key] for key in own.expressions}) for own in formulas
     ]
-    procedure = Procedure(
+    procedure = WithoutEachTerm(
         pool.columns,
-        FixedColumns(columns, columns),
+        Subsets(columns, columns, list(map(frozenset, subsets)), bound, model.options),
         len(subsets),
         model.solution.whitening.is_well_conditioned,
         design.encoder if pool.span_depends_on_rows else None,

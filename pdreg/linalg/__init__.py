@@ -11,6 +11,7 @@ from pdreg.linalg.absorbed.solution import AbsorbedSolution
 from pdreg.linalg.averages import (
     Combinations,
     column_sums,
+    column_sums_at,
     columns_with,
     design_rows,
     of_differences,
@@ -33,7 +34,7 @@ from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_
 from pdreg.linalg.moving import MovingProducts, moving_products
 from pdreg.linalg.nested import nested_predictor
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
-from pdreg.linalg.penalized.paths import Paths, with_threads_for
+from pdreg.linalg.penalized.paths import Paths
 from pdreg.linalg.penalized.ridge import leave_one_out_sums, ridge_df
 from pdreg.linalg.penalized.solution import PenalizedSolution
 from pdreg.linalg.penalized.standardized import (
@@ -73,7 +74,7 @@ from pdreg.linalg.sums import SumsOfSquares
 from pdreg.linalg.triangular import cholesky, inverse_root, qr_triangle, square_root
 from pdreg.linalg.unit_root import UnitRoot
 from pdreg.linalg.unit_scaled import UnitScaled
-from pdreg.linalg.walk import map_runs
+from pdreg.linalg.walk import map_runs, with_threads_for
 from pdreg.linalg.whitening import WhitenedProducts, Whitening
 
 __all__ = [
@@ -124,6 +125,7 @@ __all__ = [
     "codes_within_groups",
     "coefficient_vectors",
     "column_sums",
+    "column_sums_at",
     "columns_of_new_references",
     "columns_with",
     "conjugate_gradients",

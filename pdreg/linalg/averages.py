@@ -5,17 +5,21 @@ row `l` has the estimate `l'b` and the whitened vector `H'l`, however many rows 
 """
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Bools, Floats, Ints
+from pdreg.arrays import Bools, Floats, Ints, as_column, transposed
+from pdreg.linalg import tuning
 from pdreg.linalg.batches import Batch, dense_plan, usual_plan
-from pdreg.linalg.layout import Layout, Plan
+from pdreg.linalg.bordered_rows import BorderedRows
+from pdreg.linalg.layout import ColumnBlock, Layout, Plan
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import Solution
 from pdreg.linalg.walk import map_batches
-from pdreg.rows import Rows
+from pdreg.rows import ColumnKey, Rows
+
+_TYPICAL_SAMPLE = 100  # rows, whose median is near enough to the rest to spare their digits
 
 
 class Combinations(NamedTuple):
@@ -52,6 +56,70 @@ def column_sums(
     return total
 
 
+def column_sums_at(
+    shifted: ShiftedLayout,
+    rows: Rows,
+    points: Rows,
+    is_wanted: Bools,
+    labels: Ints | None = None,
+    count: int = 1,
+) -> Floats:
+    """`column_sums` with each point's values put in every row: shape (points, count, width).
+
+    A block's number is a point's part `c` times a row's part `x`, and its cell is the sum of two
+    such parts. So one reading of the rows serves every point. With `x0` a typical x,
+
+        sum(w (c x - shift)) = (c x0 - shift) sum(w) + c sum(w (x - x0))
+    """
+    total = np.zeros((len(points), count, shifted.width))
+    for block, shift in zip(shifted.layout.design_blocks, shifted.shifts.tolist(), strict=False):
+        if not (len(rows) and len(block.at) and is_wanted[block.at[0]]):
+            continue
+        size = 1 if block.cells is None else block.cells.count
+        c, point_cells = _part_of(block, points, points.values)
+        x, row_cells = _part_of(block, rows, rows.values.keys() - points.values.keys())
+        places = row_cells if labels is None else labels * size + row_cells
+        weights = np.bincount(places, rows.weights, count * size).reshape(count, size)
+        x0 = np.median(x[:: len(x) // _TYPICAL_SAMPLE + 1])
+        moments = np.bincount(places, rows.weighted(x - x0), count * size).reshape(count, size)
+        occur = np.flatnonzero(weights.any(axis=0))
+
+        c = c[:, None, None]
+        sums = (c * x0 - shift) * weights[:, occur].T + c * moments[:, occur].T
+        _place(block, point_cells[:, None] + occur, sums, total)
+    return total
+
+
+def _place(block: ColumnBlock, cells: Ints, sums: Floats, out: Floats) -> None:
+    """From each point's sums in some cells, (points, any, count), to (points, count, width)."""
+    points = np.broadcast_to(np.arange(len(cells))[:, None], cells.shape)
+    if block.cells is None:
+        out[..., block.at] = transposed(sums)
+    elif block.cells.picks is None:
+        by_cell = np.zeros((*out.shape[:2], block.cells.count))
+        by_cell[points, :, cells] = sums
+        out[..., block.at] = block.cells.to_columns(by_cell)
+    else:
+        columns = np.full(block.cells.count, -1)
+        columns[block.cells.picks] = block.at
+        has_dummy = columns[cells] >= 0
+        out[points[has_dummy], :, columns[cells[has_dummy]]] = sums[has_dummy]
+
+
+def _part_of(block: ColumnBlock, rows: Rows, keys: Collection[ColumnKey]) -> tuple[Floats, Ints]:
+    """Each row's product and cell, were the block's other numbers 1 and its other codes 0."""
+    product, cells, stride = np.ones(len(rows)), np.zeros(len(rows), np.intp), np.intp(1)
+    for key in block.numbers:
+        if key in keys:
+            product *= rows[key]
+    if block.cells is not None:
+        for key, size in zip(block.cells.keys, block.cells.sizes, strict=True):
+            if key in keys:
+                cells += stride * rows[key].astype(np.intp)
+            stride *= size
+    return product, cells
+
+
 def design_rows(shifted: ShiftedLayout, rows: Rows, is_wanted: Bools | None = None) -> Floats:
     """The rows written out, in all or some of the blocks: shape (width, rows)."""
     plan = dense_plan(shifted.layout)
@@ -77,11 +145,21 @@ def _for_some(plan: Plan, is_wanted: Bools) -> Plan:
     return Plan(dense, coded, np.array(dense_at, np.intp), in_order=False)
 
 
-def of_differences(solution: Solution, matrix: Floats) -> Combinations:
-    """Each is a difference between mean rows, or a derivative of one: shape (k, width)."""
+def of_differences(solution: Solution, matrix: Floats, steps: Floats | float = 1.0) -> Combinations:
+    """Each is a difference between mean rows, or a derivative of one: shape (k, width).
+
+    A derivative is estimable if the change over its step is. `steps` has shape (k,).
+    """
     predictor = solution.predictor
-    is_estimable = np.asarray((np.abs(matrix @ predictor.relations.T) <= 1).all(axis=1))
-    return Combinations(matrix @ predictor.coef, matrix @ solution.whitening.held, is_estimable)
+    terms: Any = matrix
+    if tuning.SPARSE_MEAN_ROWS.pays_at(np.count_nonzero(matrix) / matrix.size):
+        from scipy.sparse import csr_array
+
+        terms = csr_array(matrix)
+    breaks = np.abs(terms @ predictor.relations.T) * as_column(steps) > 1
+    whitener = solution.whitening.held
+    vectors = (matrix if isinstance(whitener, BorderedRows) else terms) @ whitener
+    return Combinations(terms @ predictor.coef, vectors, ~breaks.any(axis=1))
 
 
 def of_means(solution: Solution, matrix: Floats) -> Combinations:

@@ -57,7 +57,7 @@ def care_needed(
     is_zero_response = found.lengths[..., shifted.layout.response] == 0
     beyond_polish = Care.REFINE
     if shifted.layout.absorbed:  # its columns are rounded, so more precision would gain nothing
-        beyond_polish = Care.NONE if stats.is_root else Care.POLISH
+        beyond_polish = Care.POLISH
     care = np.where(would_be_accurate, Care.POLISH, beyond_polish)
     return np.where(~np.asarray(is_suspect) | is_accurate | is_zero_response, Care.NONE, care)
 

@@ -21,6 +21,8 @@ READ_PER_SUMMARY_NUMBER = 8  # a run must read this many times what it returns
 WIDEST_THREADED = 256  # columns; beyond, BLAS's own threads do as well
 # By columns. BLAS's threads save less than they cost to wake, and stall if a core is busy.
 ONE_BLAS_THREAD = FastPath("one BLAS thread", most=64)
+# By the numbers in the design. A search is then many small products, which threads only delay.
+SMALL_STEPS = FastPath("one BLAS thread for small steps", most=2_800_000)
 
 # A factor kept as one code per row costs per row and not per level, but takes more calls.
 
@@ -71,6 +73,10 @@ QR_OF_LEADING = FastPath("QR of the leading square", least=200)
 QR_PANEL_NARROW, QR_PANEL_WIDE = 4, 32
 GRAM_SCHMIDT_PANEL = 64
 MOST_PENDING_QR_ROWS = 4_000  # triangles of batches are merged once they are this tall together
+
+# By the share of entries that are not 0. The row of one level among many has few, and a dense
+# product would cost the cube of their number.
+SPARSE_MEAN_ROWS = FastPath("sparse mean rows", most=0.02)
 
 # Parts of the rows.
 

@@ -70,6 +70,13 @@ def map_runs(
     return on_threads(tasks, 1)
 
 
+def with_threads_for(numbers: float, work: Callable[[], T]) -> T:
+    """Do work of many small steps, such as a search, on a design that has so many numbers."""
+    if tuning.SMALL_STEPS.pays_at(numbers):
+        return with_one_blas_thread(lambda _: work())
+    return work()
+
+
 def _number_of_runs(rows: int, columns: int, summary_size: int) -> int:
     """A power of two, which the usual numbers of cores divide evenly."""
     numbers = rows * columns
