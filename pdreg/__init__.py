@@ -24,7 +24,7 @@ from pdreg.results.resampling import Bootstrap, LearningCurve
 from pdreg.results.table import Table, table
 from pdreg.results.validation import CrossValidation
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Bootstrap",
     "Comparison",

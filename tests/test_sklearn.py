@@ -19,8 +19,12 @@ FRAME = frame_of()
 X, Y = FRAME.drop(columns="y"), FRAME.y
 
 
+# scikit-learn 1.6 gives its checks as a generator, and pytest wants a list.
+CHECKS = estimator_checks.parametrize_with_checks([FormulaRegressor()])
+
+
 @pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
-@estimator_checks.parametrize_with_checks([FormulaRegressor()])
+@pytest.mark.parametrize(CHECKS.args[0], list(CHECKS.args[1]), **CHECKS.kwargs)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
