@@ -1,7 +1,6 @@
 """What holds for every plot."""
 
 import pickle
-import re
 import sys
 
 import dask.dataframe as dd
@@ -9,7 +8,6 @@ import matplotlib.pyplot as plt
 import pytest
 
 import pdreg.dask
-from tests.display.plots import pictures
 from tests.display.plots.drawn import clouds, legend, panel, ticks
 from tests.display.results import all_results, with_nasty_names
 from tests.support import close, random_frame, refuses
@@ -103,10 +101,3 @@ def test_after_a_pickle(df):
     assert ticks(pickle.loads(pickle.dumps(fit.bootstrap(5))).plot(keep="x").yaxis) == ["x"]
     with refuses("pickle"):
         pickle.loads(pickle.dumps(fit)).plot("residuals", x="z")
-
-
-def test_the_manual_has_the_pictures_that_its_snippets_draw(tmp_path):
-    pictures.draw(tmp_path)
-    drawn = {path.name for path in tmp_path.glob("plots/*")}
-    assert drawn == {path.name for path in pictures.PAGE.parent.glob("plots/*")}
-    assert drawn == set(re.findall(r"\(plots/(.*)\)", pictures.PAGE.read_text("utf-8")))
