@@ -41,7 +41,12 @@ def client():
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",
     }
-    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
+    # A cluster that gives up on a worker while it is slowly restarting never closes.
+    with (
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "300s"}),
+        LocalCluster(**options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
         yield client
 
 
@@ -189,7 +194,7 @@ def test_a_workers_error_is_pandas_error(on_cluster, formula):
     assert str(ours.value) == str(expected.value)
 
 
-def test_a_worker_dies(on_cluster, tmp_path):
+def test_a_worker_dies(client, on_cluster, tmp_path):
     marker, parent = tmp_path / "died", os.getpid()
 
     def die_once(part):
@@ -203,6 +208,7 @@ def test_a_worker_dies(on_cluster, tmp_path):
         ddf.reg.fit("y ~ x").tidy(), FRAME.reg.fit("y ~ x").tidy(), rtol=1e-9
     )
     assert marker.exists()
+    client.wait_for_workers(2)
 
 
 @pytest.mark.parametrize("where", ["threads", "cluster"])
