@@ -6,6 +6,7 @@ contrasts, which refuse to be pickled. Both must reach Dask's workers, and other
 
 import io
 from collections.abc import Callable
+from types import GetSetDescriptorType
 
 import cloudpickle
 
@@ -15,6 +16,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         is_patsys = type(value).__module__.partition(".")[0] == "patsy"
         if is_patsys and not isinstance(value, type):  # they refuse to pickle, but are plain data
             return object.__new__, (type(value),), vars(value)
+        if isinstance(value, GetSetDescriptorType) and value.__name__ == "__weakref__":
+            # patsy copies this unused slot from a stateful transform's class to its function.
+            # From Python 3.15 it names no class of its own, so it could not be loaded.
+            return type(None), ()
         return super().reducer_override(value)
 
 

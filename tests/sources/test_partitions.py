@@ -41,18 +41,14 @@ def client():
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",
     }
-    # A cluster that gives up on a worker while it is slowly restarting never closes.
-    with (
-        dask.config.set({"distributed.deploy.lost-worker-timeout": "300s"}),
-        LocalCluster(**options) as cluster,
-        Client(cluster, set_as_default=False) as client,
-    ):
+    with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
 
 @pytest.fixture
 def on_cluster(client):
-    with dask.config.set(scheduler=client):
+    # Not `config.set(scheduler=client)`: the oldest Dask pickles its config to restart a worker.
+    with client.as_current():
         yield client
 
 
