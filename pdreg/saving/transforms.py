@@ -103,7 +103,7 @@ def _facts(transform: StatefulTransform) -> Facts:
         case NaturalSpline():
             return _knots_facts(transform)
         case Impute():
-            return {"number": transform._number, "label": value_facts(transform._label)}
+            return {"number": spelled(transform._number), "label": value_facts(transform._label)}
         case Lump():
             return {"kept": values_facts(transform._kept), "pooled": transform._has_pool}
         case Cut() | QuantileCut():
@@ -146,10 +146,10 @@ def _restore(transform: StatefulTransform, fields: Fields) -> None:
 
 def _moments_facts(moments: Moments) -> Facts:
     return {
-        "count": moments.count,
-        "origin": moments.origin,
-        "centres": moments.centres,
-        "spreads": moments.spreads,
+        "count": spelled(moments.count),
+        "origin": spelled(moments.origin),
+        "centres": spelled(np.array(moments.centres)),
+        "spreads": spelled(np.array(moments.spreads)),
     }
 
 
@@ -162,7 +162,7 @@ def _read_moments(fields: Fields) -> Moments:
 
 
 def _knots_facts(spline: _OfKnots) -> Facts:
-    return {"bounds": [spline._low, spline._high], "knots": spelled(spline._knots.ravel())}
+    return {"bounds": spelled([spline._low, spline._high]), "knots": spelled(spline._knots.ravel())}
 
 
 def _restore_knots(spline: _OfKnots, fields: Fields) -> None:

@@ -10,15 +10,20 @@ import warnings
 
 from tests.benchmarks import (
     after,
+    aliased,
     choosing,
     dependent,
     fits,
+    groups,
     interpreting,
+    many_levels,
+    many_terms,
     panels,
     penalized,
     saved,
     scale,
     scales,
+    searching,
 )
 from tests.benchmarks.harness import hardware, report
 
@@ -36,10 +41,15 @@ if __name__ == "__main__":
         else [
             *fits.JOBS,
             *after.JOBS,
+            *aliased.JOBS,
+            *many_levels.JOBS,
+            *groups.JOBS,
             *dependent.JOBS,
             *panels.JOBS,
             *interpreting.JOBS,
+            *many_terms.JOBS,
             *choosing.JOBS,
+            *searching.JOBS,
             *penalized.JOBS,
             *saved.JOBS,
             *scales.JOBS,
