@@ -44,6 +44,8 @@ class FitResampling(FitPlots):
             As for `loo`.
         """
         target = self._target()
+        if groups is None:
+            groups = self._groups()
         options = FoldOptions(
             repeats=repeats, random_state=random_state, groups=groups, time=time, unseen=unseen
         )

@@ -181,6 +181,6 @@ JOBS = [
         partial(beside_statsmodels, MILLION, round_trip, round_trip),
     ),
     Job("predict, one row", partial(predicting, 1_000, 1)),
-    Job("predict, 1,000,000 rows", partial(predicting, MILLION, MILLION)),
+    Job("predict, 1,000,000 rows", partial(predicting, MILLION, MILLION), 1),
     Job("import, with pandas", importing),
 ]

@@ -1,8 +1,5 @@
 """Cross-validation, model choice, resampling and groups."""
 
-import json
-import shutil
-import subprocess
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -15,13 +12,14 @@ from sklearn import model_selection
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import LinearRegression, RidgeCV
 
+from tests.benchmarks import r
 from tests.benchmarks.harness import Job, Measured, formula_of, numbers, predictors
 
 MILLION = 1_000_000
 LEAPS = """
 d <- read.csv(commandArgs(TRUE)[1])
 time <- system.time(s <- leaps::regsubsets(y ~ ., d, nvmax = ncol(d) - 1, really.big = TRUE))
-cat(sprintf("[%s]", paste(sprintf("%.17g", c(time[["elapsed"]], summary(s)$rss)), collapse = ",")))
+cat(sprintf("%.17g", c(time[["elapsed"]], summary(s)$rss)))
 """
 
 
@@ -66,7 +64,7 @@ def best_subsets(noise):
     def leaps():
         with tempfile.TemporaryDirectory() as folder:
             frame.to_csv(path := Path(folder, "data.csv"), index=False)
-            seconds, *rss = json.loads(subprocess.check_output(["Rscript", "-e", LEAPS, path]))
+            seconds, *rss = r.run("-e", LEAPS, path)
         return Measured(seconds, rss)
 
     return lambda: frame.reg.select("y ~ .", method="best").path.rss.loc[1:], {"R leaps": leaps}
@@ -153,7 +151,7 @@ JOBS = [
         Job("best subsets, 2,000 by 40, clear effects", partial(best_subsets, 0), 1),
         Job("best subsets, 2,000 by 40, faint effects", partial(best_subsets, 5), 1),
     ]
-    * bool(shutil.which("Rscript")),
+    * r.has("leaps"),
     Job("compare 10 models, 1,000,000 rows", comparing),
     Job("bootstrap, 1,000 draws of 10,000 by 10", bootstrap, 20),
     Job("learning curve, 10,000 by 10", learning, tolerance=0.05),

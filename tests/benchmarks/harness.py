@@ -133,7 +133,9 @@ def hardware():
         "statsmodels",
         "scikit-learn",
         "pyfixest",
+        "polars-ds",
         "polars-ols",
+        "abess",
         "dask",
     )
     versions = ", ".join(f"{name} {version(name)}" for name in packages)

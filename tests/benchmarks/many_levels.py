@@ -58,24 +58,24 @@ JOBS = [
     Job(
         "5,000 dummies, clustered by another column",
         partial(errors, {"cluster": "cluster"}, {"CRV1": "cluster"}),
-        0.7,
+        1,
     ),
-    Job("5,000 dummies, HC3", partial(errors, {"cov_type": "HC3"}), 0.7, None),
-    Job("5,000 dummies, HAC", partial(errors, {"cov_type": "HAC"}), 0.15, None),
+    Job("5,000 dummies, HC3", partial(errors, {"cov_type": "HC3"}), 1, None),
+    Job("5,000 dummies, HAC", partial(errors, {"cov_type": "HAC"}), 1, None),
     Job(
         "5,000 dummies, clustered by them and by year",
         partial(errors, {"cluster": ["k", "year"]}, {"CRV1": "k + year"}),
-        0.5,
+        1,
         None,
     ),
-    Job("5,000 and 800 dummies, HC1", partial(errors, HC1, factors=("k", "second")), 0.05),
+    Job("5,000 and 800 dummies, HC1", partial(errors, HC1, factors=("k", "second")), 1),
     *(
-        Job(f"5,000 dummies, HC1, and {name}", partial(then, call), target, None)
-        for name, call, target in [
-            ("summary", lambda fit: str(fit.summary()), 0.7),
-            ("anova", lambda fit: fit.anova(), 0.7),
-            ("vif", lambda fit: fit.vif(), 0.3),
-            ("intervals for every row", lambda fit: fit.predict_interval(levels()), 0.7),
+        Job(f"5,000 dummies, HC1, and {name}", partial(then, call), 1, None)
+        for name, call in [
+            ("summary", lambda fit: str(fit.summary())),
+            ("anova", lambda fit: fit.anova()),
+            ("vif", lambda fit: fit.vif()),
+            ("intervals for every row", lambda fit: fit.predict_interval(levels())),
         ]
     ),
 ]

@@ -1,13 +1,7 @@
-"""Absorbed effects, from the frame to clustered p-values.
+"""Absorbed effects, from the frame to clustered p-values."""
 
-R's fixest is timed too if `Rscript`, or the program that the variable RSCRIPT names, has it.
-"""
-
-import os
-import shutil
-import subprocess
 import tempfile
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +9,10 @@ import pandas as pd
 import pyfixest
 
 import pdreg
+from tests.benchmarks import r
 from tests.benchmarks.harness import Job, Measured
 from tests.benchmarks.scale import peak
 
-RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
 YEARS = 10
 
 
@@ -43,18 +37,11 @@ def workers(moves, count=100_000):
     return pd.DataFrame({"y": x1 + 0.05 * x2 + effects + noise, **columns})
 
 
-@cache
-def has_fixest():
-    command = [RSCRIPT, "-e", "library(fixest)"]
-    return shutil.which(RSCRIPT) and not subprocess.run(command, capture_output=True).returncode
-
-
 def in_r(frame, formula):
     with tempfile.NamedTemporaryFile() as file:
         frame.to_numpy(float).T.tofile(file.name)
         script = Path(__file__).with_name("fixest.R")
-        command = [RSCRIPT, script, file.name, ",".join(frame.columns), formula, "worker"]
-        seconds, *errors = map(float, subprocess.check_output(command).split())
+        seconds, *errors = r.run(script, file.name, ",".join(frame.columns), formula, "worker")
     return Measured(seconds, errors)
 
 
@@ -77,7 +64,7 @@ def absorbing(factors, moves="every year", shuffled=False):
     peers = {"pyfixest, LSMR": partial(in_pyfixest, frame, formula, pyfixest.LsmrDemeaner())}
     if moves == "every year":  # otherwise its default takes minutes to fail
         peers["pyfixest"] = partial(in_pyfixest, frame, formula, pyfixest.MapDemeaner())
-    if has_fixest():
+    if r.has("fixest"):
         peers["R's fixest"] = partial(in_r, frame, formula)
     return ours(frame, formula), peers
 
@@ -101,9 +88,13 @@ JOBS = [
             ("100,000 units and years", ["worker + year"], 2),
             ("units and years, shuffled", ["worker + year", "every year", True], 2),
             ("workers, firms and years, well mixed", [ALL_THREE], 1.5),
-            ("the same, moves rare", [ALL_THREE, "rarely"], 2.5),
-            ("the same, moves rare and local", [ALL_THREE, "rarely, to a neighbour"], 2.5),
-            ("the same, moves along a chain", [ALL_THREE, "along a chain"], 2.5),
+            ("workers, firms and years, moves rare", [ALL_THREE, "rarely"], 2.5),
+            (
+                "workers, firms and years, moves rare and local",
+                [ALL_THREE, "rarely, to a neighbour"],
+                2.5,
+            ),
+            ("workers, firms and years, moves along a chain", [ALL_THREE, "along a chain"], 2.5),
         ]
     ),
     Job("absorb three, well mixed, 10,000,000 rows", partial(tenfold, "every year"), 0.07, None),

@@ -1,14 +1,11 @@
 """Ridge and the lasso, from the frame to a penalty chosen among 100.
 
-R's cv.glmnet is timed too if `Rscript`, or the program that the variable RSCRIPT names, has it. It
-is given the matrix ready made. The lassos draw other folds, so only the ridges' answers must agree.
+R's cv.glmnet is given the matrix ready made. The lassos draw other folds, so only the ridges'
+answers must agree.
 """
 
-import os
-import shutil
-import subprocess
 import tempfile
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +14,9 @@ from sklearn.linear_model import LassoCV, RidgeCV
 from sklearn.model_selection import KFold
 
 import pdreg
+from tests.benchmarks import r
 from tests.benchmarks.harness import Job, Measured, numbers
 from tests.support import r_data
-
-RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
 
 
 def hitters():
@@ -49,18 +45,12 @@ def standardized(frame):
     return (x - x.mean(axis=0)) / x.std(axis=0)
 
 
-@cache
-def has_glmnet():
-    command = [RSCRIPT, "-e", "library(glmnet)"]
-    return shutil.which(RSCRIPT) and not subprocess.run(command, capture_output=True).returncode
-
-
 def in_r(frame):
     matrix = np.column_stack([standardized(frame), frame.y])
     with tempfile.NamedTemporaryFile() as file:
         matrix.T.tofile(file.name)
-        command = [RSCRIPT, Path(__file__).with_name("glmnet.R"), file.name, str(matrix.shape[1])]
-        return Measured(float(subprocess.check_output(command)))
+        [seconds] = r.run(Path(__file__).with_name("glmnet.R"), file.name, str(matrix.shape[1]))
+    return Measured(seconds)
 
 
 def lasso(make, against=("LassoCV", "R's glmnet"), is_same_path=True):
@@ -69,7 +59,7 @@ def lasso(make, against=("LassoCV", "R's glmnet"), is_same_path=True):
     reach = 1e-2 if is_same_path and frame.shape[1] > len(frame) else 1e-3
     model = LassoCV(eps=reach, cv=KFold(10, shuffle=True, random_state=0))
     peers = {"LassoCV": lambda: model.fit(standardized(frame), frame.y).alpha_}
-    if has_glmnet():
+    if r.has("glmnet"):
         peers["R's glmnet"] = partial(in_r, frame)
     wanted = {name: peer for name, peer in peers.items() if name in against}
     return lambda: pdreg.lasso(frame, "y ~ .").penalty, wanted or peers

@@ -198,3 +198,9 @@ def test_the_cv_of_a_search_keeps_the_searchs_groups_whole():
     chosen = states.reg.select("gsp ~ pcap + hwy + emp + unemp", criterion="cv", groups="state")
     assert (chosen.cv().fold_ids.groupby(states.state).nunique() == 1).all()
     assert chosen.cv().mse == chosen.cv(groups="state").mse
+
+    curves = [
+        chosen.learning_curve([200], repeats=2, groups=groups).table.test_r2.item()
+        for groups in (None, "state", False)
+    ]
+    assert curves[0] == curves[1] != curves[2]
