@@ -9,6 +9,7 @@ from pathlib import Path
 
 import dask
 import dask.dataframe as dd
+import numpy as np
 import pandas as pd
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -28,6 +29,25 @@ def test_threads_do_not_disturb_each_other(data):
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(job, range(48))) == [job(seed) for seed in range(48)]
+
+
+def test_threads_can_be_the_first_to_look_up_a_fits_levels():
+    rng = np.random.default_rng(0)
+    units = rng.permutation(np.repeat(np.arange(20_000) * 1_000_003, 2))
+    panel = pd.DataFrame({"y": rng.normal(size=len(units)), "x": rng.normal(size=len(units))})
+    panel["unit"] = units
+    new = [panel.head(5).copy() for _ in range(4)]
+    together = threading.Barrier(len(new))
+
+    def predict(fit, rows):
+        together.wait()
+        return fit.predict(rows)
+
+    with ThreadPoolExecutor(len(new)) as pool:
+        for _ in range(20):
+            fit = panel.reg.fit("y ~ x | unit")
+            for predicted in pool.map(predict, [fit] * len(new), new):
+                assert np.allclose(predicted, fit.fitted.head(5))
 
 
 def test_blas_gets_its_threads_back():

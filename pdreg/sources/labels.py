@@ -4,6 +4,7 @@ Unlike the levels of a factor, labels can number millions, so they stay in a pan
 code is the place of its label among the sorted labels, whatever the order of the rows.
 """
 
+import threading
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -18,6 +19,9 @@ from pdreg.sources.columns import Categorical, Column, Index, Numeric, Series, n
 from pdreg.sources.levels import as_list, matching, sorted_levels
 from pdreg.sources.reader import read_labels
 from pdreg.sources.text import check_keys
+
+# An Index fills its hash table at the first lookup, and another thread could find it half full.
+_looking_up = threading.Lock()
 
 
 class _Found(NamedTuple):
@@ -65,7 +69,8 @@ def places_among(labels: Index, wanted: Index) -> Ints:
     """Where each wanted label is, or -1. An interval is found only by an equal one."""
     if isinstance(labels, pd.IntervalIndex):
         labels = labels.astype(object)
-    return labels.get_indexer(wanted)
+    with _looking_up:
+        return labels.get_indexer(wanted)
 
 
 def fitted_places(labels: Index, column: Column, name: str) -> Ints:
