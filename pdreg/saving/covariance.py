@@ -16,7 +16,7 @@ from pdreg.covariance.pooled import PooledSatterthwaite
 from pdreg.covariance.satterthwaite import Satterthwaite
 from pdreg.model import ONE_COLUMN_OPTIONS, Options
 from pdreg.options import Missing
-from pdreg.saving.fields import Facts, Fields, marked, spelled
+from pdreg.saving.fields import Facts, Fields, marked, sparse, spelled
 
 
 def options_facts(options: Options) -> Facts:
@@ -55,9 +55,9 @@ def covariance_facts(covariance: Covariance) -> Facts:
     covariance, robust = covariance.written_out(), None
     if covariance.root is not None:
         robust = {
-            "root": spelled(covariance.root),
+            "root": sparse(covariance.root),
             "rounding": spelled(covariance.noise),
-            "visible": spelled(covariance.visible),
+            "visible": None if covariance.visible is None else sparse(covariance.visible),
             "most_constraints": spelled(covariance.most_constraints),
             "regular": bool(covariance.is_regular),
             "repaired": covariance.is_repaired,
@@ -80,10 +80,11 @@ def read_covariance(fields: Fields, rank: int) -> Covariance:
     if not fields.has("robust"):
         return covariance
     part = fields.part("robust")
-    visible = part.floats("visible", rank, None) if part.has("visible") else None
+    visible = part.sparse("visible", rank, None) if part.has("visible") else None
     size = rank if visible is None else visible.shape[1]
-    root = part.floats("root", None, size)
-    part.require(size <= min(rank, len(root)), "root", "as tall as it is wide")
+    part.require(size <= rank, "visible", "as narrow as the rank")
+    root = part.sparse("root", None, size)
+    part.require(size <= len(root), "root", "as tall as it is wide")
     return replace(
         covariance,
         root=root,

@@ -1,6 +1,8 @@
 """Numbers as strict JSON, and reading a file's fields without trusting them.
 
 An array is nested lists. So it is no larger than its text, and its shape cannot be overstated.
+Only the roots of matrices are *sparse*, since beside a large factor nearly all their entries are 0.
+The limit on a design's columns bounds those.
 """
 
 import math
@@ -11,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pdreg.arrays import Bools, Floats, Ints
+from pdreg.options import MAX_COLUMNS
 
 T = TypeVar("T")
 Facts = dict[str, Any]
@@ -18,6 +21,8 @@ Size = int | None  # of one axis; None for any
 
 NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 _LARGEST_COUNT = 2**63 - 1
+# A robust root has a row for each column, and one for each row of the data that was refitted.
+_LONGEST_SIDE = 2 * (MAX_COLUMNS + 1)
 
 
 class FieldError(ValueError):
@@ -36,6 +41,17 @@ def spelled(numbers: ArrayLike | None) -> Any:
     words[array == math.inf] = "Infinity"
     words[array == -math.inf] = "-Infinity"
     return words.tolist()
+
+
+def sparse(matrix: Floats) -> Facts:
+    """What `Fields.sparse` reads: the entries that are not 0, row by row."""
+    is_entry = matrix != 0
+    return {
+        "width": matrix.shape[1],
+        "counts": is_entry.sum(axis=1).tolist(),
+        "places": np.nonzero(is_entry)[1].tolist(),
+        "values": spelled(matrix[is_entry]),
+    }
 
 
 class Fields:
@@ -125,6 +141,18 @@ class Fields:
         is_inside = min(flat, default=0) >= 0 and max(flat, default=most) <= most
         self.require(is_inside, name, f"from 0 to {most:,}")
         return np.array(flat, np.intp).reshape(sizes)
+
+    def sparse(self, name: str, height: Size, width: Size) -> Floats:
+        part = self.part(name)
+        own_width = part.count("width", most=_LONGEST_SIDE)
+        counts = part.counts("counts", height, most=own_width)
+        is_expected = width in (None, own_width) and len(counts) <= _LONGEST_SIDE
+        self.require(is_expected, name, "of the shape that the rest implies")
+        places = part.counts("places", int(counts.sum()), most=own_width - 1)
+        values = part.floats("values", len(places))
+        matrix = np.zeros((len(counts), own_width))
+        matrix[np.arange(len(counts)).repeat(counts), places] = values
+        return matrix
 
     def marks(self, name: str, size: int) -> Bools:
         """A mask, from the list of the places that it marks."""

@@ -16,7 +16,7 @@ from pdreg.linalg import (
 )
 from pdreg.linalg.layout import Layout
 from pdreg.saving.effects import effects_facts, read_effects
-from pdreg.saving.fields import Facts, Fields, marked, spelled
+from pdreg.saving.fields import Facts, Fields, marked, sparse, spelled
 
 # Cells in the tables of pairs of absorbed levels: 100,000 firms by 20 years, in about 10 MB.
 MOST_PAIRS = 2_000_000
@@ -42,9 +42,9 @@ def solution_facts(solution: Solution, with_pairs: bool) -> Facts:
             "coefficients": spelled(record.shifted_coef),
             "kept": marked(record.is_kept),
             "lengths": spelled(record.lengths),
-            "root": spelled(record.root),
-            "inverse_root": spelled(record.whitener),
-            "relations": spelled(record.relations),
+            "root": sparse(record.root),
+            "inverse_root": sparse(record.whitener),
+            "relations": sparse(record.relations),
             "well_conditioned": record.is_well_conditioned,
         },
         "effects": record.effects and _effects_facts(record.effects),
@@ -53,11 +53,12 @@ def solution_facts(solution: Solution, with_pairs: bool) -> Facts:
 
 def read_solution(fields: Fields, layout: Layout) -> Solution:
     part, width = fields.part("decomposition"), layout.width
-    whitener, is_kept = part.floats("inverse_root", width, None), part.marks("kept", width)
-    root, relations = part.floats("root", None, width), part.floats("relations", None, width)
+    is_kept = part.marks("kept", width)
     rank = int(is_kept[: layout.response].sum())
-    part.require(whitener.shape[1] == rank <= len(root), "inverse_root", "as wide as the rank")
-    part.require(len(relations) == layout.response - rank, "relations", "one by aliased column")
+    root = part.sparse("root", None, width)
+    part.require(len(root) >= rank, "root", "as tall as the rank")
+    whitener = part.sparse("inverse_root", width, rank)
+    relations = part.sparse("relations", layout.response - rank, width)
     sums = read_sums(fields.part("sums"))
     absorbed_rank = sums.df_absorbed + 1 if layout.absorbed else 0
     fields.require(sums.rank == rank + absorbed_rank, "sums", "of the decomposition's rank")

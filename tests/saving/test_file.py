@@ -8,7 +8,7 @@ import pytest
 
 import pdreg
 from pdreg.saving import file
-from tests.saving.support import frame_of
+from tests.saving.support import facts_in, frame_of, write_with_checksum
 
 FIT = frame_of().reg.fit("y ~ x + g")
 
@@ -66,6 +66,14 @@ def test_the_limit_of_size_holds_both_ways(path, monkeypatch):
     for call in (FIT.save, pdreg.load):
         with pytest.raises(pdreg.PdregError, match="past the limit of 100 bytes"):
             call(path)
+
+
+@pytest.mark.parametrize("claim", [{"width": 10**9}, {"width": 9_000}, {"counts": [0] * 30_000}])
+def test_a_sparse_matrix_cannot_claim_more_room_than_the_design_needs(claim, path):
+    facts = facts_in(path)
+    facts["decomposition"]["root"] |= claim
+    with pytest.raises(pdreg.PdregError, match=r"damaged: model\.decomposition\.root"):
+        pdreg.load(write_with_checksum(path, facts))
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(path, monkeypatch):

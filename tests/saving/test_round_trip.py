@@ -247,6 +247,17 @@ def test_the_size_does_not_grow_with_the_rows(formula, options, tmp_path):
     assert values[1] <= values[0] + 5
 
 
+@pytest.mark.parametrize("cov_type", [None, "HC1"])
+def test_the_size_grows_with_a_factors_levels_and_not_their_square(cov_type, tmp_path):
+    sizes = []
+    for levels in (100, 800):
+        frame = frame_of(4_800).assign(k=np.arange(4_800) % levels)
+        fit = frame.reg.fit("y ~ x + z + C(k)", cov_type=cov_type)
+        assert_series_equal(reloaded(fit, tmp_path).se, fit.se)
+        sizes.append((tmp_path / "fit.json").stat().st_size)
+    assert sizes[1] < 8.5 * sizes[0]
+
+
 def test_a_table_of_too_many_pairs_is_left_out(tmp_path, monkeypatch):
     monkeypatch.setattr(solution, "MOST_PAIRS", 100)
     fit = FRAME.reg.fit("y ~ x | firm + year")
