@@ -47,6 +47,12 @@ def wald_test(covariance: Covariance, directions: Floats, sizes: Floats) -> FTes
     return _completed(covariance, covariance.wald(directions, sizes), len(sizes))
 
 
+def wald_test_beside(covariance: Covariance, others: Floats, departure: Floats) -> FTest:
+    """The F test along all that is orthogonal to orthonormal columns: shape (rank, any)."""
+    count = len(others) - others.shape[1]
+    return _completed(covariance, covariance.wald_beside(others, departure), count)
+
+
 def _completed(covariance: Covariance, wald: Wald, count: int) -> FTest:
     f_value, df = map(float, wald)
     if np.isnan(f_value) and covariance.sigma > 0:
@@ -93,13 +99,9 @@ def f_test(model: Model, hypothesis: Hypothesis) -> FTest:
         tested = np.unique(np.concatenate([columns for columns in terms if columns is not None]))
         if (others := spanned_without(solution, tested, aliased=False)) is not None:
             # An offset in the response costs no digits if the constant is not tested.
-            keeps_constant = (
-                norm(solution.constant - others @ (solution.constant @ others)) < _IMPLIED
-            )
-            wald = model.covariance.wald_beside(
-                others, solution.effects(centred=bool(keeps_constant))
-            )
-            return _completed(model.covariance, wald, len(tested))
+            outside = solution.constant - others @ (solution.constant @ others)
+            effects = solution.effects(centred=bool(norm(outside) < _IMPLIED))
+            return wald_test_beside(model.covariance, others, effects)
     parts = [
         _testable(model, text) if columns is None else _all_zero(model, columns)
         for text, columns in zip(texts, terms, strict=True)

@@ -1,8 +1,10 @@
 """The F test between two fits, of which one spans the other.
 
 That is judged on the numbers and not on the names, from the cosines between the two designs'
-whitened columns. The small design is nested if none of its length escapes the large one. Fits that
-absorb different factors share no coordinates, and are tested by their sums of squares.
+whitened columns, C, of shape (the large rank, the small rank). The small design is nested if none
+of its length escapes the large one, so that `C'C = I`. Then `I - C C'` projects on what the large
+one adds. Fits that absorb different factors share no coordinates, and are tested by their sums of
+squares.
 """
 
 from collections.abc import Callable
@@ -11,18 +13,22 @@ from typing import TypeVar
 
 import numpy as np
 
-from pdreg.arrays import Floats, orthogonal_complement, positive
+from pdreg.arrays import Floats, orthonormal_columns, positive
 from pdreg.errors import PdregError
+from pdreg.fast_paths import FastPath
 from pdreg.inference.distributions import f_pvalue
-from pdreg.inference.hypotheses import FTest, wald_test
-from pdreg.linalg import Solution
-from pdreg.model import Model
+from pdreg.inference.hypotheses import FTest, wald_test, wald_test_beside
+from pdreg.linalg import Problem, Solution, Whitening
 from pdreg.rows import Rows, in_memory, role
 from pdreg.sample import Sample
 
 # The share of a direction's squared length that rounding may put outside a well-conditioned design.
 _ESCAPED = 1e-10
 _PROBE = role("probe")
+# So many more random directions than are sought span those well.
+_SPARE_DIRECTIONS = 8
+# By the small rank, less the directions of both passes. Beside a large factor, C is huge.
+FEW_ADDED = FastPath("find the added directions by projecting random ones", least=200)
 
 T = TypeVar("T")
 
@@ -30,7 +36,7 @@ T = TypeVar("T")
 def f_test_between(first: Sample, second: Sample) -> FTest:
     small, large = by_rank(first, second)
     if have_same_effects(large, small):
-        test = nested_test(large.model, cosines(large, small))
+        test = nested_test(large, small)
     elif large.model.covariance.is_classical:
         _paired(large, small, lambda mine, theirs: 0)
         test = nested_by_squares(large, small)
@@ -54,12 +60,6 @@ def by_rank(first: Sample, second: Sample) -> list[Sample]:
 
 def have_same_effects(first: Sample, second: Sample) -> bool:
     return set(first.model.solution.layout.absorbed) == set(second.model.solution.layout.absorbed)
-
-
-def cosines(large: Sample, small: Sample) -> Floats:
-    """Shape (the large rank, the small rank)."""
-    whitening, other = large.model.solution.whitening, small.model.solution.whitening
-    return _paired(large, small, partial(whitening.cosines, other))
 
 
 def nested_by_squares(large: Sample, small: Sample) -> FTest | None:
@@ -92,16 +92,48 @@ def _with_noise(rows: Rows) -> Rows:
     return rows.adding({_PROBE: np.random.default_rng(rows.offset).normal(size=len(rows))})
 
 
-def nested_test(large: Model, cosines: Floats) -> FTest | None:
-    """The test of what the large model adds; None if it does not span the small one."""
-    solution, small_rank = large.solution, cosines.shape[1]
-    escaped = np.abs(cosines.T @ cosines - np.eye(small_rank)).max(initial=0.0)
-    tolerance = _ESCAPED if solution.whitening.is_well_conditioned else solution.precision
-    if small_rank >= solution.rank or escaped > tolerance:
+def nested_test(large: Sample, small: Sample, together: Problem | None = None) -> FTest | None:
+    """The test of what the large model adds; None if it does not span the small one.
+
+    The statistics of all their columns `together` spare a pass over the rows.
+    """
+    model, whitening = large.model, small.model.solution.whitening
+    solution, count = model.solution, model.solution.rank - whitening.size
+    if count <= 0:
+        _paired(large, small, lambda mine, theirs: 0)
         return None
-    added = orthogonal_complement(cosines)
-    adds_constant = np.square(solution.constant @ added).sum() > _ESCAPED
-    return wald_test(large.covariance, added, solution.effects(centred=not adds_constant) @ added)
+    tolerance = _ESCAPED if solution.whitening.is_well_conditioned else solution.precision
+    # An offset in the response costs no digits if both have the constant.
+    effects = solution.effects(centred=bool(small.model.solution.sums.df_constant))
+    if FEW_ADDED.pays_at(whitening.size - 2 * (count + _SPARE_DIRECTIONS)):
+        added, escaped = _added_directions(large, small, together, count)
+        return None if escaped > tolerance else wald_test(model.covariance, added, effects @ added)
+    cosines = _cosines(large, small, together, whitening)
+    if np.abs(cosines.T @ cosines - np.eye(whitening.size)).max(initial=0.0) > tolerance:
+        return None
+    return wald_test_beside(model.covariance, orthonormal_columns(cosines.T), effects)
+
+
+def _added_directions(
+    large: Sample, small: Sample, together: Problem | None, count: int
+) -> tuple[Floats, float]:
+    """Orthonormal columns for what the large design adds, and how much of the small one escapes.
+
+    For random columns V, `V - C C'V` spans the former. Any rank beyond `count` is the latter.
+    """
+    mine, theirs = large.model.solution.whitening, small.model.solution.whitening
+    drawn = np.random.default_rng(0).standard_normal((mine.size, count + _SPARE_DIRECTIONS))
+    in_small = _cosines(small, large, together, mine.along(drawn))  # C'V
+    projected = _cosines(large, small, together, theirs.along(in_small))  # C C'V
+    axes, sizes, _ = np.linalg.svd(drawn - projected, full_matrices=False)
+    return axes[:, :count], float(sizes[count:].max(initial=0.0)) / mine.size**0.5
+
+
+def _cosines(first: Sample, second: Sample, together: Problem | None, some: Whitening) -> Floats:
+    """Between all the first's whitened coordinates and `some` of the second's."""
+    whitening = first.model.solution.whitening
+    found = None if together is None else together.cosines(whitening, some)
+    return _paired(first, second, partial(whitening.cosines, some)) if found is None else found
 
 
 def _paired(large: Sample, small: Sample, summarise: Callable[[Rows, Rows], T]) -> T:

@@ -55,6 +55,17 @@ class ArrowProducts(NamedTuple):
     def whole(self) -> Floats:
         return self.rows(np.arange(len(self.diagonal)))
 
+    def take(self, at: Ints) -> "ArrowProducts":
+        """Those of some of the columns."""
+        others = np.flatnonzero(np.isin(at, self.others))
+        columns = self.columns[np.ix_(at, self.others.searchsorted(at[others]))]
+        return ArrowProducts(self.diagonal[at], others, columns)
+
+    def merged(self, other: "ArrowProducts") -> "ArrowProducts":
+        """Of two sets of rows."""
+        diagonal, columns = self.diagonal + other.diagonal, self.columns + other.columns
+        return ArrowProducts(diagonal, self.others, columns)
+
     def dot(self, matrix: Floats) -> Floats:
         """`X'WX A`: shape (width, k) gives (width, k)."""
         product = self.columns @ matrix[self.others] + self.diagonal[:, None] * matrix

@@ -100,7 +100,7 @@ class LinearPredictor(NamedTuple):
         combination = self.shifted.layout.less_fit(self.coef) / unit
         squares = stats.product(combination, combination)
         if not stats.is_root:
-            terms = np.square(combination) @ stats.matrix.diagonal()
+            terms = np.square(combination) @ stats.squares
             squares[squares < tolerances.CANCELLING_ERRORS * terms] = np.nan
         return squares
 

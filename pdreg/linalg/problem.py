@@ -34,6 +34,7 @@ from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import Solution
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.unit_scaled import UnitScaled
+from pdreg.linalg.whitening import Whitening
 from pdreg.rows import Source
 
 
@@ -175,18 +176,20 @@ class Problem:
             self.shifted, found, float(stats.nobs), float(stats.weight), absorbed_rank
         )
 
-    def cosines(self, first: Solution, second: Solution) -> Floats | None:
+    def cosines(self, first: Whitening, second: Whitening) -> Floats | None:
         """`Whitening.cosines` of two of its restrictions; None where only a walk can tell."""
         if self.stats.is_root:
             return None
         places = []
-        for whitening in (first.whitening, second.whitening):
+        for whitening in (first, second):
             at = self.shifted.locate(whitening.shifted)
             if not whitening.is_well_conditioned or (at < 0).any():
                 return None
             places.append(at)
-        products = self.stats.matrix[np.ix_(*places)]
-        return first.whitening.whitener.T @ products @ second.whitening.whitener
+        combinations = np.zeros((self.shifted.width, second.size))
+        np.add.at(combinations, places[1], second.whitener)
+        sums = self.stats.held.dot(combinations)[places[0]]
+        return np.asarray(sums.T @ first.held).T
 
     def _decomposition(self, columns: Ints | None = None) -> tuple[Decomposition, SufficientStats]:
         """By Cholesky if that is accurate, else by QR; with the statistics that it came from."""

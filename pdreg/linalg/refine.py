@@ -142,7 +142,7 @@ def refine(
     zeros = np.zeros_like(start.coef)
     coef = Pair(-shifted.layout.less_fit(start.coef), zeros)
     precise = shifts.real_coef(coef)
-    whitener = start.whitener
+    whitener = start.held_whitener
     for _ in range(tolerances.REFINEMENT_STEPS):
         sums = partial(_precise_sums, shifted, plan, precise, unit)
         gradient, squares = (

@@ -73,8 +73,11 @@ class SufficientStats:
         return held.rows(columns) if isinstance(held, ArrowProducts) else held.take(columns, axis=0)
 
     def __add__(self, other: "SufficientStats") -> "SufficientStats":
+        matrix: Floats | ArrowProducts
         if self.is_root:
             matrix = merged_roots(self.matrix, other.matrix)
+        elif isinstance(self.held, ArrowProducts) and isinstance(other.held, ArrowProducts):
+            matrix = self.held.merged(other.held)
         else:
             matrix = self.matrix + other.matrix
         return SufficientStats(
@@ -88,6 +91,8 @@ class SufficientStats:
 
     def take(self, columns: Ints) -> "SufficientStats":
         """Those of some of the columns."""
+        if isinstance(self.held, ArrowProducts):
+            return replace(self, held=self.held.take(columns))
         matrix = self.matrix if self.is_root else self.matrix.take(columns, axis=0)
         return replace(self, held=matrix.take(columns, axis=1))
 
@@ -95,6 +100,9 @@ class SufficientStats:
         """`(X a)' W (X b)` for combinations a and b of the columns, of shape (..., width)."""
         if self.is_root:
             return inner(first @ self.matrix.T, second @ self.matrix.T)
+        if isinstance(self.held, ArrowProducts):
+            half = self.held.dot(np.atleast_2d(first).T).T
+            return inner(half.reshape(first.shape), second)
         return inner(first @ self.matrix, second)
 
 

@@ -4,6 +4,7 @@ A row `x` becomes `z = H'x`, so that `sum(w z z')` is the identity. There, a row
 `w |z|**2`, and the classical covariance of the coefficients is `sigma**2` times the identity.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -158,23 +159,25 @@ class Whitening:
 
     def cosines(self, other: "Whitening", rows: Rows, other_rows: Rows) -> Floats:
         """`sum(w z u')`, where `u` is the same row whitened by another design: shape (k, m)."""
-        other_plan = usual_plan(other.shifted, len(other_rows))
+        other_plan, whitens_last = (
+            usual_plan(other.shifted, len(other_rows)),
+            self.is_well_conditioned,
+        )
+        shape = other.size, self.shifted.width if whitens_last else self.size
 
         def summarise(run: Iterable[Batch]) -> Floats:
-            total = np.zeros((self.size, other.size))
+            total = np.zeros(shape)
             for batch in run:
                 same_rows = other_rows.take(np.arange(batch.span.start, batch.span.stop))
                 theirs = other.of_batch(build(same_rows, other.shifted, other_plan))
                 theirs = batch.rows.weighted(theirs)
-                if self.is_well_conditioned:
-                    total += (batch.sums(theirs) @ self.whitener).T
-                else:
-                    total += self.of_batch(batch) @ theirs.T
+                total += batch.sums(theirs) if whitens_last else theirs @ self.of_batch(batch).T
             return total
 
-        spare = self.size + other.size
-        totals = summarise_runs(rows, self.shifted, summarise, None, spare, self.size * other.size)
-        return sum(totals[1:], totals[0])
+        spare = len(other_plan.dense_at) + other.size + (0 if whitens_last else self.size)
+        totals = summarise_runs(rows, self.shifted, summarise, None, spare, math.prod(shape))
+        total = sum(totals[1:], totals[0])
+        return np.asarray(total @ self.held if whitens_last else total).T
 
     def squared_lengths(self, rows: Rows) -> SquaredLengths:
         """The function that gives `|z|**2` for each batch of these rows."""

@@ -15,7 +15,6 @@ from pdreg.fitting import BoundFormula, PreparedData, fit_together, prepare_data
 from pdreg.formula.design import Design
 from pdreg.inference.nesting import (
     by_rank,
-    cosines,
     have_same_effects,
     nested_by_squares,
     nested_test,
@@ -169,9 +168,7 @@ def nested_f_test(
     if small.model.solution.sums.rank == large.model.solution.sums.rank:
         return np.nan, np.nan
     if have_same_effects(large, small):
-        solutions = large.model.solution, small.model.solution
-        between = None if together is None else together.cosines(*solutions)
-        test = nested_test(large.model, cosines(large, small) if between is None else between)
+        test = nested_test(large, small, together)
     else:
         test = nested_by_squares(large, small) if large.model.covariance.is_classical else None
     return (np.nan, np.nan) if test is None else (test.f_value, test.p_value)
