@@ -123,7 +123,7 @@ def _in_order(model: Model) -> list[_Subspace | _AllBut]:
         return [_AllBut(np.eye(solution.rank)) for _ in terms]
     kept = np.flatnonzero(~solution.is_aliased)
     before, after = kept[kept < widest[0]], kept[kept > widest[-1]][::-1]
-    first = solution.column_vectors(centred=False)[before]
+    first = solution.column_vectors(before, centred=False)
     last = written_out(coefficient_vectors(solution)[after])
     directions = np.hstack([orthonormal_columns(unit_rows(rows)) for rows in (first, last)])
     place = np.zeros(len(solution.coef), int)

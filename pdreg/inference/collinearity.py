@@ -24,7 +24,7 @@ def vif(model: Model, rows: Callable[[], Source]) -> pd.DataFrame:
         raise PdregError("Variance inflation is measured about the mean. Fit with an intercept.")
     model = recoded(model, rows)
     solution = model.solution
-    columns, coefficients = solution.column_vectors(centred=True), coefficient_vectors(solution)
+    coefficients = coefficient_vectors(solution)
     slopes = np.concatenate([np.empty(0, int), *model.design.coding.term_columns])
     slopes = slopes[~solution.is_aliased[slopes]]
     table = []
@@ -32,8 +32,8 @@ def vif(model: Model, rows: Callable[[], Source]) -> pd.DataFrame:
         at = at[~solution.is_aliased[at]]
         gvif = np.nan
         if len(at):
-            fewer = min(at, np.setdiff1d(slopes, at), key=len)
-            vectors = columns[fewer], written_out(coefficients[fewer])
+            fewer = at if 2 * len(at) <= len(slopes) else np.setdiff1d(slopes, at)
+            vectors = solution.column_vectors(fewer, centred=True), written_out(coefficients[fewer])
             gvif = np.exp(sum(map(_log_determinant, vectors))) if len(fewer) else 1.0
         table.append((gvif, len(at)))
     index = pd.Index(model.design.formula.term_names, name="term")

@@ -54,6 +54,12 @@ class Decomposition:
             return self.held_root @ np.eye(1, self.held_root.width, at).ravel()
         return self.held_root[..., at]
 
+    def columns(self, at: Ints) -> Floats:
+        """Of R: shape (directions, at)."""
+        if isinstance(self.held_root, Bordered):
+            return self.held_root.take(at[:0], at).corner
+        return self.held_root[:, at]
+
     @property
     def rank(self) -> int:
         return int(self.held_whitener.shape[-1])

@@ -179,11 +179,12 @@ class DenseSolution:
     def unit_errors(self) -> Floats:
         return self._found.unit_errors(self._shifted)[..., : self.layout.response]
 
-    def column_vectors(self, centred: bool) -> Floats:
-        root = self._found.root
+    def column_vectors(self, columns: Ints, centred: bool) -> Floats:
+        root = self._found.columns(np.concatenate([columns, self.layout.anchors.at]))
         if centred:  # before the shifts are added back, which would cancel
             root = root - np.outer(self._constant, self._constant @ root)
-        return self._shifted.real_columns(root)[: self.rank, : self.layout.response].T
+        own, anchors = np.split(root[: self.rank], [len(columns)], axis=1)
+        return np.asarray(own + anchors @ self._shifted.offsets[:, columns]).T
 
     def added_by(self, columns: Ints) -> Floats:
         # A coefficient's vector is orthogonal to every other column that is kept. A combination of

@@ -169,10 +169,6 @@ class ShiftedLayout:
         ) @ self.layout.anchors.amounts.T
         return real[..., : self.layout.response]
 
-    def real_columns(self, columns: Floats) -> Floats:
-        """Coordinates of the shifted columns as those of the real ones: shape (k, width)."""
-        return columns + columns[:, self.layout.anchors.at] @ self.offsets
-
     @property
     def _design(self) -> list[tuple[ColumnBlock, float]]:
         return list(zip(self.layout.design_blocks, self.shifts.tolist(), strict=False))

@@ -103,8 +103,8 @@ class Solution(LinearSolution, Protocol):
     def unit_errors(self) -> Floats:
         """The length of each coefficient's vector: its standard error at sigma 1."""
 
-    def column_vectors(self, centred: bool) -> Floats:
-        """The design's columns, less their means if asked: shape (columns, rank)."""
+    def column_vectors(self, columns: Ints, centred: bool) -> Floats:
+        """Some of the design's columns, less their means if asked: shape (columns, rank)."""
 
     def added_by(self, columns: Ints) -> Floats:
         """Orthonormal directions that these columns add to all the others: shape (rank, k)."""
