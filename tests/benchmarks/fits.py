@@ -141,15 +141,15 @@ WAGES = {
 
 JOBS = [
     Job("200 by 3", partial(plain, 200, 3)),
-    Job("200 by 3, the peer given a polars frame", partial(on_its_own_frame, 200, 3), 1),
-    Job("10,000 by 10, the peer given a polars frame", partial(on_its_own_frame, 10_000, 10), 1.2),
+    Job("fit, 200 by 3, each on its own frame", partial(on_its_own_frame, 200, 3), 1),
+    Job("fit, 10,000 by 10, each on its own frame", partial(on_its_own_frame, 10_000, 10), 1.2),
     Job(
-        "1,000,000 by 12, the peer given a polars frame",
+        "fit, 1,000,000 by 12, each on its own frame",
         partial(on_its_own_frame, MILLION, 12),
         3.5,
     ),
     Job(
-        "100,000 by 160, the peer given a polars frame",
+        "fit, 100,000 by 160, each on its own frame",
         partial(on_its_own_frame, 100_000, 160),
         2.5,
     ),
