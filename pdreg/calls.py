@@ -17,6 +17,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _LIBRARIES = ("pdreg", "pandas", "numpy", "patsy", "scipy", "dask")
+_TAKE_LISTS = ("by", "fits")
 
 # Options of statsmodels, scikit-learn, R, fixest and Stata. Each has the option of ours that a
 # function must take for the advice to hold, and that advice.
@@ -128,7 +129,9 @@ def _fault_in_call(
     try:
         signature.bind(*args, **kwargs)
     except TypeError as error:
-        return f"{name}(): {error}. {_listed(signature.parameters)}"
+        first = next(iter(_options(signature.parameters)), None)
+        advice = f" Give {first}= a list, if you mean several." if first in _TAKE_LISTS else ""
+        return f"{name}(): {error}. {_listed(signature.parameters)}{advice}"
     return None
 
 

@@ -64,3 +64,11 @@ def test_a_traceback_keeps_the_users_own_code(df):
         df.reg.fit("y ~ broken(x)")
     cause = traceback.extract_tb(caught.value.__cause__.__traceback__)
     assert [frame.name for frame in cause] == ["broken"]
+
+
+def test_several_arguments_where_a_list_is_meant(df):
+    fit = df.reg.fit("y ~ x + z")
+    with pytest.raises(TypeError, match="Give fits= a list"):
+        pdreg.table(fit, fit)
+    with pytest.raises(TypeError, match="Give by= a list"):
+        fit.means("x", by="z")

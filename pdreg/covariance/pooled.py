@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Floats, inner, transposed, unit_rows
-from pdreg.covariance import tuning
-from pdreg.covariance.satterthwaite import Satterthwaite
+from pdreg.arrays import Floats, inner, transposed
+from pdreg.covariance.satterthwaite import Satterthwaite, each_alone
 from pdreg.linalg import cholesky
 
 
@@ -45,10 +44,7 @@ class PooledSatterthwaite(NamedTuple):
         return PooledSatterthwaite(variance, both.T @ self.form @ both)
 
     def of_each(self, vectors: Floats) -> Floats:
-        step = tuning.NUMBERS_AT_ONCE // max(len(self.form), 1) + 1
-        directions = unit_rows(vectors)[..., None]
-        parts = [self._of_sets(directions[at : at + step]) for at in range(0, len(vectors), step)]
-        return np.concatenate([np.empty(0), *parts])
+        return each_alone(self._of_sets, vectors, len(self.form))
 
     def of_all(self, directions: Floats) -> float:
         return float(self._of_sets(directions[None])[0])

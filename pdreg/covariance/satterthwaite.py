@@ -11,6 +11,7 @@ For one combination that is Satterthwaite's. For more it is the `eta` of the HTZ
 and Tipton, 2018). Between clusters `P[g, h] = -T[g]' C T[h]`, with C as in `bias_reduced.py`.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -35,10 +36,7 @@ class Satterthwaite(NamedTuple):
 
     def of_each(self, vectors: Floats) -> Floats:
         """For each row on its own: shape (any, k) gives (any,)."""
-        step = tuning.NUMBERS_AT_ONCE // max(self.loadings[..., :1].size, 1) + 1
-        directions = unit_rows(vectors)[..., None]
-        parts = [self._of_sets(directions[at : at + step]) for at in range(0, len(vectors), step)]
-        return np.concatenate([np.empty(0), *parts])
+        return each_alone(self._of_sets, vectors, self.loadings[..., :1].size)
 
     def of_all(self, directions: Floats) -> float:
         """For the columns together, of shape (k, q)."""
@@ -95,3 +93,11 @@ def _over_all_pairs(loadings: Floats, partners: Floats) -> Floats:
         both_orders = theirs + theirs.swapaxes(1, 2)
         total += inner(mine.reshape(sets, -1), both_orders.reshape(sets, -1))
     return total
+
+
+def each_alone(of_sets: Callable[[Floats], Floats], vectors: Floats, numbers: int) -> Floats:
+    """Each row as a set of one. The work for a set makes so many numbers."""
+    step = tuning.NUMBERS_AT_ONCE // max(numbers, 1) + 1
+    directions = unit_rows(vectors)[..., None]
+    parts = [of_sets(directions[at : at + step]) for at in range(0, len(vectors), step)]
+    return np.concatenate([np.empty(0), *parts])

@@ -1,4 +1,4 @@
-"""What the residuals can measure under a clustering. Every clustered estimator starts here."""
+"""What the residuals can measure under a clustering. For a factor across it, see `crossing.py`."""
 
 from collections.abc import Sequence
 from functools import partial, reduce

@@ -190,7 +190,8 @@ def _fit_singly(groups: Groups, has_warning: Bools) -> None:
     if recoded := np.flatnonzero(is_recoded).tolist():
         groups.warnings.append(
             f"In {describe(recoded)} a factor lacks its reference level, which changes what "
-            "some coefficients mean. They are NaN in the combined tables."
+            "some coefficients mean. They are NaN in the combined tables. Choose a reference "
+            "that every group has, and give cut() its edges."
         )
     if warned := np.flatnonzero(has_warning).tolist():
         first = " ".join(fit_warnings(groups.alone(warned[0]).model))

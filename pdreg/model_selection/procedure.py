@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdreg.arrays import Ints
-from pdreg.errors import PdregError
+from pdreg.errors import PdregError, TooManyFoldsError
 from pdreg.fitting import BoundFormula, fit_together
 from pdreg.formula.encoder import Encoder
 from pdreg.linalg import (
@@ -94,7 +94,10 @@ class Procedure(NamedTuple):
             except PdregError:  # too few distinct values: these rows can predict nothing
                 return self._unknown()
             training = Problem(partial(training.source.derive, encoder.refreshed), self.columns)
-        models, mean = self.choose(training, encoder is not None), training.response_mean
+        try:
+            models, mean = self.choose(training, encoder is not None), training.response_mean
+        except TooManyFoldsError:  # a search cannot cross-validate on one group
+            return self._unknown()
         if self.unseen == "nan":
             return SharedColumns(training.predictor(models), mean, encoder)
         if (predictor := training.full_rank_predictor(models)) is not None:

@@ -29,7 +29,7 @@ from pdreg.model_selection.scoring import Scores, tally
 from pdreg.model_selection.stepwise import backward, forward
 from pdreg.model_selection.subsets import SearchSpace, Subset
 from pdreg.model_selection.trained import Trained
-from pdreg.model_selection.validation import fit_folds
+from pdreg.model_selection.validation import fit_folds, make_folds_or_fewer
 from pdreg.rows import ColumnKey, Source
 
 
@@ -66,10 +66,11 @@ class Search:
     folds: FoldOptions | None
     unit: float  # of the response
     one_se: bool = False
+    is_repeated: bool = False  # on training rows, which may have fewer groups than it has folds
 
     def procedure(self) -> Procedure:
         """The whole search, whose one model is the one that it chooses."""
-        return self._procedure(_the_chosen, 1)
+        return replace(self, is_repeated=True)._procedure(_the_chosen, 1)
 
     def formula_of(self, subset: Subset) -> Formula:
         formula = self.design.formula
@@ -160,7 +161,8 @@ class Search:
 
         That is the standard error of its paired difference from the lowest, as in a comparison.
         """
-        folds = make_folds(training.source, options, ColumnKey(self.design.formula.response))
+        make = make_folds_or_fewer if self.is_repeated else make_folds
+        folds = make(training.source, options, ColumnKey(self.design.formula.response))
         losses: Floats = np.zeros(by_size.models + 1)  # as in `Tally`
 
         def score(trained: Trained, test: MaybeStats) -> None:

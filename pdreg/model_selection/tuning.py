@@ -1,4 +1,4 @@
-"""Sizes that bound the memory of resampling and searching. None changes an answer."""
+"""Sizes that bound the memory of resampling and searching. None changes an exact answer."""
 
 from pdreg.fast_paths import FastPath
 

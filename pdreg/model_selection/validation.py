@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from pdreg.arrays import Floats
 from pdreg.deletion import Deletions, deletions_where, rows_at, rows_not_at
-from pdreg.errors import counted
+from pdreg.errors import TooManyFoldsError, counted
 from pdreg.fitting import explaining_pickles
 from pdreg.formula.design import Design
 from pdreg.formula.response_scale import ResponseScale
@@ -176,6 +177,16 @@ def has_closed_form(
     if scale is not None and target.model.design.formula.absorbed:
         return False  # how a row moves the effects is not known
     return bool(options.leaves_one_row and solution.sums.nobs > 1)
+
+
+def make_folds_or_fewer(source: Source, options: FoldOptions, response: ColumnKey) -> Folds:
+    """As many of the folds as these rows' groups or times allow, if that is two or more."""
+    try:
+        return make_folds(source, options, response)
+    except TooManyFoldsError as error:
+        if error.most < 2:
+            raise
+        return make_folds(source, replace(options, k=error.most), response)
 
 
 def fit_folds(

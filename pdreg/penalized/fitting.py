@@ -1,17 +1,17 @@
 """From a formula, a method and rows to a `PenalizedModel`: the steps of a penalised fit."""
 
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from pdreg.arrays import positive
-from pdreg.errors import PdregError, TooManyFoldsError
+from pdreg.errors import PdregError
 from pdreg.fitting import BoundFormula
 from pdreg.linalg import PenalizedSolution, check_no_underflow, ridge_df, with_threads_for
 from pdreg.model import Options
 from pdreg.model_selection.folds import Folds, make_folds
+from pdreg.model_selection.validation import make_folds_or_fewer
 from pdreg.penalized.choosing import chosen_place, scored_path
 from pdreg.penalized.method import Method
 from pdreg.penalized.model import Choice, Path, PenalizedModel
@@ -92,10 +92,5 @@ def _cross_validating(columns: Columns, method: Method) -> Judge:
 
 def _folds(columns: Columns, method: Method) -> Folds:
     response = ColumnKey(columns.design.formula.response)
-    make = partial(make_folds, columns.data.source, response=response)
-    try:
-        return make(method.folds)
-    except TooManyFoldsError as error:
-        if not method.has_default_folds or error.most < 2:
-            raise
-        return make(replace(method.folds, k=error.most))
+    make = make_folds_or_fewer if method.has_default_folds else make_folds
+    return make(columns.data.source, method.folds, response)

@@ -43,6 +43,7 @@ _OURS = {
     **dict.fromkeys(("model_matrix", "exog"), "design_matrix()"),
     **dict.fromkeys(("alpha_", "lambda_min", "lambda_"), "penalty"),
     **dict.fromkeys(("alphas_", "mse_path_"), "path"),
+    "save": "best().save(path)",
     "fixef": "fixed_effects",
     "wildboottest": "wild_test(hypothesis)",
 }

@@ -139,6 +139,8 @@ class PenalizedFit(LinearFit[PenalizedModel]):
                     f"A PenalizedFit has no {name}: its coefficients are shrunk on purpose, so "
                     "tests and intervals would mislead. Use cv() to judge it, or df.reg.fit."
                 )
+            if name == "update":
+                raise AttributeError("A PenalizedFit has no update. Call ridge or lasso again.")
             return super().__getattr__(name)
 
     def _penalties(self) -> "pd.Index[float]":

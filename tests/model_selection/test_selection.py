@@ -193,6 +193,23 @@ def test_one_se_takes_the_smallest_size_near_the_best(data):
         frame.reg.select("y ~ x + z", one_se=True)
 
 
+def test_a_repeated_search_takes_as_many_folds_as_its_training_groups_allow():
+    firms, formula = r_data("AER", "Grunfeld"), "invest ~ value + capital + year"
+    options = {"criterion": "cv", "groups": "firm"}
+    chosen = firms.reg.select(formula, k=11, **options)
+    expected = [
+        firms[firms.firm != name].reg.select(formula, k=10, **options).predict(own)
+        for name, own in firms.groupby("firm")
+    ]
+    assert np.allclose(chosen.loo().predictions, pd.concat(expected).sort_index())
+
+    with pytest.warns(pdreg.PdregWarning, match="too small"):
+        curve = chosen.learning_curve([20, 60], repeats=2).table
+    assert curve.test_r2.isna().tolist() == [True, False]
+    with pytest.raises(pdreg.PdregError, match="12 folds need at least 12 groups"):
+        firms.reg.select(formula, k=12, **options)
+
+
 def test_the_cv_of_a_search_keeps_the_searchs_groups_whole():
     states = r_data("plm", "Produc")
     chosen = states.reg.select("gsp ~ pcap + hwy + emp + unemp", criterion="cv", groups="state")
