@@ -27,7 +27,6 @@ from pdreg.linalg import (
     Whitening,
     conjugate_gradients,
     lengths_of,
-    sparse_diagonal,
     square_root,
     written_out,
 )
@@ -44,12 +43,16 @@ class Blind(NamedTuple):
     def size(self) -> int:
         return int(self.is_level.sum() + self.others.shape[1])
 
+    @property
+    def marks(self) -> Floats:
+        """1 at those levels' coordinates, and 0 at all others: shape (rank,)."""
+        return np.append(self.is_level, np.zeros(len(self.others) - len(self.is_level)))
+
     def squares(self, vectors: Vectors) -> Floats:
         """The squared length of each row along them."""
         rows = BorderedRows.of(vectors, len(self.is_level))
-        weights = np.append(self.is_level.astype(float), np.zeros(rows.border.shape[1]))
         along_others = rows @ self.others
-        return rows.squares(weights) + inner(along_others, along_others)
+        return rows.squares(self.marks) + inner(along_others, along_others)
 
     def visible(self) -> Floats | None:
         """Orthonormal columns for all the other directions; None if there is no blind one."""
@@ -137,17 +140,21 @@ class BorderedCovariance(Covariance):
         return Wald((squares + inner(t_values, t_values)) / positive(count), self.df)
 
     def of_rows(self, whitening: Whitening, rows: Rows) -> SquaredLengths:
+        assert self.noise is not None
+        count = self.meat.n_levels
         plain = whitening.form(self.meat, rows)
         large = whitening.along(self.large_scores.T).squared_lengths(rows)
+        if not self.is_regular:
+            rounding = whitening.form(BorderedProducts.diagonal(count, self.noise), rows)
         if self.blind.size:
             whole = whitening.squared_lengths(rows)
             others = whitening.along(self.blind.others).squared_lengths(rows)
-            marks = sparse_diagonal(self.blind.is_level.astype(float))
-            only_levels = BorderedProducts(marks, *(0 * part for part in self.meat[1:]))
-            levels = whitening.form(only_levels, rows)
+            levels = whitening.form(BorderedProducts.diagonal(count, self.blind.marks), rows)
 
         def of_batch(batch: Batch) -> Floats:
             variances = np.maximum(plain.of_batch(batch), 0) + large.of_batch(batch)
+            if not self.is_regular:
+                variances[variances < rounding.of_batch(batch)] = np.nan
             if self.blind.size:
                 share = (levels.of_batch(batch) + others.of_batch(batch)) / whole.of_batch(batch)
                 variances[share > tolerances.BLIND_SHARE_OF_PREDICTIONS] = np.nan
@@ -172,7 +179,8 @@ class BorderedCovariance(Covariance):
 
     def _root_along(self, inside: Floats) -> Floats:
         products = inside.T @ self.meat.dot(inside)
-        root = square_root(products) if np.isfinite(products).all() else products
+        sizes = self.meat.term_sizes @ np.square(inside)
+        root = square_root(products, sizes) if np.isfinite(products).all() else products
         return np.vstack([self.large_scores @ inside, root])
 
     def _unit_rows(self, vectors: Vectors) -> BorderedRows:

@@ -85,7 +85,7 @@ class Covariance:
         root, inverse = cholesky(meat.matrix)
         is_regular = bool(is_resolved(inverse, noise).all())
         if not is_regular:
-            root = square_root(meat.matrix)
+            root = square_root(meat.matrix, meat.term_sizes)
         if large_scores is not None:
             root = np.vstack([large_scores, root])
         is_regular = is_regular and visible is None and large_scores is None
@@ -185,7 +185,7 @@ class Covariance:
     def matrix(self, vectors: Vectors) -> Floats:
         """The covariance of these rows' combinations: shape (k, rank) gives (k, k)."""
         if self.root is None and isinstance(vectors, BorderedRows):
-            identity = BorderedProducts.identity(vectors.n_levels, vectors.shape[1])
+            identity = BorderedProducts.diagonal(vectors.n_levels, np.ones(vectors.shape[1]))
             return identity.of_pairs(vectors.times(np.full(len(vectors), self.sigma)))
         scaled = self._inside(vectors) * self.sigma
         if self.root is not None:
@@ -211,21 +211,29 @@ class Covariance:
         return np.where(is_known, (sizes[..., None, :] @ inverse)[..., 0, :], np.nan)
 
     def of_rows(self, whitening: Whitening, rows: Rows) -> SquaredLengths:
-        """The function that gives each fitted value's variance over `sigma**2`; NaN if blind."""
-        if self.root is None:
+        """The function that gives each fitted value's variance over `sigma**2`.
+
+        As in `standard_errors`, that is NaN if it is blind, or may be only rounding.
+        """
+        if self.root is None or self.noise is None:
             return whitening.squared_lengths(rows)
-        if self.visible is None:
-            return whitening.along(self.root.T).squared_lengths(rows)
-        whole, whitening = whitening.squared_lengths(rows), whitening.along(self.visible)
-        visible = whitening.squared_lengths(rows)
-        variances = whitening.along(self.root.T).squared_lengths(rows)
+        inside = whitening.along(self.visible)
+        measured = inside.along(self.root.T).squared_lengths(rows)
+        if self.is_regular:
+            return measured
+        rounding = inside.along(np.diag(self.noise)).squared_lengths(rows)
+        if self.visible is not None:
+            whole, visible = whitening.squared_lengths(rows), inside.squared_lengths(rows)
 
         def of_batch(batch: Batch) -> Floats:
-            share = visible.of_batch(batch) / whole.of_batch(batch)
-            is_blind = share < 1 - tolerances.BLIND_SHARE_OF_PREDICTIONS
-            return np.where(is_blind, np.nan, np.maximum(variances.of_batch(batch), 0))
+            variances = measured.of_batch(batch)
+            variances[variances < rounding.of_batch(batch)] = np.nan
+            if self.visible is not None:
+                share = visible.of_batch(batch) / whole.of_batch(batch)
+                variances[share < 1 - tolerances.BLIND_SHARE_OF_PREDICTIONS] = np.nan
+            return variances
 
-        return SquaredLengths(of_batch, whole.spare)
+        return SquaredLengths(of_batch, measured.spare)
 
     def written_out(self) -> "Covariance":
         """With its `root` and its `visible` directions as whole matrices."""

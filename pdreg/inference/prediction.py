@@ -212,10 +212,9 @@ def _warned_intervals(wanted: Intervals, rows: Rows) -> Floats:
             "No intervals: robust errors do not cover absorbed effects. For classical intervals, "
             "call update(cov_type='classical') first."
         )
-    elif (
-        wanted.covariance.has_blind_directions
-        and (blind := np.isnan(error) & ~np.isnan(fitted)).any()
-    ):
-        count = counted(int(blind.sum()), "row")
-        warn(f"No interval for {count}: one fitted row or cluster decides them.")
+    elif not wanted.covariance.is_regular and (lost := np.isnan(error) & ~np.isnan(fitted)).any():
+        warn(
+            f"No interval for {counted(int(lost.sum()), 'row')}: one fitted row or cluster decides "
+            "them, or the residuals that would measure them are all 0."
+        )
     return table

@@ -24,7 +24,6 @@ from pdreg.linalg.bordered_rows import (
     Sparse,
     Vectors,
     lengths_of,
-    sparse_diagonal,
     sparse_of,
     written_out,
 )
@@ -155,7 +154,6 @@ __all__ = [
     "shifted_by_constants",
     "solve_stack",
     "spanned_without",
-    "sparse_diagonal",
     "sparse_of",
     "square_root",
     "stats_by_label",

@@ -123,10 +123,11 @@ class BorderedProducts(NamedTuple):
     corner_sizes: Floats  # (p,): as `WhitenedProducts.term_sizes`
 
     @classmethod
-    def identity(cls, count: int, rank: int) -> "BorderedProducts":
-        size = rank - count
-        root = sparse_diagonal(np.ones(count))
-        return cls(root, np.zeros((count, size)), np.eye(size), np.ones(size))
+    def diagonal(cls, count: int, roots: Floats) -> "BorderedProducts":
+        """`diag(roots**2)`, of which the first `count` are the levels'."""
+        squares = np.square(roots[count:])
+        mixed = np.zeros((count, len(squares)))
+        return cls(sparse_diagonal(roots[:count]), mixed, np.diag(squares), squares)
 
     @property
     def n_levels(self) -> int:

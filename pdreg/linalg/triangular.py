@@ -33,15 +33,19 @@ def symmetric_inverse(matrix: Floats) -> Floats:
     return inverse @ inverse.T
 
 
-def square_root(matrix: Floats) -> Floats:
-    """A root of a covariance matrix of shape (..., n, n). In a stack, NaN where one is singular."""
+def square_root(matrix: Floats, term_sizes: Floats) -> Floats:
+    """A root of a covariance matrix of shape (..., n, n). In a stack, NaN where one is singular.
+
+    `term_sizes`, of shape (..., n), are those of the terms that made each entry of the diagonal.
+    """
     if matrix.ndim > 2:
         return _stacked_cholesky(matrix)[0]
     if (root := _cholesky_root(matrix)) is not None:
         return root
-    # At unit diagonal, a small variance is not lost beside a large one.
-    scales = np.sqrt(np.maximum(matrix.diagonal(), np.finfo(float).tiny))
-    variances, directions = np.linalg.eigh(np.clip(matrix / scales / scales[:, None], -1, 1))
+    # In these units every entry has like rounding, so a small variance is not lost beside a large
+    # one. At unit diagonal, one that is only rounding would seem correlated with all the others.
+    scales = np.sqrt(np.maximum(term_sizes, np.finfo(float).tiny))
+    variances, directions = np.linalg.eigh(matrix / scales / scales[:, None])
     return np.asarray((directions * np.sqrt(np.maximum(variances, 0))).T * scales)
 
 

@@ -1,9 +1,11 @@
 """HC0 to HC3."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
+import pdreg
 from tests.support import close, printed, random_frame, warns_once
 
 
@@ -71,3 +73,42 @@ def test_variances_of_very_different_sizes(data):
     frame = data.assign(y=data.y * np.where(data.g == "g000", 1e-7, 1))
     fit = frame.reg.fit("y ~ 0 + g", cov_type="HC2")
     close(fit.se, frame.groupby("g").y.sem(), rtol=1e-7)
+
+
+def with_certain_levels(seed, count):
+    """A response of 0 or 1, which is always 0 in the reference level and in the last."""
+    rng = np.random.default_rng(seed)
+    g = np.arange(count).repeat(rng.integers(5, 12, count))
+    y = np.where((g == 0) | (g == count - 1), 0, rng.permutation(len(g)) % 2)
+    starts = np.flatnonzero(np.diff(g))[:-1] + 1
+    y[starts], y[starts + 1] = 0, 1
+    return pd.DataFrame({"g": g, "y": y})
+
+
+def errors_of_means(frame):
+    """HC0's, of each level's mean; NaN where its residuals are all 0."""
+    by_level = frame.groupby("g").y
+    return np.sqrt(by_level.var(ddof=0) / by_level.size()).replace(0, np.nan).to_numpy()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_variance_of_zero_spoils_no_other(seed):
+    frame = with_certain_levels(seed, 5)
+    with warns_once("0 but for rounding"):
+        fit = frame.reg.fit("y ~ C(g)", cov_type="HC0")
+    close(fit.se, errors_of_means(frame))
+
+
+@pytest.mark.parametrize("count", [5, 210])
+@pytest.mark.parametrize("has_blind_row", [False, True])
+def test_no_interval_where_the_residuals_are_all_zero(count, has_blind_row, tmp_path):
+    frame = with_certain_levels(0, count)
+    if has_blind_row:
+        frame.loc[len(frame)] = [count, 1]
+    with warns_once("0 but for rounding"):
+        fit = frame.reg.fit("y ~ C(g)", cov_type="HC0")
+    fit.save(tmp_path / "fit.json")
+    for own in fit, pdreg.load(tmp_path / "fit.json"):
+        with warns_once(f"No interval for {2 + has_blind_row} rows"):
+            found = own.predict_interval(frame.drop_duplicates("g"), kind="confidence")
+        close(found.std_error, errors_of_means(frame))
