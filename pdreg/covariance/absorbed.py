@@ -19,7 +19,7 @@ from pdreg.errors import PdregError
 from pdreg.linalg import AbsorbedSolution, Solution
 from pdreg.linalg.layout import AbsorbedFactor, Cells
 from pdreg.progress import Progress
-from pdreg.rows import Rows, Source
+from pdreg.rows import POSITION, Rows, Source
 
 _GOLDEN_SECTION = (math.sqrt(5) - 1) / 2  # its multiples spread the most evenly round a circle
 
@@ -88,7 +88,11 @@ def _rows_of(clustering: Clustering, chosen: range, is_inside: bool, rows: Rows)
     is_marked = np.zeros(count, bool)
     is_marked[np.arange(chosen.start, chosen.stop) * stride % count] = True
     marks = is_marked.take(rows[key])
-    return rows.take(marks if is_inside else ~marks)
+    if is_inside:
+        return rows.take(marks)
+    if key == POSITION and rows.frequencies is not None:
+        marks &= rows.frequencies == 1  # each copy is on its own, and the others stay
+    return rows.take(~marks)
 
 
 def _visible_part(directions: Floats, visible: Floats | None) -> Floats:

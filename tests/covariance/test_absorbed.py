@@ -5,8 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 
-from tests.support import close, forcing, r_data, refuses, warns_once
+from tests.support import close, forcing, r_data, random_frame, refuses, warns_once
 from tests.test_absorbed import FACTORS, SLOPES, both, panel, with_singletons
 
 pytestmark = pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
@@ -141,3 +142,12 @@ def test_against_fixest(case):
     fit = wages.reg.fit(f"wage ~ I(exper^2) + union + married | {absorbed}", **options)
     close([fit.coef, fit.se, fit.p_values], [expected[name] for name in ("coef", "se", "p")], 1e-6)
     close(fit.within_r2, expected["within_r2"], 1e-7)
+
+
+@pytest.mark.parametrize("cov_type", ["HC0", "HC1"])
+def test_no_copy_of_a_row_decides_a_slope_alone(cov_type):
+    frame = random_frame(60).assign(own=lambda d: (d.index == 7) * 1.0, f=lambda d: 1 + d.index % 3)
+    repeated = frame.loc[frame.index.repeat(frame.f)]
+    fit = frame.reg.fit("y ~ x + own | g", frequency="f", cov_type=cov_type)
+    peer = smf.ols("y ~ x + own + g", repeated).fit(cov_type=cov_type)
+    close(fit.se, peer.bse[["x", "own"]])
