@@ -40,7 +40,7 @@ def without_aliased(
     is_in_range = (lengths == 0) | (lengths > tolerances.UNDERFLOWING_LENGTH)
     if not (is_in_range & np.isfinite(lengths)).all():
         return None
-    design = at[(at < layout.response) & ~is_empty_dummy(stats, layout)[at]]
+    design = at[(at < layout.response) & ~is_empty_dummy(stats, shifted)[at]]
     is_suspect = _is_suspect(stats, shifted, design, lengths)
     suspects = design[is_suspect[design]]
     if not 0 < len(suspects) < len(design):

@@ -56,7 +56,7 @@ class CholeskyRoot(NamedTuple):
         cls, stats: SufficientStats, shifted: ShiftedLayout, at: Ints
     ) -> "CholeskyRoot | None":
         layout = shifted.layout
-        is_empty = is_empty_dummy(stats, layout)[at]
+        is_empty = is_empty_dummy(stats, shifted)[at]
         empty, at = at[is_empty], at[~is_empty]
         split = Bordered.of_products(stats, layout, at)
         corner, of_corner = cholesky(split.corner)
@@ -75,9 +75,11 @@ class CholeskyRoot(NamedTuple):
         return _regression(layout, root, inverse, self.squares, is_kept, relations, self.inflation)
 
 
-def is_empty_dummy(stats: SufficientStats, layout: Layout) -> Bools:
+def is_empty_dummy(stats: SufficientStats, shifted: ShiftedLayout) -> Bools:
     """The dummy of a level without rows is aliased beyond doubt: shape (width,)."""
-    is_empty: Bools = (stats.squares == 0) & layout.has_cells
+    is_empty: Bools = (stats.squares == 0) & shifted.layout.has_cells
+    if shifted.effects is not None:  # they may leave exactly nothing of a dummy that has rows
+        is_empty &= shifted.effects.lengths == 0
     return is_empty
 
 

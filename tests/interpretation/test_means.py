@@ -201,3 +201,12 @@ def test_many_levels_that_interact_with_a_column_far_from_zero(factor, is_sparse
     for (c, b), estimate in table.estimate.items():
         predicted = fit.predict(frame.assign(c=c, b=b, z=9))
         close(estimate, np.average(predicted, weights=frame.w), 1e-7)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_means_beside_dummies_that_the_effects_determine(seed):
+    frame = random_frame(200, seed)
+    with warns_once("determined by the effects"):
+        fit = frame.reg.fit("y ~ g + h + x | h", weights="w")
+    dummies = frame.reg.fit("y ~ g + h + x", weights="w")
+    close(fit.means("g").estimate, dummies.means("g").estimate)
