@@ -123,15 +123,16 @@ class Decomposition:
         exact[own, np.arange(count)] = 1.0
         return exact.T
 
-    def coef_without_empty(self, shifted: ShiftedLayout) -> Floats:
+    def coef_without_empty(self, shifted: ShiftedLayout, is_zero: Bools) -> Floats:
         """`coef`, but such that the real coefficient of a column without rows is 0.
 
-        A dummy that takes up shifts would otherwise predict those for its rows.
+        A dummy that takes up shifts would otherwise predict those for its rows. `is_zero` marks the
+        columns without length, which `lengths` cannot tell from those that a model leaves out.
         """
         if not len(self.relations):
             return self.coef
         coef, design = self.coef.copy(), slice(shifted.layout.response)
-        is_empty = (self.lengths[design] == 0) & shifted.layout.has_cells[design]
+        is_empty = is_zero[design] & shifted.layout.has_cells[design]
         coef[design] -= np.where(is_empty, shifted.real_coef(self.coef), 0.0)
         return coef
 

@@ -75,7 +75,7 @@ class DenseSolution:
         if len(found.relations):
             self.coef[self.is_aliased] = np.nan
         self.predictor = LinearPredictor(
-            shifted, found.coef_without_empty(shifted), found.relations
+            shifted, found.coef_without_empty(shifted, found.lengths == 0), found.relations
         )
         # A stack holds only the groups that are.
         is_well_conditioned = found.coef.ndim > 1 or (

@@ -26,7 +26,7 @@ from pdreg.linalg.bordered import Bordered
 from pdreg.linalg.by_cholesky import accurate_cholesky
 from pdreg.linalg.by_qr import by_qr
 from pdreg.linalg.careful import careful_root
-from pdreg.linalg.decomposition import Decomposition
+from pdreg.linalg.decomposition import Decomposition, with_response
 from pdreg.linalg.dense import DenseSolution
 from pdreg.linalg.predictor import LinearPredictor
 from pdreg.linalg.refine import Care, care_needed, polish, refine
@@ -105,7 +105,7 @@ class Problem:
         """The regression on all the columns, with every coefficient accurate."""
         found, stats = self._decomposition()
         shifted, within = self.shifted, self._within
-        if len(found.relations) and (stranded := _stranded_blocks(shifted, found)):
+        if len(found.relations) and (stranded := _stranded_blocks(shifted, found, self.stats)):
             return Problem.of(self.source, shifted.without_shifts(stranded)).solve()
         care, precise = care_needed(stats, shifted, found), None
         if care == Care.POLISH:
@@ -128,7 +128,7 @@ class Problem:
 
         Those need less care than coefficients do, so the rows are seldom read.
         """
-        return self._predictor([self._for_predicting(columns) for columns in models])
+        return self._predictor(models, [self._for_predicting(columns) for columns in models])
 
     def full_rank_predictor(self, models: Sequence[Ints]) -> LinearPredictor | None:
         """The same if the statistics alone show that no column is aliased; else None."""
@@ -141,7 +141,7 @@ class Problem:
             if own is None or len(own.relations):
                 return None
             found.append(own)
-        predictor = self._predictor(found)
+        predictor = self._predictor(models, found)
         return None if predictor.has_aliasing else predictor
 
     @property
@@ -158,10 +158,15 @@ class Problem:
             found, _ = refine(self.source, self.shifted, found, stats)
         return found
 
-    def _predictor(self, models: Sequence[Decomposition]) -> LinearPredictor:
-        coef = np.array([found.coef_without_empty(self.shifted) for found in models])
-        relations = np.concatenate([found.relations for found in models])
-        is_stranded = len(relations) and any(_stranded_blocks(self.shifted, own) for own in models)
+    def _predictor(self, models: Sequence[Ints], found: Sequence[Decomposition]) -> LinearPredictor:
+        is_zero = self.stats.is_zero
+        coef = np.array([own.coef_without_empty(self.shifted, is_zero) for own in found])
+        relations = np.concatenate([own.relations for own in found])
+        is_stranded = any(
+            _stranded_blocks(self.shifted, own, self.stats, columns)
+            for columns, own in zip(models, found, strict=True)
+            if len(own.relations)
+        )
         level_relation = None if self._within is None else self._within.span.relation
         return LinearPredictor(self.shifted, coef, relations, not is_stranded, level_relation)
 
@@ -218,9 +223,17 @@ class Problem:
         return self._root
 
 
-def _stranded_blocks(shifted: ShiftedLayout, found: Decomposition) -> set[int]:
-    """Blocks shifted along an aliased column, which has no coefficient to take the shift back."""
-    anchors = shifted.layout.anchors.at
-    is_lost = ~found.is_kept[anchors] & (found.lengths[anchors] > 0)
-    is_stranded = (shifted.layout.anchors.amounts[is_lost] * shifted.column_shifts).any(axis=0)
-    return set(shifted.layout.block_of[is_stranded].tolist())
+def _stranded_blocks(
+    shifted: ShiftedLayout,
+    found: Decomposition,
+    stats: SufficientStats,
+    columns: Ints | None = None,
+) -> set[int]:
+    """A model's blocks that are shifted along a column with no coefficient to take the shift back.
+
+    That column has rows, but is aliased, or is not one of the model's `columns`.
+    """
+    anchors, at = shifted.layout.anchors.at, with_response(shifted, columns)
+    is_lost = ~(found.is_kept | stats.is_zero)[anchors]
+    offsets = shifted.layout.anchors.amounts[is_lost][:, at] * shifted.column_shifts[at]
+    return set(shifted.layout.block_of[at[offsets.any(axis=0)]].tolist())

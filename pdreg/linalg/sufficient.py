@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pdreg.arrays import Floats, Ints, Numbers, inner
+from pdreg.arrays import Bools, Floats, Ints, Numbers, inner
 from pdreg.linalg import tuning
 from pdreg.linalg.batches import Batch, dense_plan
 from pdreg.linalg.cross_products import ArrowProducts, arrow_products, weighted_products
@@ -66,6 +66,11 @@ class SufficientStats:
         """The diagonal of cross-products: shape (..., width)."""
         held = self.held
         return held.diagonal if isinstance(held, ArrowProducts) else held.diagonal(0, -2, -1)
+
+    @property
+    def is_zero(self) -> Bools:
+        """The columns that have no length: shape (width,)."""
+        return np.asarray(~self.matrix.any(axis=0) if self.is_root else self.squares == 0)
 
     def products_of(self, columns: Ints) -> Floats:
         """Some rows of cross-products: shape (columns, width)."""

@@ -109,3 +109,30 @@ def test_on_ames_the_search_beats_the_full_model():
     assert full.nobs == search.nobs == 2930
     assert full.n_unseen > 0
     assert search.rmse < full.rmse
+
+
+def with_the_reference_in_one_fold():
+    """The first fold has all of the level g000, and all of the cell of g001 and h's first level."""
+    frame = random_frame(90, 0, 4).assign(x=lambda d: d.x + 3, y=lambda d: d.y + 5)
+    is_first = (frame.g == "g000") | ((frame.g == "g001") & (frame.h == frame.h.min()))
+    return frame, np.where(is_first, 0, frame.index % 3)
+
+
+@pytest.mark.parametrize("right", ["g / x", "g + g:x + z", "0 + x + g:h"])
+def test_a_fold_without_the_reference_predicts_the_next_level(right):
+    frame, folds = with_the_reference_in_one_fold()
+    frame = frame.assign(h=frame.h.mask(frame.g == "g002", frame.h.max()))  # cells without rows
+
+    def fit(rows):
+        return rows.reg.fit(f"y ~ {right}")
+
+    close(fit(frame).cv(folds=folds).predictions, refitted(frame, folds, fit), 1e-8)
+
+
+@pytest.mark.parametrize("right", ["0 + g:h + x", "0 + of_g + g"])
+def test_a_model_is_scored_the_same_beside_one_with_an_intercept(right):
+    frame, folds = with_the_reference_in_one_fold()
+    frame["of_g"] = np.sqrt(frame.g.str[1:].astype(int) + 2)
+    predictions = refitted(frame, folds, lambda rows: rows.reg.fit(f"y ~ {right}"))
+    table = frame.reg.compare(["y ~ z", f"y ~ {right}"], folds=folds).table
+    close(table.cv_mse.iloc[1], np.mean(np.square(frame.y - predictions)), 1e-8)
