@@ -79,7 +79,8 @@ def estimating(frame, response, numeric, factors=()):
 
     def by_polars_ds():
         rows, columns = polars_rows()
-        found = rows.select(polars_ds.lin_reg_report(*columns, target=response, add_bias=True))
+        exactly = map(pl.col, columns)  # it would parse names that have spaces
+        found = rows.select(polars_ds.lin_reg_report(*exactly, target=response, add_bias=True))
         return found.to_series()[0]["beta"]
 
     in_polars = {"polars-ols": by_polars_ols, "polars-ds": by_polars_ds}
