@@ -18,6 +18,9 @@ FACTORIZE_BY_ADDRESS = FastPath("factorize objects by their addresses", least=2_
 SHARED_OBJECTS = FastPath("factorize by address although few objects repeat", least=0.1)
 SHARED_OBJECTS_SAMPLE = 200
 
+# By the objects in that sample. Comparing an address costs about a twentieth of hashing it.
+FEW_OBJECTS = FastPath("factorize a few objects by comparing their addresses", most=6)
+
 # By rows. Marking integers in a table by their value is several times quicker than hashing them.
 FACTORIZE_DENSE = FastPath("factorize dense integers without hashing", least=500)
 

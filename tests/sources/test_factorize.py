@@ -29,9 +29,17 @@ def test_either_way_gives_pandas_codes(on, rows, has_gaps):
     paths = [
         "factorize objects by their addresses",
         "factorize by address although few objects repeat",
+        "factorize a few objects by comparing their addresses",
     ]
     with forcing(on, *paths):
         codes, uniques = factorize(values)
     expected_codes, expected_uniques = pd.factorize(values)
     assert codes.tolist() == expected_codes.tolist()
     assert uniques.tolist() == expected_uniques.tolist()
+
+
+def test_an_object_that_the_sample_misses():
+    values = np.array(["a", "b"] * 2_000, object)
+    values[1] = "rare"
+    codes, uniques = factorize(values)
+    assert uniques[codes].tolist() == values.tolist()
