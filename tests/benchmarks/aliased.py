@@ -59,7 +59,7 @@ JOBS = [
     Job("Ames, all columns, some aliased", partial(fit, ames, dummies), 2, None),
     Job("Ames, fit and 10-fold", ten_folds, 2, None),
     Job("Ames, fit and leave-one-out", leave_one_out, 2, None),
-    Job("200 by 2,000", partial(fit, wide, lambda frame: frame.drop(columns="y")), 1, None),
+    Job("fit, 200 by 2,000", partial(fit, wide, lambda frame: frame.drop(columns="y")), 1, None),
     Job("leave-one-out, a slope for each of 100 pairs of rows", two_row_levels, 0.2, None),
     Job("an aliased total beside 3,000 dummies", partial(beside_a_factor, "total + k"), 0.5),
     Job("an aliased dummy among 3,000", partial(beside_a_factor, "size + k"), 0.5),

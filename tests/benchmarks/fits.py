@@ -140,7 +140,7 @@ WAGES = {
 }
 
 JOBS = [
-    Job("200 by 3", partial(plain, 200, 3)),
+    Job("fit, 200 by 3", partial(plain, 200, 3)),
     Job("fit, 200 by 3, each on its own frame", partial(on_its_own_frame, 200, 3), 1),
     Job("fit, 10,000 by 10, each on its own frame", partial(on_its_own_frame, 10_000, 10), 1.2),
     Job(
@@ -155,7 +155,7 @@ JOBS = [
     ),
     Job("200 by 3, a formula not seen before", unseen, 3),
     Job("10,000 by 10", partial(plain, 10_000, 10), 3),
-    Job("1,000,000 by 10", partial(plain, MILLION, 10), 5),
+    Job("fit, 1,000,000 by 10", partial(plain, MILLION, 10), 5),
     Job("200,000 by 200", partial(plain, 200_000, 200), 4),
     Job("nearby: 500 by 5", partial(plain, 500, 5)),
     Job("nearby: 25,000 by 7", partial(plain, 25_000, 7), 3),
@@ -165,7 +165,7 @@ JOBS = [
     Job("1,000,000 by 10, row-major", row_major),
     Job("1,000,000 by 10, every other row", partial(edited, lambda frame: frame.iloc[::2])),
     Job(
-        "1,000,000 by 10, R² of 0.999999",
+        "fit, 1,000,000 by 10, R² of 0.999999",
         partial(edited, lambda d: d.assign(y=d.x0 + d.x1 + d.y / d.y.std() / 250)),
     ),
     Job(
@@ -177,9 +177,13 @@ JOBS = [
         "3 of 2,000 columns, 10,000 rows",
         lambda: additive(numbers(10_000, 2_000), numeric=["x0", "x1"]),
     ),
-    Job("1,000,000 by 10, 1% missing, mixed dtypes", mixed_types, 3),
+    Job("fit, 1,000,000 by 10, 1% missing, mixed dtypes", mixed_types, 3),
     Job("1,000,000 rows, a cubic in calendar year", cubic, 1, tolerance=1e-3),
-    Job("1,000,000 rows, text factors of 50 and 8 levels", partial(factors, MILLION, g=50, h=8), 4),
+    Job(
+        "fit, 1,000,000 rows, text factors of 50 and 8 levels",
+        partial(factors, MILLION, g=50, h=8),
+        4,
+    ),
     Job("the same factors as objects", partial(factors, MILLION, object, g=50, h=8), 3),
     Job("the same factors as Categoricals", partial(factors, MILLION, "category", g=50, h=8), 3),
     Job("1,000,000 rows, a factor of 2,000 levels", partial(factors, MILLION, g=2_000)),
@@ -210,7 +214,7 @@ JOBS = [
     ),
     Job("real: CPS1988, factors absorbed", lambda: absorbed(r_data("AER", "CPS1988"), **WAGES), 3),
     Job(
-        "real: diamonds, 53,940 rows, factors estimated",
+        "fit, diamonds, 53,940 rows with factors",
         lambda: additive(r_data("ggplot2", "diamonds"), **DIAMONDS, absorb=False),
         5,
     ),
