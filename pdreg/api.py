@@ -303,5 +303,5 @@ def select(
     selected = selection.select(source, bound, options, wanted)
     model = selected.sample.model
     sentences = [sentence for sentence in fit_warnings(model) if sentence != NO_PREDICTORS]
-    warn_of(model, [*sentences, *selected.warnings])
+    warn_of(model, [*sentences, *selected.record.warnings])
     return Selection._of(selected)

@@ -178,8 +178,7 @@ def _places(own: Design, together: Design, levels: Levels, members: Ints) -> Int
             for key, theirs in zip(cells.keys, own_codes, strict=True)
         ]
         at, common_cells = common[block.numbers, cells.keys]
-        place_of_cell = np.full(common_cells.count, -1)
-        place_of_cell[common_cells.picks] = at
+        place_of_cell = common_cells.dummy_of_each(at)
         marked = place_of_cell[np.ravel_multi_index(codes, common_cells.sizes, order="F")]
         places[:, block.at] = np.where(first[block.at] < 0, -1, marked)
     return places

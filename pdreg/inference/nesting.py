@@ -38,7 +38,7 @@ def f_test_between(first: Sample, second: Sample) -> FTest:
     if have_same_effects(large, small):
         test = nested_test(large, small)
     elif large.model.covariance.is_classical:
-        _paired(large, small, lambda mine, theirs: 0)
+        _check_same_rows(large, small)
         test = nested_by_squares(large, small)
     else:
         raise PdregError(
@@ -100,7 +100,7 @@ def nested_test(large: Sample, small: Sample, together: Problem | None = None) -
     model, whitening = large.model, small.model.solution.whitening
     solution, count = model.solution, model.solution.rank - whitening.size
     if count <= 0:
-        _paired(large, small, lambda mine, theirs: 0)
+        _check_same_rows(large, small)
         return None
     tolerance = _ESCAPED if solution.whitening.is_well_conditioned else solution.precision
     # An offset in the response costs no digits if both have the constant.
@@ -134,6 +134,10 @@ def _cosines(first: Sample, second: Sample, together: Problem | None, some: Whit
     whitening = first.model.solution.whitening
     found = None if together is None else together.cosines(whitening, some)
     return _paired(first, second, partial(whitening.cosines, some)) if found is None else found
+
+
+def _check_same_rows(large: Sample, small: Sample) -> None:
+    _paired(large, small, lambda mine, theirs: 0)
 
 
 def _paired(large: Sample, small: Sample, summarise: Callable[[Rows, Rows], T]) -> T:

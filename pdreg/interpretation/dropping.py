@@ -32,10 +32,7 @@ def by_dropping(
     of_design = coef[:, : len(lengths)]
     of_design[:] = [_without(scaled, own) for own in is_dropped]
     of_design *= scaled.response_scale / np.where(lengths > 0, lengths, 1.0)
-    # A dummy without rows must not predict the shifts that it takes up.
-    is_empty = (lengths == 0) & shifted.layout.has_cells[: len(lengths)]
-    of_design -= np.where(is_empty, shifted.real_coef(coef), 0.0)
-    return coef
+    return shifted.coef_without_empty(coef, lengths == 0)
 
 
 def _without(scaled: UnitScaled, is_dropped: Bools) -> Floats:

@@ -100,8 +100,7 @@ def _place(block: ColumnBlock, cells: Ints, sums: Floats, out: Floats) -> None:
         by_cell[points, :, cells] = sums
         out[..., block.at] = block.cells.to_columns(by_cell)
     else:
-        columns = np.full(block.cells.count, -1)
-        columns[block.cells.picks] = block.at
+        columns = block.cells.dummy_of_each(block.at)
         has_dummy = columns[cells] >= 0
         out[points[has_dummy], :, columns[cells[has_dummy]]] = sums[has_dummy]
 

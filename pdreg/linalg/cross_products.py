@@ -202,17 +202,10 @@ def _write_pair(
         by_column = first_cells.to_columns(second_cells.to_columns(by_cell).T)
         put(second_at[:, None], first_at, by_column)
         return
-    down = _dummy_of_each_cell(*first)[own_cells(first_cells)]
-    across = _dummy_of_each_cell(*second)[own_cells(second_cells)]
+    down = first_cells.dummy_of_each(first_at)[own_cells(first_cells)]
+    across = second_cells.dummy_of_each(second_at)[own_cells(second_cells)]
     has_both = (down >= 0) & (across >= 0)
     put(down[has_both], across[has_both], table[filled][has_both])
-
-
-def _dummy_of_each_cell(at: Ints, cells: Cells) -> Ints:
-    """The column that marks each cell; -1 for a reference cell."""
-    columns = np.full(cells.count, -1)
-    columns[cells.picks] = at
-    return columns
 
 
 def _mirror(matrix: Floats, down: Ints, across: Ints, values: Floats) -> None:

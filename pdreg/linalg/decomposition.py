@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pdreg.arrays import EPS, Bools, Floats, Ints, Numbers, as_column, norm, norms
+from pdreg.errors import PdregError
 from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.bordered import Bordered
 from pdreg.linalg.bordered_rows import BorderedRows, Vectors, lengths_of, written_out
@@ -126,21 +127,21 @@ class Decomposition:
     def coef_without_empty(self, shifted: ShiftedLayout, is_zero: Bools) -> Floats:
         """`coef`, but such that the real coefficient of a column without rows is 0.
 
-        A dummy that takes up shifts would otherwise predict those for its rows. `is_zero` marks the
-        columns without length, which `lengths` cannot tell from those that a model leaves out.
+        `is_zero` marks those columns, which `lengths` cannot tell from any that a model leaves out.
         """
-        if not len(self.relations):
-            return self.coef
-        coef, design = self.coef.copy(), slice(shifted.layout.response)
-        is_empty = is_zero[design] & shifted.layout.has_cells[design]
-        coef[design] -= np.where(is_empty, shifted.real_coef(self.coef), 0.0)
-        return coef
+        return shifted.coef_without_empty(self.coef, is_zero) if len(self.relations) else self.coef
 
     def perfect_fit_norm(self, shifted: ShiftedLayout, weight: float) -> float:
         """The length of the residuals that the data's own rounding would leave."""
         noise = tolerances.PERFECT_ROUNDINGS * data_noise(shifted, self.lengths, weight)
         noise += tolerances.PERFECT_INTEGER_FIT * self.lengths
         return float(noise @ np.abs(shifted.layout.less_fit(self.coef)))
+
+
+def check_no_overflow(*arrays: Floats) -> None:
+    """Of sums or roots of finite columns."""
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise PdregError("The model's columns overflow float64. Rescale the largest of them.")
 
 
 def nonzero_lengths(lengths: Floats) -> Floats:

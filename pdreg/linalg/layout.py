@@ -55,6 +55,12 @@ class Cells:
         """Each row's cell."""
         return cell_codes(rows, self.keys, self.sizes)
 
+    def dummy_of_each(self, at: Ints) -> Ints:
+        """Which of its dummies, at these places, marks each cell; -1 for a reference cell."""
+        columns = np.full(self.count, -1)
+        columns[self.picks] = at
+        return columns
+
     def to_cells(self, coef: Floats) -> Floats:
         """Each cell's value, from coefficients: shape (..., columns) gives (..., cells)."""
         if self.picks is None:

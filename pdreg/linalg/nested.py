@@ -46,7 +46,7 @@ def _amounts(stats: SufficientStats) -> Floats | None:
         root = qr_triangle(stats.matrix.copy())
         inverse = upper_inverse(root[:count, :count])
     else:
-        lengths, limit = np.sqrt(stats.matrix.diagonal()), tolerances.SAFE_INFLATION
+        lengths, limit = np.sqrt(stats.squares), tolerances.SAFE_INFLATION
         root, inverse = cholesky(stats.matrix)
     scaled = inverse * lengths[:, None]
     if not inner(scaled, scaled).max() <= limit:

@@ -16,7 +16,6 @@ from functools import partial
 import numpy as np
 
 from pdreg.arrays import Bools, Floats, Ints
-from pdreg.errors import PdregError
 from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.absorbed.regression import Within, within_factors
 from pdreg.linalg.absorbed.singletons import find_singletons
@@ -26,7 +25,7 @@ from pdreg.linalg.bordered import Bordered
 from pdreg.linalg.by_cholesky import accurate_cholesky
 from pdreg.linalg.by_qr import by_qr
 from pdreg.linalg.careful import careful_root
-from pdreg.linalg.decomposition import Decomposition, with_response
+from pdreg.linalg.decomposition import Decomposition, check_no_overflow, with_response
 from pdreg.linalg.dense import DenseSolution
 from pdreg.linalg.predictor import LinearPredictor
 from pdreg.linalg.refine import Care, care_needed, polish, refine
@@ -215,10 +214,7 @@ class Problem:
                 root = Bordered.of_root(self.stats.matrix)
             else:
                 root = careful_root(self.source, self.shifted, self.stats)
-            if not (np.isfinite(root.border).all() and np.isfinite(root.corner).all()):
-                raise PdregError(
-                    "The model's columns overflow float64. Rescale the largest of them."
-                )
+            check_no_overflow(root.border, root.corner)
             self._root = root
         return self._root
 

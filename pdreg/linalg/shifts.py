@@ -16,7 +16,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pdreg.arrays import Floats, Ints, Numbers
+from pdreg.arrays import Bools, Floats, Ints, Numbers
 from pdreg.linalg.absorbed.effects import Effects
 from pdreg.linalg.layout import AbsorbedFactor, Cells, ColumnBlock, Layout
 from pdreg.rows import ColumnKey
@@ -168,6 +168,16 @@ class ShiftedLayout:
             real * self.column_shifts
         ) @ self.layout.anchors.amounts.T
         return real[..., : self.layout.response]
+
+    def coef_without_empty(self, coef: Floats, is_zero: Bools) -> Floats:
+        """The same fit, but with a real coefficient of 0 for each dummy that `is_zero` marks.
+
+        One without rows that takes up shifts would otherwise predict those for its new rows.
+        """
+        coef, design = coef.copy(), slice(self.layout.response)
+        is_empty = is_zero[design] & self.layout.has_cells[design]
+        coef[..., design] -= np.where(is_empty, self.real_coef(coef), 0.0)
+        return coef
 
     @property
     def _design(self) -> list[tuple[ColumnBlock, float]]:

@@ -28,7 +28,7 @@ def first_aliased(rows: Rows, shifted: ShiftedLayout, stats: SufficientStats) ->
     if layout.response < 2 or not _anchors_come_first(layout):
         return np.full(len(each), -1)
     root, inverse = cholesky(stats.matrix)
-    squares = stats.matrix.diagonal(0, -2, -1)
+    squares = stats.squares
     is_clear = np.square(root.diagonal(0, -2, -1)) > squares / tolerances.ROUGH_INFLATION
     suspect = is_clear.argmin(axis=1)
 

@@ -138,7 +138,7 @@ def _by_second_cholesky(summed: _Summed) -> tuple[Decomposition, Bools]:
     root = second_root @ np.linalg.inv(rough_inverse)  # undoes the inverse as it was rounded
     inverse = rough_inverse @ second_inverse
 
-    resid_norm, lengths = root[:, rank, rank], np.sqrt(stats.matrix.diagonal(0, -2, -1))
+    resid_norm, lengths = root[:, rank, rank], np.sqrt(stats.squares)
     found = Decomposition(
         held_root=root,
         held_whitener=inverse[..., :rank],

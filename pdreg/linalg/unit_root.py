@@ -11,10 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pdreg.arrays import Floats, norms
-from pdreg.errors import PdregError
 from pdreg.linalg import tolerances
 from pdreg.linalg.absorbed.regression import within_factors
-from pdreg.linalg.decomposition import data_noise, nonzero_lengths, possible_error
+from pdreg.linalg.decomposition import (
+    check_no_overflow,
+    data_noise,
+    nonzero_lengths,
+    possible_error,
+)
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.rows import Source
@@ -39,8 +43,7 @@ class UnitRoot(NamedTuple):
             absorbed_rank = span.rank
         stats = source.reduce(partial(SufficientStats.as_root, shifted))
         lengths = norms(stats.matrix.T)
-        if not np.isfinite(lengths).all():
-            raise PdregError("The model's columns overflow float64. Rescale the largest of them.")
+        check_no_overflow(lengths)
         scales, response = nonzero_lengths(lengths), shifted.layout.response
         unit = stats.matrix / scales
         noise = possible_error(stats, shifted, lengths, np.arange(shifted.width)) / scales

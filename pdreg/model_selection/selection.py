@@ -36,18 +36,6 @@ class SearchOptions(NamedTuple):
     one_se: bool = False
 
 
-class Selected(NamedTuple):
-    sample: Sample
-    target: ValidationTarget  # the whole search
-    method: str
-    criterion: str
-    path: pd.DataFrame
-    is_exact: bool
-    is_path_exact: bool
-    warnings: list[str]
-    wanted: SearchOptions  # to search again on other rows
-
-
 class SearchRecord(NamedTuple):
     """What a `Selection` keeps of its search, with no rows."""
 
@@ -61,19 +49,11 @@ class SearchRecord(NamedTuple):
     # The design of all the candidates, and what was asked. A file may have had to leave them out.
     procedure: tuple[Design, SearchOptions] | None
 
-    @classmethod
-    def of(cls, selected: Selected) -> "SearchRecord":
-        design = selected.target.designs[0]
-        return cls(
-            selected.method,
-            selected.criterion,
-            selected.path,
-            selected.is_exact,
-            selected.is_path_exact,
-            selected.warnings,
-            len(design.formula.terms),
-            (design, selected.wanted),
-        )
+
+class Selected(NamedTuple):
+    sample: Sample
+    target: ValidationTarget  # the whole search
+    record: SearchRecord
 
 
 def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOptions) -> Selected:
@@ -127,19 +107,17 @@ def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOpt
     table = _path_table(design, sample.model.solution, path, choice)
     warnings = _of_lost_rows(raw, bound, sample.model)
     keep = [formula.term_names[term] for term in sorted(pool.candidates.keep)]
-    again = wanted._replace(keep=keep, folds=folds)
-    method = "best" if method == "auto" else method
-    return Selected(
-        sample,
-        target,
-        method,
-        wanted.criterion,
-        table,
-        choice.is_exact,
-        path.is_exact,
-        warnings,
-        again,
+    record = SearchRecord(
+        method="best" if method == "auto" else method,
+        criterion=wanted.criterion,
+        path=table,
+        is_exact=choice.is_exact,
+        is_path_exact=path.is_exact,
+        warnings=warnings,
+        offered=len(design.formula.terms),
+        procedure=(design, wanted._replace(keep=keep, folds=folds)),
     )
+    return Selected(sample, target, record)
 
 
 def _are_too_many(free_terms: int, pool: Pool, source: Source) -> bool:

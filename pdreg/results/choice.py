@@ -102,7 +102,7 @@ class Selection(Fit):
 
     @classmethod
     def _of(cls, selected: Selected) -> "Selection":
-        return cls(selected.sample.model, SearchRecord.of(selected), selected)
+        return cls(selected.sample.model, selected.record, selected)
 
     @property
     def path(self) -> pd.DataFrame:
@@ -126,8 +126,10 @@ class Selection(Fit):
         return self._search.is_path_exact
 
     def _groups(self) -> PerRow:
-        folds = None if self._selected is None else self._selected.wanted.folds
-        return None if folds is None else folds.groups
+        if self._selected is None or self._search.procedure is None:
+            return None
+        _, wanted = self._search.procedure
+        return None if wanted.folds is None else wanted.folds.groups
 
     def _target(self) -> ValidationTarget:
         self._source()  # checks that the rows are unchanged

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pdreg.arrays import Floats, Ints, inner, norms
-from pdreg.errors import PdregError
 from pdreg.linalg import tolerances
 from pdreg.linalg.absorbed.dummies import Dummies, Span
 from pdreg.linalg.absorbed.effects import Effects
 from pdreg.linalg.batches import Batch, dense_plan
+from pdreg.linalg.decomposition import check_no_overflow
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.triangular import cholesky
@@ -31,8 +31,7 @@ class Within(NamedTuple):
 def within_factors(source: Source, shifted: ShiftedLayout, needs_rank: bool = True) -> Within:
     shifted = shifted.with_effects(None)
     sums = source.reduce(partial(_level_sums, shifted), _added)
-    if not all(np.isfinite(own.sum()) for own in sums):
-        raise PdregError("The model's columns overflow float64. Rescale the largest of them.")
+    check_no_overflow(*(own.sum() for own in sums))
     dummies = Dummies(source, shifted.layout.absorbed, needs_rank)
     tables = dummies.regress(sums)
     within = _within(source, shifted, dummies.span, sums, tables)

@@ -14,7 +14,7 @@ from pdreg.errors import PdregError
 from pdreg.linalg.absorbed.effects import LevelRelation
 from pdreg.linalg.absorbed.regression import within_factors
 from pdreg.linalg.averages import design_rows
-from pdreg.linalg.decomposition import possible_error
+from pdreg.linalg.decomposition import check_no_overflow, possible_error
 from pdreg.linalg.layout import Layout
 from pdreg.linalg.penalized import tolerances
 from pdreg.linalg.penalized.written_out import StandardColumns, WrittenOut, weight_of
@@ -212,8 +212,7 @@ def _varying(
     layout: Layout, means: Floats, mean_squares: Floats, noise: Numbers
 ) -> tuple[Ints, Floats, float]:
     """The design's columns that vary by more than noise, their deviations, and the response's."""
-    if not np.isfinite(mean_squares).all():
-        raise PdregError("The model's columns overflow float64. Rescale the largest of them.")
+    check_no_overflow(mean_squares)
     variances = mean_squares - means * means
     varies = variances > tolerances.CONSTANT_COLUMN * mean_squares + noise * noise
     scales = np.sqrt(np.where(varies, variances, 0.0))
