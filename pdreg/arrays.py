@@ -96,3 +96,9 @@ def orthonormal_columns(rows: Floats) -> Floats:
 def power_of_two_near(size: float) -> float:
     """A scale by which numbers can be divided without rounding."""
     return math.ldexp(1.0, math.frexp(size)[1])
+
+
+def last_marked(marks: Bools) -> Ints:
+    """The place of the last mark in each row; 0 if it has none: shape (m, n) gives (m,)."""
+    lasts = marks.shape[1] - 1 - marks[:, ::-1].argmax(axis=1)
+    return np.where(marks[np.arange(len(marks)), lasts], lasts, 0)

@@ -29,7 +29,14 @@ from pdreg.linalg.bordered_rows import (
 )
 from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cluster
 from pdreg.linalg.large_factor import LargeFactor
-from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_in
+from pdreg.linalg.levels import (
+    LevelCounts,
+    columns_of_new_references,
+    factors_in,
+    factors_only_in_slopes,
+    held_out_rows,
+    recoding_levels,
+)
 from pdreg.linalg.moving import MovingProducts, moving_products
 from pdreg.linalg.nested import nested_predictor
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
@@ -131,7 +138,9 @@ __all__ = [
     "design_rows",
     "errors_by_label",
     "factors_in",
+    "factors_only_in_slopes",
     "for_each_stack",
+    "held_out_rows",
     "inverse_root",
     "leave_one_out_sums",
     "lengths_of",
@@ -144,6 +153,7 @@ __all__ = [
     "predictor_of",
     "products_by_cluster",
     "qr_triangle",
+    "recoding_levels",
     "record_of",
     "resampled_stats",
     "restored",

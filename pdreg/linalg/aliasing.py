@@ -14,9 +14,10 @@ from pdreg.arrays import Bools, Floats, Ints, inner, norms
 from pdreg.linalg import tolerances
 from pdreg.linalg.batches import Batch
 from pdreg.linalg.bordered import Bordered, InverseRoot
-from pdreg.linalg.by_cholesky import CholeskyRoot, is_empty_dummy
+from pdreg.linalg.by_cholesky import CholeskyRoot
 from pdreg.linalg.decomposition import (
     Decomposition,
+    is_empty_dummy,
     nonzero_lengths,
     placed,
     possible_error,
@@ -24,6 +25,7 @@ from pdreg.linalg.decomposition import (
     with_response,
 )
 from pdreg.linalg.echelon import last_members
+from pdreg.linalg.relations import Relations
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.triangular import cholesky
@@ -40,7 +42,7 @@ def without_aliased(
     is_in_range = (lengths == 0) | (lengths > tolerances.UNDERFLOWING_LENGTH)
     if not (is_in_range & np.isfinite(lengths)).all():
         return None
-    design = at[(at < layout.response) & ~is_empty_dummy(stats, shifted)[at]]
+    design = at[(at < layout.response) & ~is_empty_dummy(shifted, lengths)[at]]
     is_suspect = _is_suspect(stats, shifted, design, lengths)
     suspects = design[is_suspect[design]]
     if not 0 < len(suspects) < len(design):
@@ -63,13 +65,11 @@ def without_aliased(
         return None
 
     found = root.regression(layout)
-    found.root[: found.rank, suspects] = along.T
+    with_suspects = root.inverse.root.with_columns(suspects, along.T)
     slopes *= lengths[kept] / nonzero_lengths(lengths)[suspects, None]
-    relations = scaled_relations(suspects, kept, slopes, lengths, error, float(stats.weight))
-    if len(root.empty):
-        in_order = places[np.concatenate([root.empty, suspects])].argsort()
-        relations = np.vstack([found.relations, relations])[in_order]
-    return replace(found, lengths=lengths, relations=relations)
+    amounts = scaled_relations(suspects, kept, slopes, lengths, error, float(stats.weight))
+    relations = Relations(suspects, amounts, root.empty)
+    return replace(found, held_root=with_suspects, lengths=lengths, relations=relations)
 
 
 def _is_suspect(
@@ -84,7 +84,7 @@ def _is_suspect(
     design = design[~is_suspect[design]]
     split = Bordered.of_products(stats, shifted.layout, design)
     ridge = np.diag(tolerances.RIDGE * np.square(lengths[split.others]))
-    unit = InverseRoot(split, cholesky(split.corner + ridge)[1]).after_dummies().T * lengths
+    unit = InverseRoot(split, cholesky(split.corner + ridge)[1]).after_dummies.T * lengths
     of_others = unit[:, split.others]
     is_relation = tolerances.RIDGE * inner(of_others, of_others) > tolerances.SUSPECT_SHARE
     aliased = split.others[is_relation]

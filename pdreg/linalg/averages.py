@@ -5,14 +5,12 @@ row `l` has the estimate `l'b` and the whitened vector `H'l`, however many rows 
 """
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pdreg.arrays import Bools, Floats, Ints, as_column, transposed
-from pdreg.linalg import tuning
 from pdreg.linalg.batches import Batch, dense_plan, usual_plan
-from pdreg.linalg.bordered_rows import BorderedRows
 from pdreg.linalg.layout import ColumnBlock, Layout, Plan
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import Solution
@@ -149,16 +147,9 @@ def of_differences(solution: Solution, matrix: Floats, steps: Floats | float = 1
 
     A derivative is estimable if the change over its step is. `steps` has shape (k,).
     """
-    predictor = solution.predictor
-    terms: Any = matrix
-    if tuning.SPARSE_MEAN_ROWS.pays_at(np.count_nonzero(matrix) / matrix.size):
-        from scipy.sparse import csr_array
-
-        terms = csr_array(matrix)
-    breaks = np.abs(terms @ predictor.relations.T) * as_column(steps) > 1
-    whitener = solution.whitening.held
-    vectors = (matrix if isinstance(whitener, BorderedRows) else terms) @ whitener
-    return Combinations(terms @ predictor.coef, vectors, ~breaks.any(axis=1))
+    vectors = solution.whitening.of_written_rows(matrix)
+    is_estimable = solution.is_estimable(matrix * as_column(steps))
+    return Combinations(matrix @ solution.predictor.coef, vectors, is_estimable)
 
 
 def of_means(solution: Solution, matrix: Floats) -> Combinations:

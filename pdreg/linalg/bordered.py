@@ -7,6 +7,8 @@ No row has two of those dummies, so their cross-products D are diagonal and need
 Without such dummies, the corner is the whole root.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ from pdreg.linalg import tuning
 from pdreg.linalg.bordered_rows import BorderedRows, Vectors, sparse_of
 from pdreg.linalg.layout import Layout
 from pdreg.linalg.sufficient import SufficientStats
+from pdreg.linalg.thin import thin_product, thin_square
 
 
 class Bordered(NamedTuple):
@@ -35,6 +38,29 @@ class Bordered(NamedTuple):
         return cls(width, nothing, np.arange(width), np.empty(0), root[:0], root)
 
     @classmethod
+    def of_rows(cls, root: Floats, layout: Layout) -> "Bordered":
+        """The same, with the dummies set apart if the root is still the rows of the data.
+
+        The corner is then the other columns less their means by level. A level's only row is 0
+        there, and is left out.
+        """
+        if not tuning.DIAGONAL_FIRST.pays_at(len(layout.disjoint)):
+            return cls.of_root(root)
+        down, across = np.nonzero(root[:, layout.disjoint])
+        if len(np.unique(down)) < len(down):
+            return cls.of_root(root)
+        filled, levels, counts = np.unique(across, return_inverse=True, return_counts=True)
+        values = root[down, layout.disjoint[across]]
+        lengths = np.sqrt(np.bincount(levels, np.square(values)))
+        units = sparse_of(values / lengths[levels], down, levels, (len(root), len(filled)))
+        others = np.delete(np.arange(layout.width), layout.disjoint)
+        columns = np.ascontiguousarray(root[:, others])
+        border = np.asarray(units.T @ columns)
+        shared = np.delete(np.arange(len(root)), down[counts[levels] == 1])
+        corner = columns[shared] - units[shared] @ border
+        return cls(layout.width, layout.disjoint[filled], others, lengths, border, corner)
+
+    @classmethod
     def of_products(cls, stats: SufficientStats, layout: Layout, at: Ints) -> "Bordered":
         """For the columns `at`. Its corner is still `C - B' inv(D) B`, and not a root of that."""
         is_dummy = np.zeros(layout.width, bool)
@@ -46,22 +72,37 @@ class Bordered(NamedTuple):
         border = of_others.take(dummies, axis=1).T / lengths[:, None]
         corner = of_others.take(others, axis=1)
         if len(dummies):
-            corner -= border.T @ border
+            corner -= thin_square(border)
         return cls(layout.width, dummies, others, lengths, border, corner)
 
     def take(self, dummies: Ints, others: Ints) -> "Bordered":
-        """Some of its dummies, and any other columns. The corner gains the spare directions."""
-        if not len(self.dummies):
-            corner = self.corner.take(self._places(self.others)[others], axis=1)
-            return self._replace(others=others, border=corner[:0], corner=corner)
+        """Some of its dummies, and any other columns. The corner gains the spare directions.
+
+        A column that it does not hold is all zeros.
+        """
         as_other, as_dummy = self._places(self.others)[others], self._places(self.dummies)[others]
-        columns = np.vstack([self.border, self.corner]).take(as_other, axis=1)
-        moved = np.flatnonzero(as_other < 0)
-        columns[:, moved] = 0.0
-        columns[as_dummy[moved], moved] = self.lengths[as_dummy[moved]]
         own = self._places(self.dummies)[dummies]
-        corner = np.delete(columns, own, axis=0)
-        return Bordered(self.width, dummies, others, self.lengths[own], columns[own], corner)
+        spare = np.delete(np.arange(len(self.dummies)), own)
+        border, corner = self.border, self.corner
+        if len(spare):
+            border, corner = border[own], np.vstack([border[spare], corner])
+        elif not np.array_equal(dummies, self.dummies):
+            border = border[own]
+        border, corner = border.take(as_other, axis=1), corner.take(as_other, axis=1)
+        border[:, as_other < 0] = corner[:, as_other < 0] = 0.0
+        moved = np.flatnonzero(as_dummy >= 0)
+        corner[spare.searchsorted(as_dummy[moved]), moved] = self.lengths[as_dummy[moved]]
+        return Bordered(self.width, dummies, others, self.lengths[own], border, corner)
+
+    def with_columns(self, columns: Ints, along: Floats) -> "Bordered":
+        """With more columns, which lie in its leading directions: shape (directions, columns)."""
+        border, corner = np.split(along, [len(self.dummies)])
+        corner = np.vstack([corner, np.zeros((len(self.corner) - len(corner), len(columns)))])
+        return self._replace(
+            others=np.concatenate([self.others, columns]),
+            border=np.hstack([self.border, border]),
+            corner=np.hstack([self.corner, corner]),
+        )
 
     def _places(self, columns: Ints) -> Ints:
         """Where each of the layout's columns is among these; -1 if absent."""
@@ -76,7 +117,7 @@ class Bordered(NamedTuple):
         """
         if not len(self.dummies):
             return on_others
-        left = along - on_others @ self.border[:, : on_others.shape[1]].T
+        left = along - thin_product(self.border[:, : on_others.shape[1]], on_others.T).T
         return np.hstack([left / self.lengths, on_others])
 
     def __matmul__(self, combination: Floats) -> Floats:
@@ -95,7 +136,8 @@ class Bordered(NamedTuple):
         return root
 
 
-class InverseRoot(NamedTuple):
+@dataclass
+class InverseRoot:
     """H, the inverse of a bordered root's leading triangle: shape (width, dummies + k).
 
     It is applied without being written out.
@@ -111,23 +153,25 @@ class InverseRoot(NamedTuple):
 
     def leading(self, count: int) -> "InverseRoot":
         """For only so many of the others."""
-        return self._replace(of_corner=self.of_corner[:count, :count])
+        return InverseRoot(self.root, self.of_corner[:count, :count])
 
+    @cached_property
     def after_dummies(self) -> Floats:
         """Its last k columns: the others less their fits on the dummies, made orthonormal."""
         root, leading = self.root, slice(len(self.of_corner))
         columns = np.zeros((root.width, len(self.of_corner)))
         columns[root.others[leading]] = self.of_corner
-        columns[root.dummies] = -root.border[:, leading] @ self.of_corner / root.lengths[:, None]
+        fits = thin_product(root.border[:, leading], self.of_corner)
+        columns[root.dummies] = np.divide(fits, -root.lengths[:, None], out=fits)
         return columns
 
     def whole(self) -> Floats:
         root, count = self.root, len(self.root.dummies)
         if not count:
-            return self.after_dummies()
+            return self.after_dummies
         inverse = np.zeros((root.width, count + len(self.of_corner)))
         inverse[root.dummies, np.arange(count)] = 1 / root.lengths
-        inverse[:, count:] = self.after_dummies()
+        inverse[:, count:] = self.after_dummies
         return inverse
 
     def rows(self) -> Vectors:
@@ -136,11 +180,11 @@ class InverseRoot(NamedTuple):
         if not (count and tuning.BORDERED.pays_at(count)):
             return self.whole()
         levels = sparse_of(1 / root.lengths, root.dummies, np.arange(count), (root.width, count))
-        return BorderedRows(levels, self.after_dummies())
+        return BorderedRows(levels, self.after_dummies)
 
     def row_squares(self) -> Floats:
         """The diagonal of `H H'`: shape (width,)."""
-        columns = self.after_dummies()
+        columns = self.after_dummies
         squares = inner(columns, columns)
         squares[self.root.dummies] += 1 / np.square(self.root.lengths)
         return squares
@@ -149,7 +193,9 @@ class InverseRoot(NamedTuple):
         """`products @ H`, some vectors in the root's directions: (m, width) to (m, dummies + k)."""
         root, leading = self.root, slice(len(self.of_corner))
         along = products[:, root.dummies] / root.lengths
-        left = products[:, root.others[leading]] - along @ root.border[:, leading]
+        left = (
+            products[:, root.others[leading]] - thin_product(root.border[:, leading].T, along.T).T
+        )
         return np.hstack([along, left @ self.of_corner])
 
     def slopes(self, coordinates: Floats) -> Floats:

@@ -13,8 +13,15 @@ from pdreg.arrays import Bools, Flags, Floats, Ints, Numbers, as_column, inner
 from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.bordered import Bordered, InverseRoot
 from pdreg.linalg.bordered_rows import BorderedRows, Vectors
-from pdreg.linalg.decomposition import Decomposition, data_noise, placed, with_response
+from pdreg.linalg.decomposition import (
+    Decomposition,
+    data_noise,
+    is_empty_dummy,
+    placed,
+    with_response,
+)
 from pdreg.linalg.layout import Layout
+from pdreg.linalg.relations import Relations
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.triangular import cholesky
@@ -27,7 +34,7 @@ def by_cholesky(stats: SufficientStats, shifted: ShiftedLayout) -> tuple[Decompo
     squares = stats.squares
     inflation, is_accurate = _verdict(stats, shifted, squares, inner(inverse, inverse))
     is_kept = np.arange(layout.width) < layout.response
-    relations = np.empty((0, layout.width))
+    relations = Relations.of_empty(layout.width)
     found = _regression(layout, root, inverse, squares, is_kept, relations, inflation)
     return found, is_accurate
 
@@ -56,10 +63,14 @@ class CholeskyRoot(NamedTuple):
         cls, stats: SufficientStats, shifted: ShiftedLayout, at: Ints
     ) -> "CholeskyRoot | None":
         layout = shifted.layout
-        is_empty = is_empty_dummy(stats, shifted)[at]
+        is_empty = is_empty_dummy(shifted, stats.squares)[at]
         empty, at = at[is_empty], at[~is_empty]
+        if len(at) > stats.nobs:
+            return None
         split = Bordered.of_products(stats, layout, at)
         corner, of_corner = cholesky(split.corner)
+        if np.isnan(corner.diagonal()).any():
+            return None
         inverse = InverseRoot(split._replace(corner=corner), of_corner)
         squares = placed(stats.squares[at], at, layout.width)
         inflation, is_accurate = _verdict(stats, shifted, squares, inverse.row_squares())
@@ -69,18 +80,9 @@ class CholeskyRoot(NamedTuple):
         is_kept = np.zeros(layout.width, bool)
         is_kept[self.inverse.columns] = True
         is_kept[layout.response :] = False
-        relations = np.zeros((len(self.empty), layout.width))
-        relations[np.arange(len(self.empty)), self.empty] = tolerances.STRICT_RELATION
+        relations = Relations.of_empty(layout.width, self.empty)
         root, inverse = self.inverse.root, self.inverse.rows()
         return _regression(layout, root, inverse, self.squares, is_kept, relations, self.inflation)
-
-
-def is_empty_dummy(stats: SufficientStats, shifted: ShiftedLayout) -> Bools:
-    """The dummy of a level without rows is aliased beyond doubt: shape (width,)."""
-    is_empty: Bools = (stats.squares == 0) & shifted.layout.has_cells
-    if shifted.effects is not None:  # they may leave exactly nothing of a dummy that has rows
-        is_empty &= shifted.effects.lengths == 0
-    return is_empty
 
 
 def _is_one_block(stats: SufficientStats, layout: Layout) -> bool:
@@ -114,7 +116,7 @@ def _regression(
     inverse: Vectors,
     squares: Floats,
     is_kept: Bools,
-    relations: Floats,
+    relations: Relations,
     inflation: Numbers,
 ) -> Decomposition:
     """The response's column of `inv(R)` is `(-b, 1) / sqrt(RSS)`."""

@@ -17,6 +17,7 @@ from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.bordered import Bordered, InverseRoot
 from pdreg.linalg.decomposition import (
     Decomposition,
+    is_empty_dummy,
     nonzero_lengths,
     placed,
     possible_error,
@@ -24,6 +25,7 @@ from pdreg.linalg.decomposition import (
     with_response,
 )
 from pdreg.linalg.echelon import last_members
+from pdreg.linalg.relations import Relations
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.triangular import qr_triangle, upper_inverse
@@ -46,7 +48,7 @@ class _Triangle(NamedTuple):
         return slice(len(self.root.others) - len(self.aliased), None)
 
     def is_independent(self, noise: Floats) -> bool:
-        return bool((noise @ np.abs(self.inverse.after_dummies()) < 1).all())
+        return bool((noise @ np.abs(self.inverse.after_dummies) < 1).all())
 
     def slopes(self, among: slice) -> Floats:
         """Of some of the others on the kept columns: shape (those others, kept).
@@ -78,7 +80,9 @@ def by_qr(
     lengths = placed(lengths[at], at, width)
     scales = nonzero_lengths(lengths)
     error = placed(possible_error(stats, shifted, lengths[at], at), at, width)
-    unit = _UnitColumns(root, scales, error / scales, at[at < response], at[at >= response])
+    is_empty = is_empty_dummy(shifted, lengths)[at]
+    design, rest = at[(at < response) & ~is_empty], at[at >= response]
+    unit = _UnitColumns(root, scales, error / scales, design, rest)
     triangle = unit.dummies_first() or unit.in_order()
 
     upper, kept = triangle.root, triangle.inverse.columns
@@ -97,7 +101,7 @@ def by_qr(
         lengths=scales[upper.dummies], border=upper.border * own, corner=upper.corner * own
     )
     fits = triangle.slopes(triangle.among_aliased)
-    relations = scaled_relations(triangle.aliased, kept, fits, lengths, error, float(stats.weight))
+    amounts = scaled_relations(triangle.aliased, kept, fits, lengths, error, float(stats.weight))
     is_kept = np.zeros(width, bool)
     is_kept[kept] = True
     return Decomposition(
@@ -107,9 +111,10 @@ def by_qr(
         resid_norm=resid_norm * scales[response],
         lengths=lengths,
         is_kept=is_kept,
-        relations=relations,
+        relations=Relations(triangle.aliased, amounts, at[is_empty]),
         inflation=float(inflations.max()),
         design_inflation=float(design_inflations.max()),
+        is_from_root=True,
     )
 
 
@@ -122,11 +127,14 @@ class _UnitColumns(NamedTuple):
     design: Ints
     rest: Ints  # the response, and any constant after it
 
+    @property
+    def _height(self) -> int:
+        return len(self.root.dummies) + len(self.root.corner)
+
     def in_order(self) -> _Triangle:
         design, nothing = self.design, self.design[:0]
         # Once the columns span every direction, all the later ones are aliased.
-        height = len(self.root.dummies) + len(self.root.corner)
-        triangle = self._triangle(nothing, design[height:])
+        triangle = self._triangle(nothing, design[self._height :])
         if triangle.is_independent(self.noise):
             return triangle
         unit = self._after(nothing, design).corner
@@ -138,9 +146,10 @@ class _UnitColumns(NamedTuple):
         dummies = self.design[np.isin(self.design, self.root.dummies)]
         if not len(dummies):
             return None
-        triangle = self._triangle(dummies, dummies[:0])
-        if triangle.is_independent(self.noise):
-            return triangle
+        if len(self.design) <= self._height:
+            triangle = self._triangle(dummies, dummies[:0])
+            if triangle.is_independent(self.noise):
+                return triangle
 
         split = self._after(dummies, self.design[~np.isin(self.design, dummies)])
         noise = self.noise[split.others] + self.noise[dummies] @ np.abs(split.border)

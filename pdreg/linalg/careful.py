@@ -32,28 +32,24 @@ from pdreg.rows import Rows, Source
 
 def careful_root(source: Source, shifted: ShiftedLayout, stats: SufficientStats) -> Bordered:
     """A root of the same statistics, given their cross-products."""
-    products = stats.matrix
     has_many_rows = tuning.PROMISED_DIGITS.pays_at(float(stats.nobs))
     plan = refinement_plan(shifted)
     if has_many_rows:
         plan = shifted.layout.plan(tuning.CODED_IN_QR.least, factors_only=True)
-    if not np.isfinite(products.diagonal()).all() or not (plan.coded or has_many_rows):
+    if not np.isfinite(stats.squares).all() or not (plan.coded or has_many_rows):
         return Bordered.of_root(source.reduce(partial(SufficientStats.as_root, shifted)).matrix)
 
     dummies, others = _root_of_dummies(stats, shifted.layout, plan), plan.dense_at
-    along = dummies.coordinates(products[others]).T
+    products = stats.products_of(others)
+    along = dummies.coordinates(products).T
     along, remainder = _by_second_cholesky(
-        source, shifted, plan, dummies, along, products
+        source, shifted, plan, dummies, along, products[:, others]
     ) or _after_clearing(source, shifted, plan, dummies, along)
 
-    # One factor's dummies stay apart. Then come the other dummies, empty ones, and the rest.
-    root, count = dummies.root, len(dummies.root.dummies)
-    empty = np.setdiff1d(np.arange(root.width), [*root.dummies, *root.others, *others])
-    columns = np.zeros((len(along) + len(remainder), root.width - count))
-    columns[: len(along), : len(root.others)] = np.vstack([root.border, root.corner])
-    columns[:, len(root.others) + len(empty) :] = np.vstack([along, remainder])
-    others = np.concatenate([root.others, empty, others])
-    return root._replace(others=others, border=columns[:count], corner=columns[count:])
+    root = dummies.root
+    padding = np.zeros((len(remainder), len(root.others)))
+    root = root._replace(corner=np.vstack([root.corner, padding]))
+    return root.with_columns(others, np.vstack([along, remainder]))
 
 
 def _root_of_dummies(stats: SufficientStats, layout: Layout, plan: Plan) -> InverseRoot:
@@ -84,8 +80,8 @@ def _by_second_cholesky(
 ) -> tuple[Floats, Floats] | None:
     """`along` and `remainder`; None if the cross-products have no digit left to start from."""
     others, width = plan.dense_at, shifted.layout.width
-    _, rough_inverse = cholesky(products[np.ix_(others, others)] - along.T @ along)
-    inflations = inner(rough_inverse, rough_inverse) * products.diagonal()[others]
+    _, rough_inverse = cholesky(products - along.T @ along)
+    inflations = inner(rough_inverse, rough_inverse) * products.diagonal()
     if not inflations.max() < tolerances.ROUGH_INFLATION:
         return None
     nearly_orthogonal = rough_inverse.T @ dummies.less_fits(others, dummies.slopes(along.T))

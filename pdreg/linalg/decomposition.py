@@ -16,6 +16,7 @@ from pdreg.errors import PdregError
 from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.bordered import Bordered
 from pdreg.linalg.bordered_rows import BorderedRows, Vectors, lengths_of, written_out
+from pdreg.linalg.relations import Relations
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
 
@@ -31,11 +32,10 @@ class Decomposition:
     resid_norm: Numbers
     lengths: Floats  # of the columns: (..., width)
     is_kept: Bools  # (width,)
-    # (aliased columns, width): combinations that are 0 in the fitted rows. They are scaled so
-    # that a new row is estimable if each gives under 1 in size.
-    relations: Floats
+    relations: Relations
     inflation: Numbers  # the largest variance inflation factor, the response's included
     design_inflation: float = 1.0  # and not included; only after QR can it be large
+    is_from_root: bool = False  # so that its errors grow with the condition, and not its square
 
     @property
     def root(self) -> Floats:
@@ -96,9 +96,9 @@ class Decomposition:
         Amounts within a relation's tolerance are exactly 0. Given the shifts, the relations are
         those of the real columns.
         """
-        count = len(self.relations)
+        relations, count = self.relations.whole(), len(self.relations)
         if not count:
-            return self.relations
+            return relations
         own = np.flatnonzero(~self.is_kept)[:count]
         # Besides its own, a relation has only kept columns, and anchors once it is unshifted.
         is_shared = self.is_kept.copy()
@@ -106,8 +106,8 @@ class Decomposition:
             is_shared[shifted.layout.anchors.at] = True
         shared = np.flatnonzero(is_shared)
         smallest = tolerances.RELATION_MEMBER * math.sqrt(weight)
-        own_amounts = self.relations[np.arange(count), own]
-        amounts = self.relations.T[shared]  # (shared, count)
+        own_amounts = relations[np.arange(count), own]
+        amounts = relations.T[shared]  # (shared, count)
         is_member = np.abs(amounts) * self.lengths[shared, None] > smallest
         is_member &= np.abs(own_amounts) * self.lengths[own] > smallest  # else it is empty
         is_member[~self.is_kept[shared]] = False
@@ -123,6 +123,13 @@ class Decomposition:
         )
         exact[own, np.arange(count)] = 1.0
         return exact.T
+
+    def is_in_relation(self, weight: float) -> Bools:
+        """The aliased columns that have rows, and those that determine them: shape (width,)."""
+        sizes = np.abs(self.relations.amounts).max(axis=0, initial=0.0) * self.lengths
+        is_member: Bools = sizes > tolerances.RELATION_MEMBER * math.sqrt(weight)
+        is_member[self.relations.aliased] = True
+        return is_member
 
     def coef_without_empty(self, shifted: ShiftedLayout, is_zero: Bools) -> Floats:
         """`coef`, but such that the real coefficient of a column without rows is 0.
@@ -147,6 +154,14 @@ def check_no_overflow(*arrays: Floats) -> None:
 def nonzero_lengths(lengths: Floats) -> Floats:
     """Lengths to divide by."""
     return np.where(lengths > 0, lengths, 1.0)
+
+
+def is_empty_dummy(shifted: ShiftedLayout, lengths: Floats) -> Bools:
+    """The dummy of a level without rows is aliased beyond doubt: shape (width,)."""
+    is_empty: Bools = (lengths == 0) & shifted.layout.has_cells
+    if shifted.effects is not None:  # they may leave exactly nothing of a dummy that has rows
+        is_empty &= shifted.effects.lengths == 0
+    return is_empty
 
 
 def data_noise(

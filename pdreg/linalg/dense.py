@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
-from scipy import linalg
 
 from pdreg.arrays import (
     EPS,
+    Bools,
     Floats,
     Ints,
     Numbers,
@@ -25,6 +25,7 @@ from pdreg.linalg.bordered_rows import written_out
 from pdreg.linalg.decomposition import Decomposition, data_noise, possible_error
 from pdreg.linalg.extended import Pair
 from pdreg.linalg.predictor import LinearPredictor
+from pdreg.linalg.relations import keeping_relations
 from pdreg.linalg.residuals import Residuals
 from pdreg.linalg.scores import ClusterScores, cluster_scores
 from pdreg.linalg.shifts import ShiftedLayout
@@ -75,7 +76,9 @@ class DenseSolution:
         if len(found.relations):
             self.coef[self.is_aliased] = np.nan
         self.predictor = LinearPredictor(
-            shifted, found.coef_without_empty(shifted, found.lengths == 0), found.relations
+            shifted,
+            found.coef_without_empty(shifted, found.lengths == 0),
+            found.relations.for_rows(layout),
         )
         # A stack holds only the groups that are.
         is_well_conditioned = found.coef.ndim > 1 or (
@@ -88,7 +91,8 @@ class DenseSolution:
         resid_norm, spread_norm = self._found.resid_norm, norm(self._about_mean)
         is_centred = self.layout.spans_constant
         is_constant = False
-        if stats.is_root:  # cross-products are accepted only far from these cases
+        # Cross-products, and the groups of a stack, are accepted only far from these cases.
+        if self._found.is_from_root and self._found.coef.ndim == 1:
             is_centred = is_centred or self._columns_add_up_to_constant(stats)
             if self._is_response_constant(stats, float(spread_norm)):
                 spread_norm = 0.0
@@ -124,8 +128,9 @@ class DenseSolution:
         """As shares do, or dummies made by hand. The layout's last column is the constant."""
         found = self._found
         slack = possible_error(stats, self._shifted, found.lengths, np.arange(self.layout.width))
-        slopes = found.whitener @ found.root[: self.rank, -1]
-        return bool(norm(found.root[self.rank :, -1]) <= slack[-1] + slack @ np.abs(slopes))
+        along, left = np.split(found.column(self.layout.width - 1), [self.rank])
+        slopes = found.held_whitener @ along
+        return bool(norm(left) <= slack[-1] + slack @ np.abs(slopes))
 
     @property
     def response_mean(self) -> float:
@@ -156,6 +161,9 @@ class DenseSolution:
         relations = self._found.exact_relations(float(self.sums.weight), self._shifted)
         return relations[:, : self.layout.response]
 
+    def is_estimable(self, rows: Floats) -> Bools:
+        return self._found.relations.are_kept_by(rows)
+
     def unit_scaled(self) -> UnitScaled:
         nobs, weight = float(self.sums.nobs), float(self.sums.weight)
         return UnitScaled.of(
@@ -176,6 +184,11 @@ class DenseSolution:
         vectors = self._shifted.unshift(self.whitening.whitener)[..., : self.layout.response, :]
         return vectors if combinations is None else combinations @ vectors
 
+    def coef_of(self, vectors: Floats) -> Floats:
+        return self._shifted.unshift(self._found.held_whitener @ vectors.T)[
+            : self.layout.response
+        ].T
+
     def unit_errors(self) -> Floats:
         return self._found.unit_errors(self._shifted)[..., : self.layout.response]
 
@@ -189,18 +202,22 @@ class DenseSolution:
     def added_by(self, columns: Ints) -> Floats:
         # A coefficient's vector is orthogonal to every other column that is kept. A combination of
         # them is orthogonal to the aliased ones too, if it is estimable.
+        is_outside = ~np.isin(np.flatnonzero(self.is_aliased), columns)
+        columns = columns[~self.is_aliased[columns]]
+        is_free, combinations = keeping_relations(self.relations()[np.ix_(is_outside, columns)])
+        columns = columns[is_free]
         whitener, anchors = self._found.held_whitener, self.layout.anchors.at
         vectors = written_out(whitener[columns])
         _, among_columns, among_anchors = np.intersect1d(columns, anchors, True, True)
         if len(among_columns):
             vectors[among_columns] -= self._shifted.offsets[among_anchors] @ whitener
         vectors *= self._found.scales[columns, None]
-        if (involved := self.relations()[:, columns]).any():
-            vectors = linalg.null_space(involved, rcond=tolerances.RELATION_CANCELS).T @ vectors
+        if combinations is not None:
+            vectors = combinations @ vectors
         return orthonormal_columns(vectors) if len(vectors) else np.empty((self.rank, 0))
 
     def displacement(self, refit: Solution) -> Floats:
-        return self._found.root[: self.rank] @ (self._found.coef - refit.predictor.coef)
+        return (self._found.held_root @ (self._found.coef - refit.predictor.coef))[: self.rank]
 
     @property
     def _residuals(self) -> Residuals:

@@ -6,7 +6,7 @@ are the columns that earlier ones determine.
 
 import numpy as np
 
-from pdreg.arrays import Floats, Ints
+from pdreg.arrays import Floats, Ints, last_marked
 from pdreg.linalg import tolerances
 
 
@@ -14,8 +14,8 @@ def last_members(relations: Floats) -> Ints:
     """The last column of each relation, once no two share one: shape (k, columns) gives (k,).
 
     The columns are at length 1. Small amounts are taken as rounding, so the answer is a guess.
+    The relations are overwritten.
     """
-    relations = relations.copy()
     lasts = _lasts(relations)
     while len(shared := np.flatnonzero(np.bincount(lasts) > 1)) and shared[-1] > 0:
         column = shared[-1]
@@ -32,6 +32,4 @@ def last_members(relations: Floats) -> Ints:
 
 def _lasts(relations: Floats) -> Ints:
     sizes = np.abs(relations)
-    is_member = sizes > tolerances.SUSPECT_MEMBER * sizes.max(axis=1, keepdims=True)
-    lasts: Ints = (is_member * np.arange(relations.shape[1])).max(axis=1)
-    return lasts
+    return last_marked(sizes > tolerances.SUSPECT_MEMBER * sizes.max(axis=1, keepdims=True))

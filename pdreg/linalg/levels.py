@@ -12,9 +12,10 @@ from functools import cached_property
 import numpy as np
 
 from pdreg.arrays import Bools, Floats, Ints
+from pdreg.linalg.batches import build
 from pdreg.linalg.layout import Cells, Layout
 from pdreg.linalg.shifts import ShiftedLayout
-from pdreg.rows import ColumnKey
+from pdreg.rows import ColumnKey, Rows
 
 # The fitted rows at each level of each factor. It may list levels beyond the design's, with 0 rows.
 LevelCounts = Mapping[ColumnKey, Ints]
@@ -62,6 +63,34 @@ def averaging_unseen(shifted: ShiftedLayout, counts: LevelCounts) -> ShiftedLayo
     return ShiftedLayout(shifted.layout.with_blocks(blocks), shifted.shifts, shifted.effects)
 
 
+def held_out_rows(shifted: ShiftedLayout, rows: Rows, counts: LevelCounts) -> Floats:
+    """Some of the fitted rows, written out: shape (rows, width).
+
+    Each is as the fit without it would read it: a level whose count is 1 is unseen there.
+    """
+    batch = build(rows, shifted, shifted.layout.plan(0))
+    matrix = np.empty((len(rows), shifted.width), order="F")  # it is filled by columns
+    matrix[:, batch.plan.dense_at] = batch.dense.T
+    for block in batch.coded:
+        sizes = zip(block.cells.keys, block.cells.sizes, strict=True)
+        shares, *later = (_level_shares(rows[key], size, counts.get(key)) for key, size in sizes)
+        for slower in later:
+            shares = (slower[:, :, None] * shares[:, None, :]).reshape(len(rows), -1)
+        matrix[:, block.at] = block.times(block.cells.to_columns(shares).T).T
+    return matrix
+
+
+def _level_shares(codes: Ints, size: int, counts: Ints | None) -> Floats:
+    """1 at each row's own level or, if it is alone there, the others' shares: (rows, size)."""
+    if counts is None:
+        is_alone, shares = np.zeros(len(codes), bool), np.zeros((size, len(codes))).T
+    else:
+        is_alone = counts[codes] == 1
+        shares = np.outer(counts / (counts.sum() - 1), is_alone).T
+    shares[np.arange(len(codes)), codes] = ~is_alone
+    return shares
+
+
 def columns_of_new_references(layout: Layout, counts: LevelCounts) -> Bools | None:
     """The columns that a fit to rows with these counts would not have, though they have rows.
 
@@ -85,7 +114,31 @@ def columns_of_new_references(layout: Layout, counts: LevelCounts) -> Bools | No
     return is_gone
 
 
+def recoding_levels(layout: Layout, factor: ColumnKey, size: int) -> Bools:
+    """The levels without which a factor would be coded otherwise: shape (size,).
+
+    Those are its reference or, under other contrasts than dummies, all.
+    """
+    is_recoding = np.zeros(size, bool)
+    for cells in (block.cells for block in layout.design_blocks):
+        if cells is not None and factor in cells.keys:
+            has_dummy = np.zeros(size, bool)
+            if cells.picks is not None:
+                marked = np.unravel_index(cells.picks, cells.sizes, order="F")
+                has_dummy[marked[cells.keys.index(factor)]] = True
+            is_recoding |= ~has_dummy
+    return is_recoding
+
+
 def factors_in(layout: Layout, columns: Ints) -> set[ColumnKey]:
     """The factors that these columns code."""
     blocks = [layout.blocks[number] for number in np.unique(layout.block_of[columns])]
     return {key for block in blocks if block.cells for key in block.cells.keys}
+
+
+def factors_only_in_slopes(layout: Layout, columns: Ints) -> set[ColumnKey]:
+    """Those of them that always multiply a number."""
+    if not any(block.cells and block.numbers for block in layout.design_blocks):
+        return set()
+    is_pure = np.array([not block.numbers for block in layout.blocks])[layout.block_of[columns]]
+    return factors_in(layout, columns) - factors_in(layout, columns[is_pure])

@@ -12,7 +12,7 @@ from pdreg.linalg.batches import Batch, dense_plan, usual_plan
 from pdreg.linalg.layout import Plan
 from pdreg.linalg.refine import refinement_plan
 from pdreg.linalg.shifts import ShiftedLayout
-from pdreg.linalg.sufficient import SufficientStats
+from pdreg.linalg.sufficient import SufficientStats, is_wide
 from pdreg.linalg.walk import map_runs, summarise_runs
 from pdreg.rows import ColumnKey, Rows, Source, stable_order
 
@@ -25,6 +25,7 @@ def stats_by_label(
     """Those of each of `count` labels that the rows have."""
     # QR would write out every dummy. Such designs get their root part by part, in `careful.py`.
     as_root = not is_well_conditioned and not refinement_plan(shifted).coded
+    as_root = as_root or is_wide(source, shifted)
     return source.reduce(partial(_by_label, shifted, label, count, as_root), _merge)
 
 

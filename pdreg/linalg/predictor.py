@@ -28,11 +28,11 @@ class LinearPredictor(NamedTuple):
 
     shifted: ShiftedLayout
     coef: Floats  # (..., width), of the shifted columns
-    relations: Floats  # as in `Decomposition`
+    relations: Floats  # (any, width): see `relations.py`
     # Whether the real columns that are aliased have coefficients of 0. Where a shift was taken
     # along one, it has not, and `ignoring_relations` does not give the fit without them.
     omits_aliased: bool = True
-    level_relation: LevelRelation | None = None  # likewise, among the levels of absorbed factors
+    level_relation: LevelRelation | None = None  # likewise, among the levels of some factors
 
     @classmethod
     def unknown(cls, shifted: ShiftedLayout, models: int) -> "LinearPredictor":
@@ -57,6 +57,15 @@ class LinearPredictor(NamedTuple):
     def averaging_unseen(self, counts: LevelCounts) -> "LinearPredictor":
         """For rows that may have levels whose count is 0: see `levels.py`."""
         return self._replace(shifted=averaging_unseen(self.shifted, counts))
+
+    def refusing_unseen(self, counts: LevelCounts) -> "LinearPredictor":
+        """Such that no row is estimable if it has a level whose count is 0."""
+        lacking = {key: count for key, count in counts.items() if not count.all()}
+        if not lacking:
+            return self
+        keys, amounts = self.level_relation or ((), ())
+        marks = (np.where(count == 0, np.nan, 0.0) for count in lacking.values())
+        return self._replace(level_relation=LevelRelation((*keys, *lacking), (*amounts, *marks)))
 
     def ignoring_relations(self) -> "LinearPredictor":
         """The fit without the aliased columns, which predicts every row."""

@@ -10,7 +10,6 @@ Most fits end after the first step. Absorbed factors are taken out before it (`a
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -25,13 +24,13 @@ from pdreg.linalg.bordered import Bordered
 from pdreg.linalg.by_cholesky import accurate_cholesky
 from pdreg.linalg.by_qr import by_qr
 from pdreg.linalg.careful import careful_root
-from pdreg.linalg.decomposition import Decomposition, check_no_overflow, with_response
+from pdreg.linalg.decomposition import Decomposition, check_no_overflow, placed, with_response
 from pdreg.linalg.dense import DenseSolution
 from pdreg.linalg.predictor import LinearPredictor
 from pdreg.linalg.refine import Care, care_needed, polish, refine
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import Solution
-from pdreg.linalg.sufficient import SufficientStats
+from pdreg.linalg.sufficient import SufficientStats, is_wide
 from pdreg.linalg.unit_scaled import UnitScaled
 from pdreg.linalg.whitening import Whitening
 from pdreg.rows import Source
@@ -52,6 +51,7 @@ class Problem:
         self._source: Source | None = None
         self._stats = stats
         self._root: Bordered | None = None
+        self._last_predictor: tuple[list[bytes], LinearPredictor] | None = None
 
     @classmethod
     def of(cls, source: Source, shifted: ShiftedLayout) -> "Problem":
@@ -69,15 +69,10 @@ class Problem:
             self._within = within_factors(self.source, self.shifted)
             self.shifted, self._stats, _ = self._within
         if self._stats is None:
-            summarise = SufficientStats.as_root if self._is_wide else SufficientStats.by_products
+            as_root = is_wide(self.source, self.shifted)
+            summarise = SufficientStats.as_root if as_root else SufficientStats.by_products
             self._stats = self.source.reduce(partial(summarise, self.shifted))
         return self._stats
-
-    @property
-    def _is_wide(self) -> bool:
-        if self.source.partitioned:
-            return False
-        return tuning.ROWS_AS_ROOT.pays_at(self.shifted.width / max(self.source.first(len), 1))
 
     @property
     def is_finite(self) -> bool:
@@ -102,9 +97,9 @@ class Problem:
 
     def solve(self) -> Solution:
         """The regression on all the columns, with every coefficient accurate."""
-        found, stats = self._decomposition()
-        shifted, within = self.shifted, self._within
-        if len(found.relations) and (stranded := _stranded_blocks(shifted, found, self.stats)):
+        found = self._decomposition()
+        stats, shifted, within = self.stats, self.shifted, self._within
+        if len(found.relations) and (stranded := _stranded_blocks(shifted, found, stats)):
             return Problem.of(self.source, shifted.without_shifts(stranded)).solve()
         care, precise = care_needed(stats, shifted, found), None
         if care == Care.POLISH:
@@ -120,17 +115,23 @@ class Problem:
         """The combinations of some columns that the absorbed factors determine: (any, width)."""
         within = within_factors(self.source, self.shifted, needs_rank=False)
         problem = Problem(self._rows, within.shifted, within.stats)
-        return problem._decomposition(np.flatnonzero(is_wanted))[0].relations
+        return problem._decomposition(np.flatnonzero(is_wanted)).relations.whole()
 
     def predictor(self, models: Sequence[Ints]) -> LinearPredictor:
         """The regression on each set of columns, with accurate predictions.
 
         Those need less care than coefficients do, so the rows are seldom read.
         """
-        return self._predictor(models, [self._for_predicting(columns) for columns in models])
+        key = [columns.tobytes() for columns in models]
+        if self._last_predictor is None or self._last_predictor[0] != key:
+            found = [self._for_predicting(columns) for columns in models]
+            self._last_predictor = key, self._predictor(models, found)
+        return self._last_predictor[1]
 
     def full_rank_predictor(self, models: Sequence[Ints]) -> LinearPredictor | None:
         """The same if the statistics alone show that no column is aliased; else None."""
+        if self.stats.is_zero[np.concatenate(models)].any():
+            return None
         if self.stats.is_root or self.has_needed_qr:
             predictor = self.predictor(models)
             return None if predictor.has_aliasing else predictor
@@ -152,15 +153,15 @@ class Problem:
         return float(total / self.stats.weight + self.shifted.response_shift)
 
     def _for_predicting(self, columns: Ints) -> Decomposition:
-        found, stats = self._decomposition(self._unless_all(columns))
+        found = self._decomposition(self._unless_all(columns))
         if found.design_inflation > tolerances.ROUGH_INFLATION and self._within is None:
-            found, _ = refine(self.source, self.shifted, found, stats)
+            found, _ = refine(self.source, self.shifted, found, self.stats)
         return found
 
     def _predictor(self, models: Sequence[Ints], found: Sequence[Decomposition]) -> LinearPredictor:
         is_zero = self.stats.is_zero
         coef = np.array([own.coef_without_empty(self.shifted, is_zero) for own in found])
-        relations = np.concatenate([own.relations for own in found])
+        relations = np.concatenate([own.relations.for_rows(self.shifted.layout) for own in found])
         is_stranded = any(
             _stranded_blocks(self.shifted, own, self.stats, columns)
             for columns, own in zip(models, found, strict=True)
@@ -174,7 +175,7 @@ class Problem:
         return None if is_all else columns
 
     def unit_scaled(self) -> UnitScaled:
-        found, stats = self._decomposition()
+        found, stats = self._decomposition(), self.stats
         absorbed_rank = 0 if self._within is None else self._within.span.rank
         return UnitScaled.of(
             self.shifted, found, float(stats.nobs), float(stats.weight), absorbed_rank
@@ -195,8 +196,8 @@ class Problem:
         sums = self.stats.held.dot(combinations)[places[0]]
         return np.asarray(sums.T @ first.held).T
 
-    def _decomposition(self, columns: Ints | None = None) -> tuple[Decomposition, SufficientStats]:
-        """By Cholesky if that is accurate, else by QR; with the statistics that it came from."""
+    def _decomposition(self, columns: Ints | None = None) -> Decomposition:
+        """By Cholesky if that is accurate, else by QR."""
         stats = self.stats
         if not stats.is_root:
             found = accurate_cholesky(stats, self.shifted, columns)
@@ -204,14 +205,13 @@ class Problem:
             if may_spare_qr and tuning.ALIASING_WITHOUT_QR.pays_at(self.shifted.width):
                 found = without_aliased(self.source, stats, self.shifted, columns)
             if found is not None:
-                return found, stats
-        found = by_qr(self._accurate_root(), stats, self.shifted, columns)
-        return found, replace(stats, held=found.root, is_root=True)
+                return found
+        return by_qr(self._accurate_root(), stats, self.shifted, columns)
 
     def _accurate_root(self) -> Bordered:
         if self._root is None:
             if self.stats.is_root:
-                root = Bordered.of_root(self.stats.matrix)
+                root = Bordered.of_rows(self.stats.matrix, self.shifted.layout)
             else:
                 root = careful_root(self.source, self.shifted, self.stats)
             check_no_overflow(root.border, root.corner)
@@ -225,11 +225,19 @@ def _stranded_blocks(
     stats: SufficientStats,
     columns: Ints | None = None,
 ) -> set[int]:
-    """A model's blocks that are shifted along a column with no coefficient to take the shift back.
+    """A model's blocks whose shift would change which columns it leaves out.
 
-    That column has rows, but is aliased, or is not one of the model's `columns`.
+    A block may be shifted along a column with no coefficient to take the shift back: one that has
+    rows, but is aliased, or is not one of the model's `columns`. Or it is in a relation, and is
+    shifted along a later column, which that relation might then end in.
     """
-    anchors, at = shifted.layout.anchors.at, with_response(shifted, columns)
-    is_lost = ~(found.is_kept | stats.is_zero)[anchors]
-    offsets = shifted.layout.anchors.amounts[is_lost][:, at] * shifted.column_shifts[at]
-    return set(shifted.layout.block_of[at[offsets.any(axis=0)]].tolist())
+    anchors, at = shifted.layout.anchors, with_response(shifted, columns)
+    is_along = (anchors.amounts[:, at] * shifted.column_shifts[at]) != 0  # (anchors, at)
+    is_lost = ~(found.is_kept | stats.is_zero)[anchors.at]
+    is_stranded = is_along[is_lost].any(axis=0)
+
+    places = placed(np.arange(len(at), dtype=float), at, shifted.width)
+    is_early = (is_along & (places[anchors.at, None] > places[at])).any(axis=0)
+    if is_early.any():
+        is_stranded |= is_early & found.is_in_relation(float(stats.weight))[at]
+    return set(shifted.layout.block_of[at[is_stranded]].tolist())

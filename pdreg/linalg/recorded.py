@@ -20,6 +20,7 @@ from pdreg.linalg.decomposition import Decomposition
 from pdreg.linalg.dense import DenseSolution
 from pdreg.linalg.layout import Layout
 from pdreg.linalg.problem import Problem
+from pdreg.linalg.relations import Relations
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import Solution
 from pdreg.linalg.sufficient import SufficientStats
@@ -81,7 +82,7 @@ def record_of(solution: Solution, most_pairs: int) -> Recorded:
         whitener=found.whitener,
         lengths=found.lengths,
         is_kept=found.is_kept,
-        relations=found.relations,
+        relations=found.relations.whole(),
         is_well_conditioned=solution.whitening.is_well_conditioned,
         effects=effects,
     )
@@ -107,6 +108,7 @@ def shifted_by(layout: Layout, shifts: Floats) -> ShiftedLayout:
 
 def restored(layout: Layout, record: Recorded) -> Solution:
     sums, shifted = record.sums, shifted_by(layout, record.shifts)
+    aliased = np.flatnonzero(~record.is_kept[: layout.response])
     found = Decomposition(
         record.root,
         record.whitener,
@@ -114,7 +116,7 @@ def restored(layout: Layout, record: Recorded) -> Solution:
         sums.resid_norm,
         record.lengths,
         record.is_kept,
-        record.relations,
+        Relations(aliased, record.relations, empty=aliased[:0]),
         inflation=math.inf,
     )
     stats = SufficientStats(np.empty((0, 0)), False, sums.nobs, sums.weight, sums.log_weight)

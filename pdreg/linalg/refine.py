@@ -77,7 +77,7 @@ def _accuracy_before_and_after_polish(
     from_terms = norm(found.lengths * found.coef)
     from_resid = found.condition * found.resid_norm
     root_nobs = np.sqrt(stats.nobs)
-    if stats.is_root:
+    if found.is_from_root:
         error_now = from_terms + from_resid / root_nobs
     else:
         error_now = found.condition * from_terms + from_resid
@@ -93,7 +93,7 @@ def _accuracy_before_and_after_polish(
     # Polishing leaves the residual sum of squares as it was.
     is_rss_accurate = EPS * from_terms < tolerances.RSS_ERROR * found.resid_norm
     is_polish_enough = (error_polished < allowed) & is_rss_accurate
-    if stats.is_root and not tuning.PROMISED_DIGITS.pays_at(float(stats.nobs)):
+    if found.is_from_root and not tuning.PROMISED_DIGITS.pays_at(float(stats.nobs)):
         is_polish_enough = np.False_  # on few rows, go on to the last digit
     return is_polish_enough & (error_now < allowed), is_polish_enough
 
@@ -131,7 +131,7 @@ def refine(
     response, shifts = shifted.layout.response, _PreciseShifts(shifted)
     unit = np.ldexp(1.0, np.frexp(start.lengths[..., response])[1])  # keeps squares in range
     unit_errors = start.unit_errors(shifted)
-    amplification = start.condition if stats.is_root else start.condition**2
+    amplification = start.condition if start.is_from_root else start.condition**2
     contraction = tolerances.SOLVE_ROUNDINGS * EPS * amplification
     contraction = np.minimum(contraction, tolerances.SLOWEST_CONTRACTION)
     target = tuning.PROMISED_DIGITS.choose(

@@ -86,6 +86,9 @@ class Solution(LinearSolution, Protocol):
     def relations(self) -> Floats:
         """How each aliased column is made of the others, all at length 1: (aliased, columns)."""
 
+    def is_estimable(self, rows: Floats) -> Bools:
+        """Whether rows of the shifted columns keep those relations: (k, width) gives (k,)."""
+
     def unit_scaled(self) -> UnitScaled: ...
 
     # In whitened coordinates.
@@ -99,6 +102,9 @@ class Solution(LinearSolution, Protocol):
 
     def whiten(self, combinations: Floats | None = None) -> Floats:
         """The vector `u` of each row's `l'b`, by default of each coefficient: (..., k, rank)."""
+
+    def coef_of(self, vectors: Floats) -> Floats:
+        """The coefficients whose fitted values are these vectors: (k, rank) gives (k, columns)."""
 
     def unit_errors(self) -> Floats:
         """The length of each coefficient's vector: its standard error at sigma 1."""

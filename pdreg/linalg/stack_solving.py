@@ -24,6 +24,7 @@ from pdreg.linalg.layout import Layout
 from pdreg.linalg.predictor import LinearPredictor
 from pdreg.linalg.problem import Problem
 from pdreg.linalg.refine import Care, care_needed, refine
+from pdreg.linalg.relations import Relations
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import Solution
 from pdreg.linalg.stack import Stack, codes_within_groups, stacked, sums_by_code
@@ -116,8 +117,7 @@ def _with_care(summed: _Summed, at: Ints, for_coef: bool) -> Solved:
     found, is_full_rank = _by_second_cholesky(summed)
     precise = None
     if for_coef:
-        as_root = replace(stats, held=found.root, is_root=True)
-        found, precise = refine(stack.rows, shifted, found, as_root)
+        found, precise = refine(stack.rows, shifted, found, stats)
     solution = summed.solution(found, precise)
     solution.whitening = Whitening(shifted, found.whitener, is_well_conditioned=False)
     return _solved(at, stack, solution, is_full_rank)
@@ -146,8 +146,9 @@ def _by_second_cholesky(summed: _Summed) -> tuple[Decomposition, Bools]:
         resid_norm=resid_norm,
         lengths=lengths,
         is_kept=everything < rank,
-        relations=np.empty((0, shifted.width)),
+        relations=Relations.of_empty(shifted.width),
         inflation=np.square(lengths * norms(inverse)).max(axis=1),
+        is_from_root=True,
     )
     of_largest = replace(stats, nobs=float(np.max(stats.nobs)))
     noise = possible_error(of_largest, shifted, lengths, everything)

@@ -18,7 +18,7 @@ from pdreg.linalg.layout import Plan
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.triangular import qr_triangle
 from pdreg.linalg.walk import summarise_runs
-from pdreg.rows import Rows
+from pdreg.rows import Rows, Source
 
 
 @dataclass(slots=True)
@@ -109,6 +109,13 @@ class SufficientStats:
             half = self.held.dot(np.atleast_2d(first).T).T
             return inner(half.reshape(first.shape), second)
         return inner(first @ self.matrix, second)
+
+
+def is_wide(source: Source, shifted: ShiftedLayout) -> bool:
+    """Whether the rows are so few that they had best be their own root."""
+    if source.partitioned:
+        return False
+    return tuning.ROWS_AS_ROOT.pays_at(shifted.width / max(source.first(len), 1))
 
 
 def merged_roots(*roots: Floats) -> Floats:

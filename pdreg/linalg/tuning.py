@@ -74,9 +74,10 @@ QR_PANEL_NARROW, QR_PANEL_WIDE = 4, 32
 GRAM_SCHMIDT_PANEL = 64
 MOST_PENDING_QR_ROWS = 4_000  # triangles of batches are merged once they are this tall together
 
-# By the share of entries that are not 0. The row of one level among many has few, and a dense
-# product would cost the cube of their number.
-SPARSE_MEAN_ROWS = FastPath("sparse mean rows", most=0.02)
+# By its cost over the dense product's. The two costs are in BLAS's multiplications.
+SPARSE_PRODUCT = FastPath("sparse product", most=1)
+COST_OF_SCAN = 40  # to see whether an entry is 0
+COST_OF_SPARSE_ENTRY = 20  # to multiply one that is not
 
 # Parts of the rows.
 

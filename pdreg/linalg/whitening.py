@@ -14,7 +14,13 @@ import numpy as np
 
 from pdreg.arrays import Floats, Numbers, as_column, transposed
 from pdreg.linalg.batches import Batch, build, usual_plan
-from pdreg.linalg.bordered_rows import BorderedProducts, Vectors, row_squares, written_out
+from pdreg.linalg.bordered_rows import (
+    BorderedProducts,
+    BorderedRows,
+    Vectors,
+    row_squares,
+    written_out,
+)
 from pdreg.linalg.cross_products import arrow_products, weighted_products
 from pdreg.linalg.large_factor import LargeFactor
 from pdreg.linalg.layout import Plan
@@ -22,6 +28,7 @@ from pdreg.linalg.predictor import LinearPredictor
 from pdreg.linalg.products import row_products
 from pdreg.linalg.quadratic import SquaredLengths, quadratic_form
 from pdreg.linalg.shifts import ShiftedLayout
+from pdreg.linalg.thin import thin_product
 from pdreg.linalg.walk import map_batches, summarise_runs
 from pdreg.rows import Rows
 
@@ -105,6 +112,12 @@ class Whitening:
     def of_rows(self, rows: Rows) -> Floats:
         """Shape (k, rows): for a few rows, or a few coordinates."""
         return np.hstack([np.empty((self.size, 0)), *self.map_rows(rows, lambda batch, z: z)])
+
+    def of_written_rows(self, matrix: Floats) -> Floats:
+        """Rows of the shifted columns: shape (m, width) gives (m, k)."""
+        if not isinstance(self.held, BorderedRows):
+            return thin_product(matrix, self.held)
+        return np.hstack([matrix @ self.held.levels, thin_product(matrix, self.held.border)])
 
     def map_rows(self, rows: Rows, compute: Callable[[Batch, Floats], Floats]) -> list[Floats]:
         """`compute` of each batch and its whitened rows."""

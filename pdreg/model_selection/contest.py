@@ -37,6 +37,7 @@ from pdreg.model_selection.comparison import (
 from pdreg.model_selection.folds import FoldOptions, Folds, make_folds
 from pdreg.model_selection.heldout import ACTUAL, DEVIATION, UNSEEN, HeldOut, Stored, error_key
 from pdreg.model_selection.in_sample import Measured, OfRows
+from pdreg.model_selection.leave_one_out import leave_one_out
 from pdreg.model_selection.recipes import Entry, Recipe
 from pdreg.model_selection.scoring import scores, tally
 from pdreg.model_selection.smeared import smeared_folds, smeared_residuals
@@ -45,7 +46,6 @@ from pdreg.model_selection.validation import (
     fold_notes,
     fold_warnings,
     has_closed_form,
-    leave_one_out,
 )
 from pdreg.rows import FREQUENCY, WEIGHT, ColumnKey, Rows, Source, in_memory, role
 
@@ -213,7 +213,9 @@ def _errors_of(runner: _Runner, folds: Folds, options: FoldOptions) -> _Errors:
     if entry.is_plain and entry.sample is not None and not folds.is_written_out:
         target = ValidationTarget.of(entry.sample)._replace(source=folds.source)
         if has_closed_form(target, options, scale):
-            folds, closed, _ = leave_one_out(target, options.unseen, scale)
+            folds, closed, _ = leave_one_out(
+                target.least_squares, target.source, options.unseen, scale
+            )
             rows = in_memory(folds.source)
             return _Errors(lambda _: rows, actual, residuals, closed)
     held_out = entry.fit_folds(folds, options.unseen)

@@ -20,6 +20,7 @@ from pdreg.linalg import (
     SufficientStats,
     columns_of_new_references,
     factors_in,
+    factors_only_in_slopes,
     stats_by_label,
 )
 from pdreg.linalg.layout import Layout
@@ -98,13 +99,20 @@ class Procedure(NamedTuple):
             models, mean = self.choose(training, encoder is not None), training.response_mean
         except TooManyFoldsError:  # a search cannot cross-validate on one group
             return self._unknown()
+        layout, used = self.columns.layout, np.concatenate(models)
+        whole = used if self.is_search else np.concatenate(self.choose(training, True))
+        # An unseen level breaks a relation, unless it is only in a slope: in `g:x` where `x` is 0.
+        in_slopes = factors_only_in_slopes(layout, whole)
+        may_hide = bool(in_slopes) and len(used) < len(whole)  # its column is 0 in every row
         if self.unseen == "nan":
-            return SharedColumns(training.predictor(models), mean, encoder)
-        if (predictor := training.full_rank_predictor(models)) is not None:
+            strict = training.predictor(models)
+            if may_hide or strict.has_aliasing:
+                strict = strict.refusing_unseen(level_counts(training.source, layout, in_slopes))
+            return SharedColumns(strict, mean, encoder)
+        if not may_hide and (predictor := training.full_rank_predictor(models)) is not None:
             return SharedColumns(predictor, mean, encoder)
 
-        layout = self.columns.layout
-        counts = level_counts(training.source, layout, factors_in(layout, np.concatenate(models)))
+        counts = level_counts(training.source, layout, factors_in(layout, whole))
         is_gone = columns_of_new_references(layout, counts)
         if is_gone is not None:
             if is_gone.any():

@@ -6,6 +6,8 @@ FOLD_STATS_NUMBERS = 20_000_000  # the sufficient statistics of folds that are h
 FEWEST_FOLDS_AT_ONCE = 10  # however wide they are, as each batch of folds costs a pass
 # By coefficients. A row's leverage then costs far more than keeping its leave-one-out error.
 STORED_ERRORS = FastPath("stored leave-one-out errors", least=32)
+WRITTEN_NUMBERS = 200_000  # rows of leverage 1 are written out in parts that stay in cache
+FEWEST_WRITTEN_ROWS = 32
 DRAW_COUNTS = 8_000_000  # rows times draws of a bootstrap that are held at once
 # These two also order a search, and so may change what one that is not exact has found.
 SEARCH_BATCH_NUMBERS = 200_000  # a batch of a search's models this large stays in cache

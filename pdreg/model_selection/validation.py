@@ -1,33 +1,28 @@
 """Cross-validation of a procedure: of one model, of several at once, or of a search."""
 
-import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from pdreg.arrays import Floats
-from pdreg.deletion import Deletions, deletions_where, rows_at, rows_not_at
 from pdreg.errors import TooManyFoldsError, counted
 from pdreg.fitting import explaining_pickles
 from pdreg.formula.design import Design
 from pdreg.formula.response_scale import ResponseScale
 from pdreg.inference.original import WayBack
 from pdreg.model import LinearModel, Model
-from pdreg.model_selection import tuning
-from pdreg.model_selection.essential import essential_errors
-from pdreg.model_selection.folds import FoldOptions, Folds, Split, make_folds
-from pdreg.model_selection.heldout import ByFold, HeldOut, LeaveOneOut, Refit, Stored
+from pdreg.model_selection.folds import FoldOptions, Folds, make_folds
+from pdreg.model_selection.heldout import ByFold, HeldOut
 from pdreg.model_selection.in_sample import InSample
+from pdreg.model_selection.leave_one_out import leave_one_out
 from pdreg.model_selection.procedure import MaybeStats, Procedure
 from pdreg.model_selection.scoring import Scores, Tally, scores, tally
 from pdreg.model_selection.smeared import smeared_folds, smeared_sample
-from pdreg.model_selection.smeared_loo import with_smeared_errors
 from pdreg.model_selection.trained import OwnColumns, SharedColumns, Trained
 from pdreg.progress import Progress
-from pdreg.rows import POSITION, ColumnKey, Rows, Source, in_memory
+from pdreg.rows import ColumnKey, Source
 from pdreg.sample import Sample
 
 
@@ -155,7 +150,9 @@ def cross_validate(
     held_out: Sequence[HeldOut]
     found = None
     if has_closed_form(target, options, scale):
-        folds, held_out, found = leave_one_out(target, options.unseen, scale)
+        folds, held_out, found = leave_one_out(
+            target.least_squares, target.source, options.unseen, scale
+        )
     else:
         folds = make_folds(source, options, ColumnKey(target.model.design.formula.response))
         by_fold = fit_folds(folds, procedure)
@@ -202,65 +199,3 @@ def fit_folds(
                     also(trained[-1], test)
                 progress.advance()
     return held_out
-
-
-def leave_one_out(
-    target: ValidationTarget, unseen: str, scale: ResponseScale | None
-) -> tuple[Folds, Sequence[HeldOut], Tally | None]:
-    """By the closed form; with its tally, if that was found on the way."""
-    if scale is not None:
-        in_memory(target.source, "Leave-one-out with scale='original'")
-    solutions = [model.solution for model in target.least_squares]
-    first, closed, source = solutions[0], LeaveOneOut(solutions), target.source
-    columns, unit = first.predictor.shifted, first.response_unit
-    widest = max(solution.rank for solution in solutions)
-    if not source.partitioned and tuning.STORED_ERRORS.pays_at(widest):
-        source, closed = source.derive(closed.with_closed_form), closed._replace(is_stored=True)
-    # Rows get their positions only if something asks for them: on Dask that takes a pass.
-    size = int(first.sums.nobs)
-    if target.model.options.frequency is not None:  # a row's copies have one answer, and one fold
-        size = target.source.reduce(len)
-    folds, held_out = Folds(source, [Split(POSITION, size)], 0, "leave-one-out"), [closed]
-    found = tally(folds, held_out, columns, unit)
-    if found.unscored:
-        deletions = [
-            deletions_where(solution, source, partial(closed.needs_refit, model))
-            for model, solution in enumerate(solutions)
-        ]
-        pairs = zip(target.least_squares, deletions, strict=True)
-        folds = folds._replace(source=deletions[0].source)
-        held_out = [closed._replace(refits=[_refits(own, each, unseen) for own, each in pairs])]
-        found = tally(folds, held_out, columns, unit)
-    if scale is None:
-        return folds, held_out, found
-    source = folds.source.derive(partial(with_smeared_errors, scale, first, held_out[0]))
-    return folds._replace(source=source), [Stored(folds.splits[0], 0, 1)], None
-
-
-def _refits(model: Model, deletions: Deletions, unseen: str) -> Mapping[int, Refit]:
-    source = deletions.source
-    refits = {
-        position: Refit(row.predicted, row.error, bool(np.isnan(row.error)))
-        for position, row in deletions.by_position.items()
-    }
-    essential = [position for position, refit in refits.items() if refit.is_unseen]
-    if unseen == "nan" or not essential:
-        return refits
-
-    def by_closed_form(rows: Rows) -> dict[int, Refit]:
-        errors = essential_errors(model, essential, rows)
-        rows = rows_at(list(errors), rows)
-        actual = zip(rows[POSITION].tolist(), model.solution.layout.response_of(rows), strict=True)
-        return {at: Refit(y - errors[at], errors[at], True) for at, y in actual}
-
-    def by_refit(trained: Trained, position: int, rows: Rows) -> dict[int, Refit]:
-        if not len(row := rows_at([position], rows)):
-            return {}
-        return {position: Refit(trained.predictions(row).item(), trained.errors(row).item(), True)}
-
-    found: dict[int, Refit] = source.reduce(by_closed_form, operator.or_)
-    procedure = Procedure.of(model)._replace(unseen=unseen)
-    for position in set(essential) - found.keys():
-        trained = procedure.fit(procedure.on(source, partial(rows_not_at, [position])))
-        found |= source.reduce(partial(by_refit, trained, position), operator.or_)
-    return refits | found

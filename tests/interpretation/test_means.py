@@ -196,7 +196,7 @@ def test_peers_names_give_ours(data):
 def test_many_levels_that_interact_with_a_column_far_from_zero(factor, is_sparse):
     frame = random_frame(900).assign(x=lambda d: d.x + 1e6)
     fit = frame.reg.fit(f"y ~ {factor} * x + {factor}:z + x:z:b", weights="w")
-    with forcing(is_sparse, "sparse mean rows"):
+    with forcing(is_sparse, "sparse product"):
         table = fit.means(["c", "b"], at={"z": 9})
     for (c, b), estimate in table.estimate.items():
         predicted = fit.predict(frame.assign(c=c, b=b, z=9))

@@ -1,5 +1,6 @@
 """Units, offsets and codings change no fit."""
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -64,3 +65,15 @@ def test_order_dtype_and_coding_change_nothing(seed, contrast):
     close(fingerprint(other), fingerprint(fit))
     close(other.anova(3), fit.anova(3))
     close([fit.rss + fit.ess, fit.tss], frame.y.var() * 79)
+
+
+@pytest.mark.filterwarnings("ignore:Aliased")
+@pytest.mark.parametrize("values", [[5, 5, 5], [1, 9, 4], [3, 8, 0]])
+def test_a_shift_does_not_decide_which_column_is_aliased(df, values):
+    """It is the last that the real columns' relation has, as in R."""
+    frame = df.assign(of_g=df.g.map(dict(zip("abc", values, strict=True))))
+    coef = frame.reg.fit("y ~ 0 + of_g + g").coef
+    design = np.column_stack([frame.of_g, *(frame.g == level for level in "abc")])
+    aliased = 1 + np.flatnonzero(values)[-1]
+    assert np.flatnonzero(coef.isna()).tolist() == [aliased]
+    close(coef.dropna(), np.linalg.lstsq(np.delete(design, aliased, 1), frame.y, rcond=None)[0])

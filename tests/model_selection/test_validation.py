@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn import model_selection as splitters
 
 from pdreg.model_selection import tuning
-from tests.support import close, printed, r_data, random_frame, refitted, warns_once
+from tests.support import close, forcing, printed, r_data, random_frame, refitted, warns_once
 
 SHORTCUT = [
     "x + z",
@@ -91,6 +91,53 @@ def test_equals_refits_when_levels_go_missing(seed, rows, k, right):
     expected = refitted(frame, cv.fold_ids, lambda part: part.reg.fit(f"y ~ {right}"), "nan")
     close(cv.predictions, expected, rtol=1e-7)
     assert cv.n_unscored == cv.n_unseen == np.isnan(expected).sum()
+
+
+@pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
+@pytest.mark.parametrize("k", [3, "loo"])
+@pytest.mark.parametrize("unseen", ["nan", "mean"])
+@pytest.mark.parametrize("right", ["g:on", "on + g:on + x", "x + g:on | h"])
+def test_a_level_is_unseen_even_where_its_slope_multiplies_zero(right, unseen, k):
+    frame = random_frame(40).assign(on=lambda d: d.b * 1.0)
+    frame.loc[[3, 8], ["g", "on"]] = [["A first", 0.0], ["solo", 0.0]]
+    cv = frame.reg.fit(f"y ~ {right}").cv(k, unseen=unseen)
+    strictly, expected = (
+        refitted(frame, cv.fold_ids, lambda part: part.reg.fit(f"y ~ {right}"), own)
+        for own in ("nan", unseen)
+    )
+    assert np.isnan(strictly[[3, 8]]).all()
+    close(cv.predictions, expected)
+    assert cv.n_unseen == np.isnan(strictly).sum()
+
+
+@pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
+@pytest.mark.parametrize("k", [3, "loo"])
+@pytest.mark.parametrize("right", ["0 + five + g", "0 + x + of_g + g", "0 + of_g + g:h"])
+def test_a_number_before_the_dummies_that_determine_it(right, k):
+    frame = random_frame(30, levels=5).assign(five=5.0)
+    frame.loc[7, "g"] = "g002 alone"
+    frame["of_g"] = frame.g.map({"g000": 1, "g001": 2, "g002": 7, "g003": 9}).fillna(4)
+    cv = frame.reg.fit(f"y ~ {right}").cv(k)
+    expected = refitted(frame, cv.fold_ids, lambda part: part.reg.fit(f"y ~ {right}"))
+    close(cv.predictions, expected, 1e-7)
+
+
+@pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
+@pytest.mark.parametrize("is_quick", [False, True])
+@pytest.mark.parametrize("k", [3, "loo"])
+@pytest.mark.parametrize("seed", range(4))
+def test_equals_refits_with_many_columns_of_names(seed, k, is_quick):
+    rng = np.random.default_rng(seed)
+    frame = random_frame(36, seed)
+    names = [f"name{place}" for place in range(6)]
+    for name, levels in zip(names, rng.choice([12, 30, 90], 6), strict=True):
+        frame[name] = [f"n{code:02}" for code in rng.integers(levels, size=36)]
+    formula = f"y ~ {' + '.join(rng.permutation(['x', 'h:z', *names[: 2 + seed + seed // 3]]))}"
+    with forcing(is_quick):
+        cv = frame.reg.fit(formula, weights="w").cv(k)
+        predictions = cv.predictions
+    expected = refitted(frame, cv.fold_ids, lambda part: part.reg.fit(formula, weights="w"))
+    close(predictions, expected, 1e-6)
 
 
 def test_known_values(df):
