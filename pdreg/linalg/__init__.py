@@ -23,8 +23,10 @@ from pdreg.linalg.bordered_rows import (
     BorderedRows,
     Sparse,
     Vectors,
+    as_sparse,
     lengths_of,
     sparse_of,
+    sparse_rows,
     written_out,
 )
 from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cluster
@@ -126,6 +128,7 @@ __all__ = [
     "WhitenedProducts",
     "Whitening",
     "WrittenOut",
+    "as_sparse",
     "check_no_underflow",
     "cholesky",
     "codes_within_groups",
@@ -165,6 +168,7 @@ __all__ = [
     "solve_stack",
     "spanned_without",
     "sparse_of",
+    "sparse_rows",
     "square_root",
     "stats_by_label",
     "sums_by_code",

@@ -205,3 +205,23 @@ class BorderedProducts(NamedTuple):
         product = self.partners(vectors) @ vectors.border.T
         product += (scores.T @ scores).toarray()
         return np.asarray((product + product.T) / 2)
+
+
+def as_sparse(vectors: Vectors) -> Sparse:
+    from scipy.sparse import csr_array, hstack
+
+    if isinstance(vectors, BorderedRows):
+        return csr_array(hstack([vectors.levels, as_sparse(vectors.border)], format="csr"))
+    is_entry = vectors != 0
+    places = np.flatnonzero(is_entry) % max(vectors.shape[1], 1)
+    return sparse_rows(vectors[is_entry], places, is_entry.sum(axis=1), vectors.shape[1])
+
+
+def sparse_rows(values: Floats, places: Ints, counts: Ints, width: int) -> Sparse:
+    """From the entries row by row, with their places in their rows, and each row's count."""
+    from scipy.sparse import csr_array
+
+    ends = np.concatenate([[0], np.cumsum(counts)])
+    return csr_array(
+        (np.array(values, np.float64), places.astype(np.intp), ends), shape=(len(counts), width)
+    )

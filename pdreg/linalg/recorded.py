@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdreg.arrays import Bools, Floats, Ints
+from pdreg.linalg import tuning
 from pdreg.linalg.absorbed.components import all_components
 from pdreg.linalg.absorbed.dummies import Span
 from pdreg.linalg.absorbed.effects import Effects, LevelRelation
@@ -16,6 +17,8 @@ from pdreg.linalg.absorbed.regression import Within
 from pdreg.linalg.absorbed.singletons import Singletons
 from pdreg.linalg.absorbed.solution import AbsorbedSolution
 from pdreg.linalg.absorbed.tables import LevelTables
+from pdreg.linalg.bordered import Bordered
+from pdreg.linalg.bordered_rows import BorderedRows, Sparse, Vectors, as_sparse, sparse_of
 from pdreg.linalg.decomposition import Decomposition
 from pdreg.linalg.dense import DenseSolution
 from pdreg.linalg.layout import Layout
@@ -52,11 +55,11 @@ class Recorded(NamedTuple):
     sums: SumsOfSquares
     shifts: Floats  # (width,)
     shifted_coef: Floats
-    root: Floats
-    whitener: Floats
+    root: Sparse
+    whitener: Sparse
     lengths: Floats
     is_kept: Bools
-    relations: Floats
+    relations: Sparse
     is_well_conditioned: bool
     effects: RecordedEffects | None
 
@@ -78,13 +81,44 @@ def record_of(solution: Solution, most_pairs: int) -> Recorded:
         sums=solution.sums,
         shifts=solution._shifted.column_shifts,
         shifted_coef=found.coef,
-        root=found.root,
-        whitener=found.whitener,
+        root=_sparse_root(found.held_root),
+        whitener=as_sparse(found.held_whitener),
         lengths=found.lengths,
         is_kept=found.is_kept,
-        relations=found.relations.whole(),
+        relations=as_sparse(found.relations.whole()),
         is_well_conditioned=solution.whitening.is_well_conditioned,
         effects=effects,
+    )
+
+
+def _sparse_root(root: Floats | Bordered) -> Sparse:
+    if not isinstance(root, Bordered):
+        return as_sparse(root)
+    others = as_sparse(np.vstack([root.border, root.corner])).tocoo()
+    return sparse_of(
+        np.concatenate([root.lengths, others.data]),
+        np.concatenate([np.arange(len(root.dummies)), others.row]),
+        np.concatenate([root.dummies, root.others[others.col]]),
+        (others.shape[0], root.width),
+    )
+
+
+def _bordered(layout: Layout, root: Sparse, whitener: Sparse) -> tuple[Floats | Bordered, Vectors]:
+    """Bordered again, if the first coordinates are each one dummy of a large factor."""
+    entries, rank = whitener.tocoo(), whitener.shape[1]
+    maker = np.full(rank, -1)
+    maker[entries.col] = entries.row
+    is_level = (np.bincount(entries.col, minlength=rank) == 1) & np.isin(maker, layout.disjoint)
+    dummies = maker[np.logical_and.accumulate(is_level)]
+    count = len(dummies)
+    if not count or not tuning.BORDERED.pays_at(count) or len(np.unique(dummies)) < count:
+        return root.toarray(), whitener.toarray()
+    others = np.delete(np.arange(layout.width), dummies)
+    border, corner = np.split(root[:, others].toarray(), [count])
+    lengths = root[:, dummies].diagonal()
+    return (
+        Bordered(layout.width, dummies, others, lengths, border, corner),
+        BorderedRows(whitener[:, :count], whitener[:, count:].toarray()),
     )
 
 
@@ -110,13 +144,12 @@ def restored(layout: Layout, record: Recorded) -> Solution:
     sums, shifted = record.sums, shifted_by(layout, record.shifts)
     aliased = np.flatnonzero(~record.is_kept[: layout.response])
     found = Decomposition(
-        record.root,
-        record.whitener,
+        *_bordered(layout, record.root, record.whitener),
         record.shifted_coef,
         sums.resid_norm,
         record.lengths,
         record.is_kept,
-        Relations(aliased, record.relations, empty=aliased[:0]),
+        Relations(aliased, record.relations.toarray(), empty=aliased[:0]),
         inflation=math.inf,
     )
     stats = SufficientStats(np.empty((0, 0)), False, sums.nobs, sums.weight, sums.log_weight)

@@ -4,7 +4,7 @@ import numpy as np
 
 from pdreg.arrays import Floats
 from pdreg.linalg import tuning
-from pdreg.linalg.bordered_rows import Sparse, sparse_of
+from pdreg.linalg.bordered_rows import Sparse, as_sparse
 
 
 def thin_product(thin: Floats, other: Floats) -> Floats:
@@ -24,9 +24,5 @@ def _sparse_if_quicker(matrix: Floats, uses: int) -> "Sparse | None":
     cost = tuning.COST_OF_SCAN / max(uses, 1)
     if not matrix.size or not tuning.SPARSE_PRODUCT.pays_at(cost):
         return None
-    is_entry = matrix != 0
-    cost += tuning.COST_OF_SPARSE_ENTRY * np.count_nonzero(is_entry) / matrix.size
-    if not tuning.SPARSE_PRODUCT.pays_at(cost):
-        return None
-    down, across = np.divmod(np.flatnonzero(is_entry), matrix.shape[1])
-    return sparse_of(matrix[down, across], down, across, (len(matrix), matrix.shape[1]))
+    cost += tuning.COST_OF_SPARSE_ENTRY * np.count_nonzero(matrix != 0) / matrix.size
+    return as_sparse(matrix) if tuning.SPARSE_PRODUCT.pays_at(cost) else None

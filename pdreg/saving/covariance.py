@@ -14,6 +14,7 @@ from pdreg.covariance import (
 )
 from pdreg.covariance.pooled import PooledSatterthwaite
 from pdreg.covariance.satterthwaite import Satterthwaite
+from pdreg.linalg import as_sparse
 from pdreg.model import ONE_COLUMN_OPTIONS, Options
 from pdreg.options import Missing
 from pdreg.saving.fields import Facts, Fields, marked, sparse, spelled
@@ -55,9 +56,11 @@ def covariance_facts(covariance: Covariance) -> Facts:
     covariance, robust = covariance.written_out(), None
     if covariance.root is not None:
         robust = {
-            "root": sparse(covariance.root),
+            "root": sparse(as_sparse(covariance.root)),
             "rounding": spelled(covariance.noise),
-            "visible": None if covariance.visible is None else sparse(covariance.visible),
+            "visible": None
+            if covariance.visible is None
+            else sparse(as_sparse(covariance.visible)),
             "most_constraints": spelled(covariance.most_constraints),
             "regular": bool(covariance.is_regular),
             "repaired": covariance.is_repaired,
@@ -80,10 +83,10 @@ def read_covariance(fields: Fields, rank: int) -> Covariance:
     if not fields.has("robust"):
         return covariance
     part = fields.part("robust")
-    visible = part.sparse("visible", rank, None) if part.has("visible") else None
+    visible = part.sparse("visible", rank, None).toarray() if part.has("visible") else None
     size = rank if visible is None else visible.shape[1]
     part.require(size <= rank, "visible", "as narrow as the rank")
-    root = part.sparse("root", None, size)
+    root = part.sparse("root", None, size).toarray()
     part.require(size <= len(root), "root", "as tall as it is wide")
     return replace(
         covariance,

@@ -2,9 +2,11 @@
 
 An array is nested lists. So it is no larger than its text, and its shape cannot be overstated.
 Only the roots of matrices are *sparse*, since beside a large factor nearly all their entries are 0.
-The limit on a design's columns bounds those.
+The limit on a design's columns bounds those. They may have millions of entries, which are *packed*
+as bytes, since writing out their digits takes ten times as long.
 """
 
+import base64
 import math
 from collections.abc import Collection
 from typing import Any, TypeVar
@@ -13,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pdreg.arrays import Bools, Floats, Ints
+from pdreg.linalg import Sparse, sparse_rows
 from pdreg.options import MAX_COLUMNS
 
 T = TypeVar("T")
@@ -23,6 +26,7 @@ NOT_FINITE = {"NaN": math.nan, "Infinity": math.inf, "-Infinity": -math.inf}
 _LARGEST_COUNT = 2**63 - 1
 # A robust root has a row for each column, and one for each row of the data that was refitted.
 _LONGEST_SIDE = 2 * (MAX_COLUMNS + 1)
+_PLACE, _VALUE = "<u2", "<f8"  # as they are packed
 
 
 class FieldError(ValueError):
@@ -43,15 +47,18 @@ def spelled(numbers: ArrayLike | None) -> Any:
     return words.tolist()
 
 
-def sparse(matrix: Floats) -> Facts:
+def sparse(matrix: Sparse) -> Facts:
     """What `Fields.sparse` reads: the entries that are not 0, row by row."""
-    is_entry = matrix != 0
     return {
-        "width": matrix.shape[1],
-        "counts": is_entry.sum(axis=1).tolist(),
-        "places": np.nonzero(is_entry)[1].tolist(),
-        "values": spelled(matrix[is_entry]),
+        "width": int(matrix.shape[1]),
+        "counts": np.diff(matrix.indptr).tolist(),
+        "places": _packed(matrix.indices, _PLACE),
+        "values": _packed(matrix.data, _VALUE),
     }
+
+
+def _packed(numbers: ArrayLike, kind: str) -> str:
+    return base64.b64encode(np.asarray(numbers, kind).tobytes()).decode()
 
 
 class Fields:
@@ -142,23 +149,38 @@ class Fields:
         self.require(is_inside, name, f"from 0 to {most:,}")
         return np.array(flat, np.intp).reshape(sizes)
 
-    def sparse(self, name: str, height: Size, width: Size) -> Floats:
+    def sparse(self, name: str, height: Size, width: Size) -> Sparse:
         part = self.part(name)
         own_width = part.count("width", most=_LONGEST_SIDE)
         counts = part.counts("counts", height, most=own_width)
         is_expected = width in (None, own_width) and len(counts) <= _LONGEST_SIDE
         self.require(is_expected, name, "of the shape that the rest implies")
-        places = part.counts("places", int(counts.sum()), most=own_width - 1)
-        values = part.floats("values", len(places))
-        matrix = np.zeros((len(counts), own_width))
-        matrix[np.arange(len(counts)).repeat(counts), places] = values
-        return matrix
+        size = int(counts.sum())
+        if type(part.raw("places")) is list:  # as version 1 has them
+            places = part.counts("places", size, most=own_width - 1)
+            values = part.floats("values", size)
+        else:
+            places, values = (
+                part._unpacked("places", size, _PLACE),
+                part._unpacked("values", size, _VALUE),
+            )
+            part.require((places < own_width).all(), "places", f"from 0 to {own_width - 1:,}")
+            part.require(np.isfinite(values).all(), "values", "made of numbers")
+        return sparse_rows(values, places, counts, own_width)
 
     def marks(self, name: str, size: int) -> Bools:
         """A mask, from the list of the places that it marks."""
         mask = np.zeros(size, bool)
         mask[self.counts(name, None, most=size - 1)] = True
         return mask
+
+    def _unpacked(self, name: str, size: int, kind: str) -> Any:
+        try:
+            numbers = np.frombuffer(base64.b64decode(self.text(name), validate=True), kind)
+        except ValueError:
+            numbers = None
+        self.require(numbers is not None and len(numbers) == size, name, f"{size:,} packed numbers")
+        return numbers
 
     def _typed(self, name: str, kind: type[T], wanted: str) -> T:
         value: T = self.raw(name)

@@ -15,7 +15,7 @@ from pdreg.saving.fields import Facts
 FilePath = str | os.PathLike[str]
 
 FORMAT = "pdreg"
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 2**30  # parsing takes several times as much memory
 _HEAD_BYTES = 1024  # a file names its format within these, so a foreign one is never read whole
 _NAMES_FORMAT = re.compile(rb'\s*\{.*"format"\s*:\s*"pdreg"', re.DOTALL)

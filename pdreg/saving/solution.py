@@ -56,7 +56,7 @@ def read_solution(fields: Fields, layout: Layout) -> Solution:
     is_kept = part.marks("kept", width)
     rank = int(is_kept[: layout.response].sum())
     root = part.sparse("root", None, width)
-    part.require(len(root) >= rank, "root", "as tall as the rank")
+    part.require(root.shape[0] >= rank, "root", "as tall as the rank")
     whitener = part.sparse("inverse_root", width, rank)
     relations = part.sparse("relations", layout.response - rank, width)
     sums = read_sums(fields.part("sums"))

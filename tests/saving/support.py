@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 
-from pdreg.saving.file import checksum
+from pdreg.saving.file import VERSION, checksum
 
 
 def frame_of(rows=120, seed=0):
@@ -35,6 +35,6 @@ def facts_in(path):
 
 def write_with_checksum(path, facts):
     """As one would who edits a file and knows the format."""
-    whole = {"format": "pdreg", "version": 1, "checksum": checksum(facts), "model": facts}
+    whole = {"format": "pdreg", "version": VERSION, "checksum": checksum(facts), "model": facts}
     path.write_text(json.dumps(whole))
     return path

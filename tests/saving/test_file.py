@@ -1,5 +1,6 @@
 """The file: strict, written whole, and refused clearly if it is not as it was saved."""
 
+import base64
 import json
 import os
 import pickle
@@ -42,8 +43,8 @@ def test_other_spacing_is_no_edit(path):
         (lambda text: text.replace('"NaN"', "1e999"), "not strict JSON"),
         (lambda text: text.replace('"nobs"', '"nobs": 1, "nobs"'), "not strict JSON"),
         (lambda text: text.replace('"NaN"', "[" * 10**5 + "]" * 10**5), "not strict JSON"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2 .* Upgrade"),
-        (lambda text: text.replace('"version": 1', '"version": true'), "no version"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "version 3 .* Upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": true'), "no version"),
         (lambda text: "", "not a saved fit"),
         (lambda text: "x,y\n1,2\n", "not a saved fit"),
         (lambda text: '{"cells": [], "about": {"format": "pdreg"}}', "not a saved fit"),
@@ -73,6 +74,23 @@ def test_a_sparse_matrix_cannot_claim_more_room_than_the_design_needs(claim, pat
     facts = facts_in(path)
     facts["decomposition"]["root"] |= claim
     with pytest.raises(pdreg.PdregError, match=r"damaged: model\.decomposition\.root"):
+        pdreg.load(write_with_checksum(path, facts))
+
+
+@pytest.mark.parametrize(
+    ("field", "change"),
+    [
+        ("values", lambda packed: packed[:-8]),
+        ("values", lambda packed: packed[:-1]),
+        ("values", lambda packed: b"\xff" * 8 + packed[8:]),  # NaN
+        ("places", lambda packed: b"\xff\x00" + packed[2:]),
+    ],
+)
+def test_packed_numbers_are_checked_as_listed_ones_are(field, change, path):
+    facts = facts_in(path)
+    root = facts["decomposition"]["root"]
+    root[field] = base64.b64encode(change(base64.b64decode(root[field]))).decode()
+    with pytest.raises(pdreg.PdregError, match=rf"damaged: model\.decomposition\.root\.{field}"):
         pdreg.load(write_with_checksum(path, facts))
 
 

@@ -10,7 +10,7 @@ import pytest
 import pdreg
 from tests.saving.support import facts_in, frame_of, write_with_checksum
 
-FILES = sorted(Path(__file__).parent.glob("version_1/*.json"))
+FILES = sorted(Path(__file__).parent.glob("version_*/*.json"))
 NEW = frame_of(18, seed=1)
 EDITS = 40  # of each file
 ODD = [
@@ -48,7 +48,7 @@ def use(fit):
 
 
 @pytest.mark.filterwarnings("ignore::pdreg.PdregWarning", "ignore::RuntimeWarning")
-@pytest.mark.parametrize("original", FILES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("original", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_edits_with_the_checksum_made_again(original, tmp_path):
     rng, refused = random.Random(original.stem), 0
     for _ in range(EDITS):
@@ -63,7 +63,7 @@ def test_edits_with_the_checksum_made_again(original, tmp_path):
     assert refused > EDITS / 3
 
 
-@pytest.mark.parametrize("original", FILES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("original", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_damaged_bytes_never_give_another_fit(original, tmp_path):
     rng, content, path = random.Random(0), original.read_bytes(), tmp_path / "fit.json"
     for _ in range(EDITS):

@@ -1,6 +1,6 @@
-"""Files of version 1, which every release must open whole. They are never written again.
+"""Files of each version, which every release must open whole. They are never written again.
 
-`python -m tests.saving.test_version_1` writes only those that are not there, with their answers.
+`python -m tests.saving.test_versions` writes those of the current version that are not there.
 """
 
 import json
@@ -11,12 +11,13 @@ import pandas as pd
 import pytest
 
 import pdreg
+from pdreg.saving.file import VERSION
 from tests.saving.support import frame_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
 
-FOLDER = Path(__file__).parent / "version_1"
-ANSWERS = FOLDER / "answers"
+FOLDERS = [Path(__file__).parent / f"version_{number + 1}" for number in range(VERSION)]
+ANSWERS = FOLDERS[0] / "answers"
 PANEL = {"time": "year", "unit": "firm"}
 FITS = {
     "plain": lambda df: df.reg.fit("log(y) ~ x * h + gappy + day", weights="w", frequency="n"),
@@ -58,9 +59,10 @@ def answers_of(fit):
     return {"class": type(fit).__name__, "names": list(fit.coef.index), "numbers": listed}
 
 
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 @pytest.mark.parametrize("name", FITS)
-def test_a_stored_file_gives_its_stored_answers(name):
-    loaded = pdreg.load(FOLDER / f"{name}.json")
+def test_a_stored_file_gives_its_stored_answers(name, folder):
+    loaded = pdreg.load(folder / f"{name}.json")
     found, stored = answers_of(loaded), json.loads((ANSWERS / f"{name}.json").read_text())
     assert (found["class"], found["names"]) == (stored["class"], stored["names"])
     assert loaded.formula[:20] in repr(loaded)
@@ -70,11 +72,10 @@ def test_a_stored_file_gives_its_stored_answers(name):
 
 
 if __name__ == "__main__":
-    ANSWERS.mkdir(parents=True, exist_ok=True)
-    if not (ANSWERS / "new.csv").exists():
-        frame_of(12, seed=1).to_csv(ANSWERS / "new.csv", index=False)
+    FOLDERS[-1].mkdir(exist_ok=True)
     for name, make in FITS.items():
-        if not (FOLDER / f"{name}.json").exists():
-            fit = make(frame_of(60))  # the answers are those of the fit that was never saved
-            fit.save(FOLDER / f"{name}.json")
-            (ANSWERS / f"{name}.json").write_text(json.dumps(answers_of(fit)) + "\n")
+        fit = make(frame_of(60))  # the answers are those of the fit that was never saved
+        if not (path := FOLDERS[-1] / f"{name}.json").exists():
+            fit.save(path)
+        if not (path := ANSWERS / f"{name}.json").exists():
+            path.write_text(json.dumps(answers_of(fit)) + "\n")
