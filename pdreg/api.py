@@ -15,7 +15,7 @@ from pdreg.groups.fitting import fit_groups
 from pdreg.groups.grouping import key_columns
 from pdreg.inference.undefined import NO_PREDICTORS, fit_warnings, warn_of
 from pdreg.model_selection import comparison, selection
-from pdreg.model_selection.entrants import Repeatable, compare_any
+from pdreg.model_selection.comparison_inputs import Repeatable, compare_any
 from pdreg.model_selection.folds import FoldOptions
 from pdreg.options import (
     By,

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pdreg.arrays import Bools, Floats, Ints, as_column, norm, positive
-from pdreg.linalg import FittedBatch, Solution
+from pdreg.linalg import FittedBatch, Solution, are_isolated
 from pdreg.progress import Progress
-from pdreg.rows import POSITION, Rows, Source, with_positions
+from pdreg.rows import POSITION, Rows, Source, in_memory, with_positions
 
 # Where 1 - h, or the share of RSS that is left, is under this, the closed form has lost 5 digits.
 NEARLY_NOTHING = 1e-5
@@ -126,13 +126,17 @@ def _marked_rows(
 
 
 def _essential_rows(solution: Solution, source: Source, suspects: list[int]) -> set[int]:
-    """Rows of leverage exactly 1, such as a level's only row, found by one refit for them all.
+    """Rows of leverage exactly 1, such as a level's only row, found by one refit at most.
 
     Without all the suspects, some are not estimable. If the rank has fallen by just as many, each
     of those adds a dimension of its own, so that no other rows can predict it.
     """
     if solution.sums.nobs == solution.sums.rank:
         return set(suspects)
+    if suspects and not source.partitioned:  # on Dask, a failed proof would cost two passes
+        rows = in_memory(source)
+        if are_isolated(solution, rows, rows_at(suspects, rows)):
+            return set(suspects)
     if not 1 < len(suspects) < solution.sums.nobs:
         return set()
     rest = solution.refit(source.derive(partial(rows_not_at, suspects)))

@@ -58,6 +58,12 @@ class Formula:
     def response_name(self) -> str:
         return self.expressions[self.response].name
 
+    @property
+    def response_label(self) -> str:
+        """For an axis: a bare column's name has no quotes."""
+        response = self.expressions[self.response]
+        return response.column_names[0] if response.code is None else response.name
+
     @functools.cached_property
     def term_names(self) -> tuple[str, ...]:
         return tuple(self.term_name(term) for term in self.terms)

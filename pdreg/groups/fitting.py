@@ -94,7 +94,10 @@ def fit_groups(raw: Source, formula: BoundFormula, options: Options, by: tuple[s
         is_stacked=np.zeros(count, bool),
         estimates=Estimates.unknown(count, len(design.coding.names)),
     )
-    _fit_singly(groups, has_warning=_fit_stacks(groups))
+    warned_in_stacks = _fit_stacks(groups)
+    warned_alone, recoded_alone = _fit_singly(groups)
+    recoded_in_stacks = groups.is_stacked & stacking.cohorts.where(lambda cohort: cohort.is_recoded)
+    _say_what_was_amiss(groups, warned_in_stacks | warned_alone, recoded_in_stacks | recoded_alone)
     return groups
 
 
@@ -161,10 +164,10 @@ def _fit_stacks(groups: Groups) -> Bools:
     return has_warning & groups.is_stacked
 
 
-def _fit_singly(groups: Groups, has_warning: Bools) -> None:
-    """Fit the groups that no stack has served, and say what was amiss in any group."""
-    cohorts, columns = groups.stacking.cohorts, len(groups.design.coding.names)
-    is_recoded = groups.is_stacked & cohorts.where(lambda cohort: cohort.is_recoded)
+def _fit_singly(groups: Groups) -> tuple[Bools, Bools]:
+    """Fit the groups that no stack has served. It returns those that warn, and those recoded."""
+    columns = len(groups.design.coding.names)
+    has_warning, is_recoded = np.zeros((2, len(groups.grouping)), bool)
 
     def fit(group: int) -> None:
         try:
@@ -179,6 +182,10 @@ def _fit_singly(groups: Groups, has_warning: Bools) -> None:
         groups.estimates.store(group, found.placed(places, columns))
 
     groups.one_by_one(groups.is_stacked, "Fitting groups", fit)
+    return has_warning, is_recoded
+
+
+def _say_what_was_amiss(groups: Groups, has_warning: Bools, is_recoded: Bools) -> None:
     describe = groups.grouping.describe
     if groups.failed:
         reason = next(iter(groups.failed.values()))

@@ -30,6 +30,7 @@ from pdreg.linalg.bordered_rows import (
     written_out,
 )
 from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cluster
+from pdreg.linalg.isolation import are_isolated
 from pdreg.linalg.large_factor import LargeFactor
 from pdreg.linalg.levels import (
     LevelCounts,
@@ -128,6 +129,7 @@ __all__ = [
     "WhitenedProducts",
     "Whitening",
     "WrittenOut",
+    "are_isolated",
     "as_sparse",
     "check_no_underflow",
     "cholesky",

@@ -38,6 +38,9 @@ ALIASING_WITHOUT_QR = FastPath("aliasing without QR", least=8)
 # By columns for each row. The rows themselves are then smaller than their cross-products.
 ROWS_AS_ROOT = FastPath("rows as their own root", least=1.5)
 
+# By rows of leverage 1 for each column. A product for each row then costs less than a refit.
+ISOLATION = FastPath("isolated rows", most=0.2)
+
 # Care, by rows. Few rows are solved to the last digit, because there that costs a millisecond.
 # These two stop once the promised digits are reached.
 

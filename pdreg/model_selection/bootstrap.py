@@ -11,7 +11,7 @@ from pdreg.errors import PdregError, counted, listing, warn
 from pdreg.inference.undefined import blind_names
 from pdreg.linalg import resampled_stats
 from pdreg.model_selection import tuning
-from pdreg.model_selection.copies import written_out
+from pdreg.model_selection.copies import with_copies_as_rows
 from pdreg.model_selection.validation import ValidationTarget
 from pdreg.options import RandomState, seed_from
 from pdreg.progress import Progress
@@ -29,7 +29,7 @@ def bootstrap(target: ValidationTarget, draws: int, random_state: RandomState) -
         )
     clusters = options.estimator.n_clusters
     if options.frequency is not None and not clusters:
-        source = written_out(source, "bootstrap()", "Use cov_type='HC3' for robust errors.")
+        source = with_copies_as_rows(source, "bootstrap()", "Use cov_type='HC3' for robust errors.")
     rows = in_memory(source)
     # Transforms stay as they were learned, so that a coefficient means the same in every draw.
     procedure = target.procedure._replace(relearn=None)

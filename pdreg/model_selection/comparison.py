@@ -80,7 +80,7 @@ def compare(
         ValidationTarget(procedure, samples, data.source, data.designs), folds
     )
 
-    own = stacked([model.solution.sums for model in models])
+    own = sums_by_model([model.solution.sums for model in models])
     about_mean = own._replace(total_norm=models[0].solution.sums.spread_norm, df_constant=1)
     r2 = np.where(own.df_constant, own.r2, 1 - about_mean.unexplained)
     tests = [nested_f_test(*pair, together) for pair in pairwise(samples)]
@@ -174,7 +174,7 @@ def nested_f_test(
     return (np.nan, np.nan) if test is None else (test.f_value, test.p_value)
 
 
-def stacked(each: Sequence[SumsOfSquares]) -> SumsOfSquares:
+def sums_by_model(each: Sequence[SumsOfSquares]) -> SumsOfSquares:
     return SumsOfSquares(*map(np.array, zip(*each, strict=True)))
 
 

@@ -13,7 +13,7 @@ from pdreg.rows import FREQUENCY, WEIGHT, Rows, Source, role
 _COPY = role("copy")  # numbers the copies of a row from 0
 
 
-def written_out(source: Source, task: str, fix: str) -> Source:
+def with_copies_as_rows(source: Source, task: str, fix: str) -> Source:
     """Each row in use, repeated by its frequency."""
     check_copies(source.reduce(lambda rows: rows.nobs), task, fix)
     return source.derive(_copies)

@@ -14,7 +14,7 @@ import pandas as pd
 from pdreg.arrays import Ints
 from pdreg.errors import PdregError, TooManyFoldsError, counted
 from pdreg.model import Options
-from pdreg.model_selection.copies import written_out
+from pdreg.model_selection.copies import with_copies_as_rows
 from pdreg.model_selection.forward import FOLD, forward_folds, up_to_stage
 from pdreg.model_selection.given_folds import (
     Pair,
@@ -234,7 +234,7 @@ def make_folds(source: Source, options: FoldOptions, response: ColumnKey) -> Fol
     if not options.parts_copies:
         return _make_folds(source, options, response)
     fix = "Hold out whole rows with groups=, or use loo() on a fit with no search and no knots."
-    source = written_out(source, "This cross-validation", fix)
+    source = with_copies_as_rows(source, "This cross-validation", fix)
     return _make_folds(source, options, response)._replace(is_written_out=True)
 
 

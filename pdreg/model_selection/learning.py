@@ -14,7 +14,7 @@ from pdreg.arrays import Ints, positive
 from pdreg.errors import PdregError, brief, warn
 from pdreg.inference.spread import Spread
 from pdreg.linalg import Solution
-from pdreg.model_selection.copies import written_out
+from pdreg.model_selection.copies import with_copies_as_rows
 from pdreg.model_selection.folds import GROUP, FoldOptions
 from pdreg.model_selection.forward import STAGE
 from pdreg.model_selection.procedure import MaybeStats, merged
@@ -40,16 +40,20 @@ def learning_curve(target: ValidationTarget, sizes: object, options: FoldOptions
         )
     source, options = target.settled(options)
     if options.has_frequencies:
-        source = written_out(source, "learning_curve()", "Use cv() with groups=, or loo().")
+        source = with_copies_as_rows(source, "learning_curve()", "Use cv() with groups=, or loo().")
     solution = target.least_squares[0].solution
     procedure = target.procedure._replace(unseen=options.unseen)
     is_grouped = options.groups is not None
+    largest_group = 1
     if is_grouped:
         source, labels = encode_labels(source, options.groups, GROUP)
         if len(labels) < 2:
             raise PdregError("A learning curve needs at least two groups. Use groups=False.")
+        largest_group = int(np.bincount(in_memory(source)[GROUP]).max())
     nobs, rank = int(solution.sums.nobs), int(solution.sums.rank)
-    counts = _default_sizes(nobs, rank) if sizes is None else _checked_sizes(sizes, nobs)
+    counts = (
+        _default_sizes(nobs, rank, largest_group) if sizes is None else _checked_sizes(sizes, nobs)
+    )
 
     rng = np.random.default_rng(options.random_state)
     r2 = {name: np.empty((options.repeats, len(counts))) for name in ("train_r2", "test_r2")}
@@ -75,12 +79,13 @@ def learning_curve(target: ValidationTarget, sizes: object, options: FoldOptions
     return pd.DataFrame(table, index=pd.Index(counts, name="size"))
 
 
-def _default_sizes(nobs: int, rank: int) -> Ints:
+def _default_sizes(nobs: int, rank: int, largest_group: int) -> Ints:
     """From about twice the coefficients to most of the rows, evenly on a logarithmic scale."""
     largest = min(int(_LARGEST_SHARE * nobs), nobs - 2)
     if largest <= rank:
         raise PdregError(f"{nobs} rows are too few for a learning curve of {rank} coefficients.")
     smallest = min(max(2 * rank + 2, _FEWEST_ROWS), (rank + 1 + largest) // 2)
+    smallest = min(max(smallest, largest_group), largest)  # a training set has a whole group
     return np.unique(np.geomspace(smallest, largest, _SIZES).round().astype(int))
 
 

@@ -116,7 +116,7 @@ class FitPlots(FitInterpretation):
 
     @property
     def _response(self) -> str:
-        return self._model.design.formula.response_name
+        return self._model.design.formula.response_label
 
     def _event_studies(self) -> list[EventStudy]:
         return event_studies(self._model, None if self._rows is None else self._source)

@@ -124,7 +124,7 @@ class CrossValidation(Result):
         """Draw the actual values against their held-out predictions, on `ax` if it is given."""
         in_memory(self._validation.folds.source, "plot()")
         formula = self._validation.target.designs[0].formula
-        response = self._validation.column or formula.response_name
+        response = self._validation.column or formula.response_label
         return accuracy.held_out(
             self.predictions.to_numpy(), self.resid.to_numpy(), response, self.r2, ax
         )

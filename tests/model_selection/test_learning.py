@@ -25,3 +25,8 @@ def test_bad_sizes(data):
     for sizes in ([300], [1], [], "many", [20.5]):
         with refuses("sizes must be"):
             data.reg.fit("y ~ x").learning_curve(sizes)
+
+
+def test_no_default_size_is_smaller_than_a_group(data):
+    table = data.assign(site=data.index // 60).reg.fit("y ~ x").learning_curve(groups="site").table
+    assert (table.index[0], table.index[-1]) == (60, 240)

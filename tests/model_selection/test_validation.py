@@ -140,6 +140,20 @@ def test_equals_refits_with_many_columns_of_names(seed, k, is_quick):
     close(predictions, expected, 1e-6)
 
 
+@pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
+@pytest.mark.parametrize("is_proved", [False, True])
+@pytest.mark.parametrize(("elsewhere", "n_unseen"), [(0.0, 2), (1e-9, 1)])
+def test_leverage_of_exactly_one_is_told_from_nearly_one(elsewhere, n_unseen, is_proved):
+    frame = random_frame(40).assign(steps=lambda d: 5.0 * (d.h == "b") + elsewhere * d.z)
+    frame.loc[3, "steps"] += 2
+    frame.loc[8, "g"] = "A first"
+    with forcing(is_proved, "isolated rows"):
+        loo = frame.reg.fit("y ~ x + g + h + steps").loo()
+    expected = refitted(frame, loo.fold_ids, lambda part: part.reg.fit("y ~ x + g + h + steps"))
+    close(loo.predictions, expected, 1e-6)
+    assert loo.n_unseen == n_unseen
+
+
 def test_known_values(df):
     loo = df.reg.fit("y ~ x").loo()
     assert (loo.r2, loo.press) == (printed(0.784957), printed(33.4498))

@@ -101,3 +101,8 @@ def test_after_a_pickle(df):
     assert ticks(pickle.loads(pickle.dumps(fit.bootstrap(5))).plot(keep="x").yaxis) == ["x"]
     with refuses("pickle"):
         pickle.loads(pickle.dumps(fit)).plot("residuals", x="z")
+
+
+def test_the_response_is_labelled_without_the_formulas_quotes():
+    fit = random_frame().rename(columns={"y": "sale price"}).reg.fit("`sale price` ~ x + h")
+    assert fit.plot("means", x="h").get_ylabel() == "Mean sale price"

@@ -119,7 +119,7 @@ def test_a_root_of_zero_has_no_likelihood(data):
     assert table.aic.isna().tolist() == [False, True]
 
 
-def test_bad_contests(data):
+def test_bad_comparisons(data):
     fit = data.reg.fit
     for models, message in [
         (["y ~ x", "log(z) ~ x"], "different responses"),

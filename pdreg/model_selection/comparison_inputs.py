@@ -1,6 +1,7 @@
 """What was given to `compare`, as labelled recipes with their options.
 
-Formulas of one response share a single pass (`comparison.py`). Anything else is a `contest`.
+Formulas of one response share a single pass (`comparison.py`). Others are fitted one by one
+(`separate_comparison.py`).
 """
 
 from collections import Counter
@@ -13,9 +14,9 @@ from pdreg.fitting import read_formula
 from pdreg.formula.environment import Environment
 from pdreg.model import ONE_COLUMN_OPTIONS, Options
 from pdreg.model_selection.comparison import Compared, compare
-from pdreg.model_selection.contest import contest, shares_response
 from pdreg.model_selection.folds import FoldOptions
 from pdreg.model_selection.recipes import Recipe, fit_recipe
+from pdreg.model_selection.separate_comparison import compare_separately, shares_response
 from pdreg.row_options import GivenOptions, reserved_by, with_changed_options, with_options
 from pdreg.rows import Source
 
@@ -37,48 +38,50 @@ def compare_any(
 ) -> Compared:
     source, options = with_options(source, given)
     reserved = reserved_by(options, folds.groups, folds.stratify, folds.folds)
-    entrants = _labelled(models)
+    listed = _labelled(models)
     recipes = {}
-    for label, entrant in entrants.items():
-        if isinstance(entrant, str):
-            bound = read_formula(source, entrant, reserved, environment)
+    for label, model in listed.items():
+        if isinstance(model, str):
+            bound = read_formula(source, model, reserved, environment)
             recipes[label] = fit_recipe(bound, options)
         else:
             changes = _changes(given, options)
-            source, own = with_changed_options(source, entrant.options, changes, is_same_data=False)
-            recipes[label] = entrant._replace(options=own)
+            source, own = with_changed_options(source, model.options, changes, is_same_data=False)
+            recipes[label] = model._replace(options=own)
 
-    are_formulas = all(isinstance(entrant, str) for entrant in entrants.values())
+    are_formulas = all(isinstance(model, str) for model in listed.values())
     if are_formulas and scale == "model" and shares_response(list(recipes.values())):
         return compare(source, {label: own.bound for label, own in recipes.items()}, options, folds)
     if given.time is False:
         folds = replace(folds, time=False)
     each = list(recipes.values())
-    return contest(source, recipes, *_with_folds(_shared(options, each), folds, each), scale)
+    return compare_separately(
+        source, recipes, *_with_folds(_shared(options, each), folds, each), scale
+    )
 
 
 def _labelled(models: object) -> dict[Hashable, str | Recipe]:
     found: dict[Hashable, str | Recipe] = {}
     if isinstance(models, Mapping) and not hasattr(models, "tidy"):
-        found = {label: _entrant(model) for label, model in models.items()}
+        found = {label: _formula_or_recipe(model) for label, model in models.items()}
     elif isinstance(models, str | Mapping) or not isinstance(models, Iterable):
         raise PdregError("compare() takes a list of formulas or fits, or a dict of them by label.")
     else:
-        entrants = list(map(_entrant, models))
-        texts = [entrant for entrant in entrants if isinstance(entrant, str)]
+        listed = list(map(_formula_or_recipe, models))
+        texts = [model for model in listed if isinstance(model, str)]
         if len(set(texts)) < len(texts):
             raise PdregError("A formula is listed twice. List each once, or label them in a dict.")
         seen: Counter[str] = Counter()
-        for entrant in entrants:
-            name = entrant if isinstance(entrant, str) else _name_of(entrant)
+        for model in listed:
+            name = model if isinstance(model, str) else _name_of(model)
             seen[name] += 1
-            found[name if seen[name] == 1 else f"{name} ({seen[name]})"] = entrant
+            found[name if seen[name] == 1 else f"{name} ({seen[name]})"] = model
     if not found:
         raise PdregError("There are no formulas to compare. Give at least one.")
     return found
 
 
-def _entrant(model: object) -> str | Recipe:
+def _formula_or_recipe(model: object) -> str | Recipe:
     if isinstance(model, str):
         return model
     if isinstance(model, Repeatable):

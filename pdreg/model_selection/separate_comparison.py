@@ -31,7 +31,7 @@ from pdreg.model_selection.comparison import (
     Compared,
     labelled_warnings,
     nested_f_test,
-    stacked,
+    sums_by_model,
     table_of,
 )
 from pdreg.model_selection.folds import FoldOptions, Folds, make_folds
@@ -50,7 +50,7 @@ from pdreg.model_selection.validation import (
 from pdreg.rows import FREQUENCY, WEIGHT, ColumnKey, Rows, Source, in_memory, role
 
 
-class _Runner(NamedTuple):
+class _ScaledEntry(NamedTuple):
     """An entry, with the way from the common rows to its errors on the common scale."""
 
     entry: Entry
@@ -71,7 +71,7 @@ class _Errors(NamedTuple):
     held_out: Sequence[HeldOut]
 
 
-def contest(
+def compare_separately(
     source: Source,
     recipes: Mapping[Hashable, Recipe],
     shared: Options,
@@ -85,12 +85,12 @@ def contest(
     entries = [recipe.run(source, recipe.options) for recipe in recipes.values()]
     scales = [ResponseScale.asked(one.design, "original" if column else "model") for one in entries]
     options = [recipe.options for recipe in recipes.values()]
-    runners = list(map(_Runner, entries, options, scales))
+    scaled = list(map(_ScaledEntry, entries, options, scales))
 
-    first = runners[0]
+    first = scaled[0]
     response = ColumnKey(first.entry.design.formula.response)
     folds = make_folds(source.derive(first.reader), fold_options, response)
-    errors = [_errors_of(runner, folds, fold_options) for runner in runners]
+    errors = [_errors_of(one, folds, fold_options) for one in scaled]
     folds = folds._replace(source=folds.source.derive(partial(_stored, errors, shared.weights)))
 
     actual = partial(_column, ACTUAL)
@@ -102,22 +102,22 @@ def contest(
     found = tally(folds, held_out, first.entry.design.shifted_layout, in_sample[0].response_unit)
     scored = scores(folds, held_out, in_sample[0], found)
 
-    likelihoods = [_likelihood(runner) for runner in runners]
-    about_mean = stacked([measured.sums for measured in in_sample])
+    likelihoods = [_likelihood(one) for one in scaled]
+    about_mean = sums_by_model([measured.sums for measured in in_sample])
     about_mean = about_mean._replace(
-        rank=stacked(likelihoods).rank, total_norm=about_mean.spread_norm, df_constant=1
+        rank=sums_by_model(likelihoods).rank, total_norm=about_mean.spread_norm, df_constant=1
     )
-    tests = [_test_if_nested(*pair) for pair in pairwise(runners)]
+    tests = [_test_if_nested(*pair) for pair in pairwise(scaled)]
     table = table_of(
         list(recipes),
         np.array([entry.df_model for entry in entries]),
         1 - about_mean.unexplained,
         about_mean,
-        stacked(likelihoods),
+        sums_by_model(likelihoods),
         scored,
         tests,
     )
-    warnings = labelled_warnings(list(recipes), list(map(_warnings, runners, likelihoods)))
+    warnings = labelled_warnings(list(recipes), list(map(_warnings, scaled, likelihoods)))
     nobs = int(in_sample[0].sums.nobs)
     return Compared(
         results=[entry.result for entry in entries],
@@ -130,7 +130,7 @@ def contest(
         n_dropped=source.reduce(Rows.table_nobs) - nobs,
         gaps=gaps,
         folds=folds.description,
-        notes=[*_notes(runners, shared), *fold_notes(found, fold_options.unseen)],
+        notes=[*_notes(scaled, shared), *fold_notes(found, fold_options.unseen)],
         warnings=[*warnings, *fold_warnings(found, folds, fold_options.unseen)],
     )
 
@@ -200,9 +200,9 @@ def _actual(response: str, scale: ResponseScale | None, own: Rows) -> Floats:
     return np.asarray(own[ColumnKey(response)], float) if scale is None else scale.actual(own)
 
 
-def _errors_of(runner: _Runner, folds: Folds, options: FoldOptions) -> _Errors:
-    entry, _, scale = runner
-    read, residuals = runner.reader, entry.residuals
+def _errors_of(one: _ScaledEntry, folds: Folds, options: FoldOptions) -> _Errors:
+    entry, _, scale = one
+    read, residuals = one.reader, entry.residuals
     folds = folds._replace(source=folds.source.derive(read))
     entry.design.require_rowwise(folds.source, "in cross-validation")
     if scale is not None:
@@ -247,12 +247,12 @@ def _column(key: ColumnKey, rows: Rows) -> Floats:
     return rows[key]
 
 
-def _likelihood(runner: _Runner) -> SumsOfSquares:
+def _likelihood(one: _ScaledEntry) -> SumsOfSquares:
     """Its sums, whose likelihood is that of the common response; NaN if it has none.
 
     The density of the column `y` is that of the response `t`, times the Jacobian `|dt / dy|`.
     """
-    sample, scale = runner.entry.sample, runner.scale
+    sample, scale = one.entry.sample, one.scale
     if sample is None:
         return SumsOfSquares(np.nan, np.nan, np.nan)
     sums = sample.model.solution.sums
@@ -267,7 +267,7 @@ def _log_jacobian(scale: ResponseScale, rows: Rows) -> float:
     return float(logs.sum() if rows.frequencies is None else logs @ rows.frequencies)
 
 
-def _test_if_nested(first: _Runner, second: _Runner) -> tuple[float, float]:
+def _test_if_nested(first: _ScaledEntry, second: _ScaledEntry) -> tuple[float, float]:
     small, large = first.entry, second.entry
     are_alike = (
         small.design.formula.response == large.design.formula.response
@@ -279,17 +279,17 @@ def _test_if_nested(first: _Runner, second: _Runner) -> tuple[float, float]:
     return nested_f_test(small.sample, large.sample)
 
 
-def _warnings(runner: _Runner, likelihood: SumsOfSquares) -> list[str]:
-    sentences = list(runner.entry.warnings)
+def _warnings(one: _ScaledEntry, likelihood: SumsOfSquares) -> list[str]:
+    sentences = list(one.entry.warnings)
     if np.isnan(likelihood.log_jacobian):
         sentences.append("AIC and BIC are NaN, since the root of 0 has no finite Jacobian.")
     return sentences
 
 
-def _notes(runners: Sequence[_Runner], shared: Options) -> list[str]:
+def _notes(scaled: Sequence[_ScaledEntry], shared: Options) -> list[str]:
     notes = []
-    if any(runner.options.weights != shared.weights for runner in runners):
+    if any(one.options.weights != shared.weights for one in scaled):
         notes.append("Each model is fitted with its own weights, and all are scored without any.")
-    if not all(runner.entry.is_plain for runner in runners):
+    if not all(one.entry.is_plain for one in scaled):
         notes.append("Each search or choice of penalty is repeated inside every fold.")
     return notes
