@@ -35,6 +35,7 @@ from pdreg.linalg.nested import nested_predictor
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
 from pdreg.linalg.penalized.paths import Paths
 from pdreg.linalg.penalized.ridge import leave_one_out_sums, ridge_df
+from pdreg.linalg.penalized.shared_rows import SharedRows
 from pdreg.linalg.penalized.solution import PenalizedSolution
 from pdreg.linalg.penalized.standardized import (
     Standardized,
@@ -43,7 +44,6 @@ from pdreg.linalg.penalized.standardized import (
     shifted_by_constants,
 )
 from pdreg.linalg.penalized.tuning import FROM_THE_ROWS
-from pdreg.linalg.penalized.written_out import WrittenOut
 from pdreg.linalg.predictor import LinearPredictor, errors_by_label
 from pdreg.linalg.problem import Problem
 from pdreg.linalg.products import row_products
@@ -103,6 +103,7 @@ __all__ = [
     "Recorded",
     "RecordedEffects",
     "RecordedPairs",
+    "SharedRows",
     "ShiftedLayout",
     "Solution",
     "Solved",
@@ -118,7 +119,6 @@ __all__ = [
     "Vectors",
     "WhitenedProducts",
     "Whitening",
-    "WrittenOut",
     "check_no_underflow",
     "cholesky",
     "codes_within_groups",

@@ -84,10 +84,10 @@ class ByFolds:
         affordable = max(tuning.FOLD_STATS_NUMBERS // (width * height), 1)
         self._at_once = min(affordable, _MOST_FOLDS_AT_ONCE)
 
-        written = columns.written_out()
-        self._trainings = partial(trainings, columns, folds, written)
+        shared = columns.shared_rows()
+        self._trainings = partial(trainings, columns, folds, shared)
         kept = list(self._trainings()) if self._count <= self._at_once else []
-        self.whole = columns.standardized(written or _of_all_folds(kept, folds))
+        self.whole = columns.standardized(shared or _of_all_folds(kept, folds))
         self._kept = kept
         self._paths = Paths([self.whole, *(training.problem for training in kept)], l1_ratio)
 

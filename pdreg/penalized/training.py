@@ -23,10 +23,10 @@ from pdreg.linalg import (
     LevelCounts,
     LinearPredictor,
     Problem,
+    SharedRows,
     ShiftedLayout,
     Standardized,
     SufficientStats,
-    WrittenOut,
     factors_in,
     shifted_by_constants,
 )
@@ -64,20 +64,20 @@ class Columns(NamedTuple):
             return False
         return FROM_THE_ROWS.pays_at(self.shifted.width / self.rows)
 
-    def written_out(self) -> WrittenOut | None:
-        return WrittenOut.of(self.shifted, in_memory(self.data.source)) if self.is_wide else None
+    def shared_rows(self) -> SharedRows | None:
+        return SharedRows.of(self.shifted, in_memory(self.data.source)) if self.is_wide else None
 
-    def standardized(self, known: WrittenOut | MaybeStats = None) -> Standardized:
+    def standardized(self, known: SharedRows | MaybeStats = None) -> Standardized:
         """All the rows. It takes a pass, unless they are known written out or summarised."""
         shifted, source = self.shifted, self.data.source
         if shifted.layout.absorbed:
             return Standardized.within_factors(shifted, source)
         known = (
             known
-            or self.written_out()
+            or self.shared_rows()
             or source.reduce(partial(SufficientStats.by_products, shifted))
         )
-        if isinstance(known, WrittenOut):
+        if isinstance(known, SharedRows):
             return Standardized.of_rows(shifted, known, known.rows)
         return Standardized.of(shifted, known)
 
@@ -139,14 +139,14 @@ class Scorer(NamedTuple):
         return float(weights.sum()), np.square(self.predictor.errors(rows) / unit) @ weights
 
 
-def trainings(columns: Columns, folds: Folds, written: WrittenOut | None) -> Iterator[Training]:
-    """Each fold's, repeat after repeat. `written` is `columns.written_out()`."""
+def trainings(columns: Columns, folds: Folds, shared: SharedRows | None) -> Iterator[Training]:
+    """Each fold's, repeat after repeat. `shared` is `columns.shared_rows()`."""
     shifted, learns = columns.shifted, columns.design.learns
-    summarises = not learns and written is None
+    summarises = not learns and shared is None
     # A procedure with no models of its own, for its walk over the folds.
     procedure = Procedure(shifted, FixedColumns([], []), 0, True, None, lambda _: [], summarises)
-    if written is not None and folds.is_written_out and not learns:  # each copy is now a row
-        written = WrittenOut.of(shifted, in_memory(folds.source))
+    if shared is not None and folds.is_written_out and not learns:  # each copy is now a row
+        shared = SharedRows.of(shifted, in_memory(folds.source))
     for split in folds.splits:
         for fold, (training, test) in enumerate(procedure.folds(folds.source, split)):
             if learns:
@@ -154,12 +154,12 @@ def trainings(columns: Columns, folds: Folds, written: WrittenOut | None) -> Ite
                 continue
             if shifted.layout.absorbed:
                 problem = Standardized.within_factors(shifted, training.source)
-            elif written is None:
+            elif shared is None:
                 problem = Standardized.of(shifted, training.stats)
             else:
                 rows = in_memory(folds.source)
-                problem = Standardized.of_rows(shifted, written, in_memory(training.source))
-                test = written.stats_of(rows.take(rows[split.label] == fold))
+                problem = Standardized.of_rows(shifted, shared, in_memory(training.source))
+                test = shared.stats_of(rows.take(rows[split.label] == fold))
             yield Training(split, fold, problem, test, _lacking_levels(problem, training))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from pdreg.arrays import Bools, Floats, Ints, norms
 from pdreg.linalg.penalized import tuning
-from pdreg.linalg.penalized.written_out import StandardColumns
+from pdreg.linalg.penalized.shared_rows import StandardColumns
 
 
 class FromCorrelations:
@@ -52,7 +52,7 @@ class FromRows:
         self._watch(np.empty(0, np.intp))
 
     def vectors(self, at: Ints) -> Floats:
-        return self._own.written_out(at)
+        return self._own.array(at)
 
     def among(self, first: Floats, second: Floats, second_at: Ints) -> Floats:
         products: Floats = first.dot(second.T)

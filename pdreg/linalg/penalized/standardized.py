@@ -17,7 +17,7 @@ from pdreg.linalg.averages import design_rows
 from pdreg.linalg.decomposition import check_no_overflow, possible_error
 from pdreg.linalg.layout import Layout
 from pdreg.linalg.penalized import tolerances
-from pdreg.linalg.penalized.written_out import StandardColumns, WrittenOut, weight_of
+from pdreg.linalg.penalized.shared_rows import SharedRows, StandardColumns, weight_of
 from pdreg.linalg.predictor import LinearPredictor
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
@@ -75,13 +75,13 @@ class Standardized:
         return cls(shifted, *described, covariances, None, correlations)
 
     @classmethod
-    def of_rows(cls, shifted: ShiftedLayout, written: WrittenOut, part: Rows) -> "Standardized":
+    def of_rows(cls, shifted: ShiftedLayout, shared: SharedRows, part: Rows) -> "Standardized":
         """Some of the rows that were written out."""
-        matrix, weight, response = written.matrix, weight_of(part), shifted.layout.response
+        matrix, weight, response = shared.matrix, weight_of(part), shifted.layout.response
         factors = np.zeros(matrix.shape[1])
-        factors[written.places_of(part)] = weight**-0.5
+        factors[shared.places_of(part)] = weight**-0.5
         constant = matrix[INTERCEPT] * factors
-        means, mean_squares = matrix @ (constant * factors), written.squares @ np.square(factors)
+        means, mean_squares = matrix @ (constant * factors), shared.squares @ np.square(factors)
         used, scales, response_scale = _varying(shifted.layout, means, mean_squares, 0.0)
 
         left = means  # those that are still in the matrix
@@ -131,14 +131,14 @@ class Standardized:
         """`G`: shape (p, p)."""
         if self.correlations is not None:
             return self.correlations
-        columns = self._written_out()
+        columns = self._own_columns()
         return columns @ columns.T
 
     @cached_property
     def spectrum(self) -> tuple[Floats, Floats]:
         """r eigenvalues of `G`, besides which all are 0, and their vectors: (r,) and (p, r)."""
         if self.columns is not None:
-            vectors, singular_values, _ = np.linalg.svd(self._written_out(), full_matrices=False)
+            vectors, singular_values, _ = np.linalg.svd(self._own_columns(), full_matrices=False)
             return np.square(singular_values), vectors
         values, vectors = np.linalg.eigh(self.correlation_matrix())
         return np.maximum(values, 0.0), vectors
@@ -149,7 +149,7 @@ class Standardized:
             fitted_variance = inner(slopes @ self.correlations, slopes)
         else:
             at = np.flatnonzero(slopes.any(axis=0))
-            fitted_variance = np.square(slopes[:, at] @ self._written_out(at)).sum(axis=1)
+            fitted_variance = np.square(slopes[:, at] @ self._own_columns(at)).sum(axis=1)
         return np.maximum(
             self.response_scale**2 - 2 * slopes @ self.covariances + fitted_variance, 0.0
         )
@@ -173,10 +173,10 @@ class Standardized:
     def predictor(self, coef: Floats) -> LinearPredictor:
         return predictor_of(self.shifted, coef, self.level_relation)
 
-    def _written_out(self, at: Ints | slice = slice(None)) -> Floats:
+    def _own_columns(self, at: Ints | slice = slice(None)) -> Floats:
         """Those columns of `Z`, at its own rows: shape (columns, rows)."""
         assert self.columns is not None
-        return self.columns.written_out(self.used[at]).compress(self.columns.factors > 0, axis=1)
+        return self.columns.array(self.used[at]).compress(self.columns.factors > 0, axis=1)
 
 
 def predictor_of(

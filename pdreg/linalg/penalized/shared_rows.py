@@ -22,12 +22,12 @@ from pdreg.rows import Rows
 
 
 @dataclass(eq=False)
-class WrittenOut:
+class SharedRows:
     rows: Rows
     matrix: Floats  # (width, rows): `X`
 
     @classmethod
-    def of(cls, shifted: ShiftedLayout, rows: Rows) -> "WrittenOut":
+    def of(cls, shifted: ShiftedLayout, rows: Rows) -> "SharedRows":
         return cls(rows, rows.root_weighted(design_rows(shifted, rows)))
 
     @cached_property
@@ -60,7 +60,7 @@ class StandardColumns(NamedTuple):
             matrix=own, means=self.means[at], inverse_scales=self.inverse_scales[at]
         )
 
-    def written_out(self, at: Ints) -> Floats:
+    def array(self, at: Ints) -> Floats:
         """Shape (columns, rows)."""
         columns = self.matrix.take(at, axis=0)
         columns *= self.factors
