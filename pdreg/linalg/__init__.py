@@ -35,7 +35,7 @@ from pdreg.linalg.nested import nested_predictor
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
 from pdreg.linalg.penalized.paths import Paths
 from pdreg.linalg.penalized.ridge import leave_one_out_sums, ridge_df
-from pdreg.linalg.penalized.shared_rows import SharedRows
+from pdreg.linalg.penalized.shared_rows import SharedRows, are_rows_quicker
 from pdreg.linalg.penalized.solution import PenalizedSolution
 from pdreg.linalg.penalized.standardized import (
     Standardized,
@@ -119,6 +119,7 @@ __all__ = [
     "Vectors",
     "WhitenedProducts",
     "Whitening",
+    "are_rows_quicker",
     "check_no_underflow",
     "cholesky",
     "codes_within_groups",

@@ -37,7 +37,7 @@ def _fit_penalized(
 
     A single penalty is scored only if the result is to be shown.
     """
-    columns = Columns.of(source, bound, options)
+    columns = Columns.of(source, bound, options, method.l1_ratio)
     fit = partial(_fit, columns, options, method, is_shown)
     return with_threads_for(columns.rows * columns.shifted.width, fit), columns.data.source
 
@@ -80,14 +80,14 @@ def _judge(columns: Columns, method: Method, is_shown: bool) -> Judge:
             return _cross_validating(columns, method)
     elif is_shown:
         return _cross_validating(columns, method)
-    return Unscored(columns, method.l1_ratio)
+    return Unscored(columns)
 
 
 def _cross_validating(columns: Columns, method: Method) -> Judge:
     columns.design.require_rowwise(columns.data.source, "to choose a penalty")
     if method.folds.leaves_one_row and method.has_closed_form(columns.design.formula):
         return RidgeLeaveOneOut(columns)
-    return ByFolds(columns, _folds(columns, method), method.l1_ratio, method.folds.unseen)
+    return ByFolds(columns, _folds(columns, method), method.folds.unseen)
 
 
 def _folds(columns: Columns, method: Method) -> Folds:

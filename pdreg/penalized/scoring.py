@@ -45,9 +45,9 @@ class Unscored:
 
     description = ""
 
-    def __init__(self, columns: Columns, l1_ratio: float) -> None:
+    def __init__(self, columns: Columns) -> None:
         self.whole = columns.standardized()
-        self._paths = Paths([self.whole], l1_ratio)
+        self._paths = Paths([self.whole], columns.l1_ratio)
 
     def at(self, penalties: Floats) -> Scored:
         unknown = np.full(len(penalties), np.nan)
@@ -75,21 +75,20 @@ class RidgeLeaveOneOut:
 class ByFolds:
     """The folds are kept for a longer path if they fit in memory together, or else made again."""
 
-    def __init__(self, columns: Columns, folds: Folds, l1_ratio: float, unseen: str) -> None:
+    def __init__(self, columns: Columns, folds: Folds, unseen: str) -> None:
         self.description = folds.description
-        self._folds, self._l1_ratio, self._unseen = folds, l1_ratio, unseen
+        self._folds, self._l1_ratio, self._unseen = folds, columns.l1_ratio, unseen
         self._count = sum(split.size for split in folds.splits)
-        width = columns.shifted.width
-        height = folds.source.first(len) if columns.is_wide else width
-        affordable = max(tuning.FOLD_STATS_NUMBERS // (width * height), 1)
+        shared, layout = columns.shared_rows(), columns.shifted.layout
+        height = layout.width - len(layout.disjoint) if shared is None else len(shared.rows)
+        affordable = max(tuning.FOLD_STATS_NUMBERS // (layout.width * height), 1)
         self._at_once = min(affordable, _MOST_FOLDS_AT_ONCE)
 
-        shared = columns.shared_rows()
         self._trainings = partial(trainings, columns, folds, shared)
         kept = list(self._trainings()) if self._count <= self._at_once else []
         self.whole = columns.standardized(shared or _of_all_folds(kept, folds))
         self._kept = kept
-        self._paths = Paths([self.whole, *(training.problem for training in kept)], l1_ratio)
+        self._paths = Paths([self.whole, *(training.problem for training in kept)], self._l1_ratio)
 
     def at(self, penalties: Floats) -> Scored:
         unit = power_of_two_near(self.whole.response_scale)

@@ -27,6 +27,7 @@ from pdreg.linalg import (
     ShiftedLayout,
     Standardized,
     SufficientStats,
+    are_rows_quicker,
     factors_in,
     shifted_by_constants,
 )
@@ -42,11 +43,14 @@ class Columns(NamedTuple):
 
     data: PreparedData
     shifted: ShiftedLayout
+    l1_ratio: float
 
     @classmethod
-    def of(cls, source: Source, bound: BoundFormula, options: Options) -> "Columns":
+    def of(
+        cls, source: Source, bound: BoundFormula, options: Options, l1_ratio: float
+    ) -> "Columns":
         data = prepare_data(source, [bound], options, code_every_level)
-        return cls(data, shifted_by_constants(data.designs[0].shifted_layout))
+        return cls(data, shifted_by_constants(data.designs[0].shifted_layout), l1_ratio)
 
     @property
     def design(self) -> Design:
@@ -65,18 +69,19 @@ class Columns(NamedTuple):
         return FROM_THE_ROWS.pays_at(self.shifted.width / self.rows)
 
     def shared_rows(self) -> SharedRows | None:
-        return SharedRows.of(self.shifted, in_memory(self.data.source)) if self.is_wide else None
+        if self.is_wide and are_rows_quicker(self.shifted.layout, is_ridge=not self.l1_ratio):
+            return SharedRows.of(self.shifted, in_memory(self.data.source))
+        return None
+
+    def products(self, source: Source) -> SufficientStats:
+        return source.reduce(partial(SufficientStats.by_products, self.shifted))
 
     def standardized(self, known: SharedRows | MaybeStats = None) -> Standardized:
         """All the rows. It takes a pass, unless they are known written out or summarised."""
         shifted, source = self.shifted, self.data.source
         if shifted.layout.absorbed:
             return Standardized.within_factors(shifted, source)
-        known = (
-            known
-            or self.shared_rows()
-            or source.reduce(partial(SufficientStats.by_products, shifted))
-        )
+        known = known or self.shared_rows() or self.products(source)
         if isinstance(known, SharedRows):
             return Standardized.of_rows(shifted, known, known.rows)
         return Standardized.of(shifted, known)
@@ -142,7 +147,7 @@ class Scorer(NamedTuple):
 def trainings(columns: Columns, folds: Folds, shared: SharedRows | None) -> Iterator[Training]:
     """Each fold's, repeat after repeat. `shared` is `columns.shared_rows()`."""
     shifted, learns = columns.shifted, columns.design.learns
-    summarises = not learns and shared is None
+    summarises = not (learns or columns.is_wide)
     # A procedure with no models of its own, for its walk over the folds.
     procedure = Procedure(shifted, FixedColumns([], []), 0, True, None, lambda _: [], summarises)
     if shared is not None and folds.is_written_out and not learns:  # each copy is now a row
@@ -155,7 +160,8 @@ def trainings(columns: Columns, folds: Folds, shared: SharedRows | None) -> Iter
             if shifted.layout.absorbed:
                 problem = Standardized.within_factors(shifted, training.source)
             elif shared is None:
-                problem = Standardized.of(shifted, training.stats)
+                stats = training.stats if summarises else columns.products(training.source)
+                problem = Standardized.of(shifted, stats)
             else:
                 rows = in_memory(folds.source)
                 problem = Standardized.of_rows(shifted, shared, in_memory(training.source))
@@ -176,7 +182,9 @@ def _lacking_levels(problem: Standardized, training: Problem) -> LevelCounts:
 
 def _from_raw_rows(columns: Columns, split: Split, fold: int, raw: Source) -> Training:
     try:
-        own = Columns.of(raw, BoundFormula.of(columns.design), columns.data.options)
+        own = Columns.of(
+            raw, BoundFormula.of(columns.design), columns.data.options, columns.l1_ratio
+        )
     except PdregError as error:
         raise PdregError(
             f"The penalty cannot be chosen, since the rows outside one fold cannot be fitted. "

@@ -6,10 +6,13 @@ import numpy as np
 
 from pdreg.arrays import Floats
 from pdreg.linalg.penalized import tuning
-from pdreg.linalg.penalized.active_set import ActiveSet
+from pdreg.linalg.penalized.active_set import ActiveSet, Descent
+from pdreg.linalg.penalized.arrow import Arrow
 from pdreg.linalg.penalized.homotopy import lasso_paths
+from pdreg.linalg.penalized.many_levels import ManyLevels
 from pdreg.linalg.penalized.ridge import ridge_path
 from pdreg.linalg.penalized.standardized import Standardized
+from pdreg.linalg.penalized.thresholded import Thresholded
 from pdreg.threads import with_one_blas_thread
 
 
@@ -18,7 +21,7 @@ class Paths:
 
     def __init__(self, problems: Sequence[Standardized], l1_ratio: float) -> None:
         self._problems, self._l1_ratio = problems, l1_ratio
-        self._solvers: dict[int, ActiveSet] = {}
+        self._solvers: dict[int, Descent] = {}
 
     def at(self, penalties: Floats) -> list[Floats]:
         """Each problem's standardised slopes: shape (penalties, p).
@@ -43,7 +46,15 @@ class Paths:
             for place, path in enumerate(found)
         ]
 
-    def _solver(self, place: int) -> ActiveSet:
+    def _solver(self, place: int) -> Descent:
         if place not in self._solvers:
-            self._solvers[place] = ActiveSet(self._problems[place], self._l1_ratio)
+            self._solvers[place] = _solver_of(self._problems[place], self._l1_ratio)
         return self._solvers[place]
+
+
+def _solver_of(problem: Standardized, l1_ratio: float) -> Descent:
+    if isinstance(problem.correlations, ManyLevels):
+        arrow = Arrow.of(problem.correlations, problem.covariances, keeps_copies=l1_ratio < 1)
+        if tuning.THRESHOLDED_LEVELS.pays_at(len(arrow.diagonal) / len(arrow.corner)):
+            return Thresholded(problem, l1_ratio, arrow)
+    return ActiveSet(problem, l1_ratio)

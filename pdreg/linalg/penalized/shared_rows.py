@@ -16,8 +16,11 @@ import numpy as np
 
 from pdreg.arrays import Floats, Ints
 from pdreg.linalg.averages import design_rows
+from pdreg.linalg.layout import Layout
+from pdreg.linalg.penalized import tuning
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
+from pdreg.linalg.tuning import BORDERED
 from pdreg.rows import Rows
 
 
@@ -68,6 +71,13 @@ class StandardColumns(NamedTuple):
         columns *= self.inverse_scales[at, None]
         return columns
 
+    def combined(self, at: Ints, slopes: Floats) -> Floats:
+        """`Z b`, for slopes on those columns: shape (m, columns) gives (m, rows)."""
+        coef = np.zeros((len(slopes), len(self.matrix)))
+        coef[:, at] = slopes * self.inverse_scales[at]
+        fitted: Floats = coef @ self.matrix * self.factors
+        return fitted - np.outer(coef @ self.means, self.constant)
+
     def products(self, centred: Floats) -> Floats:
         """With each column, of some vectors whose mean is 0: shape (..., rows) gives (..., k)."""
         products: Floats = (centred * self.factors).dot(self.matrix.T)
@@ -77,3 +87,10 @@ class StandardColumns(NamedTuple):
 
 def weight_of(rows: Rows) -> float:
     return float(rows.weighted(np.ones(len(rows))).sum())
+
+
+def are_rows_quicker(layout: Layout, is_ridge: bool) -> bool:
+    """For a wide design. A factor of many levels has few cross-products, though many columns."""
+    levels = len(layout.disjoint)
+    by_level = tuning.RIDGE_BY_LEVEL if is_ridge else tuning.LASSO_BY_LEVEL
+    return not (BORDERED.pays_at(levels) and by_level.pays_at(levels / (layout.width - levels)))

@@ -14,10 +14,13 @@ from pdreg.errors import PdregError
 from pdreg.linalg.absorbed.effects import LevelRelation
 from pdreg.linalg.absorbed.regression import within_factors
 from pdreg.linalg.averages import design_rows
+from pdreg.linalg.cross_products import ArrowProducts
 from pdreg.linalg.decomposition import check_no_overflow, possible_error
 from pdreg.linalg.layout import Layout
 from pdreg.linalg.penalized import tolerances
+from pdreg.linalg.penalized.many_levels import ManyLevels
 from pdreg.linalg.penalized.shared_rows import SharedRows, StandardColumns, weight_of
+from pdreg.linalg.penalized.spectrum import Spectrum
 from pdreg.linalg.predictor import LinearPredictor
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
@@ -47,7 +50,7 @@ class Standardized:
     response_scale: float
     covariances: Floats  # (p,): `c`
     columns: StandardColumns | None  # `Z`, with a place for every column of the layout
-    correlations: Floats | None  # (p, p): `G`
+    correlations: Floats | ManyLevels | None  # (p, p): `G`
     # Of absorbed factors: their rank besides the constant, and which levels go together.
     df_absorbed: int = 0
     level_relation: LevelRelation | None = None
@@ -56,21 +59,26 @@ class Standardized:
     def of(cls, shifted: ShiftedLayout, stats: SufficientStats) -> "Standardized":
         """From cross-products."""
         layout, weight = shifted.layout, float(stats.weight)
-        centred = stats.matrix * (1 / weight)
-        means = centred[layout.constant.argmax()].copy()
-        mean_squares = centred.diagonal().copy()
-        centred -= np.outer(means, means)
+        means = stats.products_of(np.array([layout.constant.argmax()]))[0] / weight
+        mean_squares = stats.squares / weight
         noise: Numbers = 0.0
         if shifted.effects is not None:
             lengths = np.sqrt(mean_squares * weight)
             noise = possible_error(stats, shifted, lengths, np.arange(layout.width)) / weight**0.5
         used, scales, response_scale = _varying(layout, means, mean_squares, noise)
 
-        standard = centred.take(used, axis=0)
-        standard *= (1 / scales)[:, None]
-        covariances = standard[:, layout.response] * bool(response_scale)
-        correlations = standard.take(used, axis=1)
-        correlations *= 1 / scales
+        response = np.array([layout.response])
+        covariances = stats.products_of(response)[0, used] / weight - means[response] * means[used]
+        covariances *= bool(response_scale) / scales
+        correlations: Floats | ManyLevels
+        if isinstance(stats.held, ArrowProducts):
+            correlations = ManyLevels.of(
+                stats.held, used, scales * weight**0.5, means[used] / scales
+            )
+        else:
+            correlations = stats.matrix.take(used, axis=0).take(used, axis=1) / weight
+            correlations -= np.outer(means[used], means[used])
+            correlations *= np.outer(1 / scales, 1 / scales)
         described = int(stats.nobs), weight, means, mean_squares, used, scales, response_scale
         return cls(shifted, *described, covariances, None, correlations)
 
@@ -129,34 +137,38 @@ class Standardized:
 
     def correlation_matrix(self) -> Floats:
         """`G`: shape (p, p)."""
+        if isinstance(self.correlations, ManyLevels):
+            return self.correlations.whole()
         if self.correlations is not None:
             return self.correlations
         columns = self._own_columns()
         return columns @ columns.T
 
     @cached_property
-    def spectrum(self) -> tuple[Floats, Floats]:
-        """r eigenvalues of `G`, besides which all are 0, and their vectors: (r,) and (p, r)."""
-        if self.columns is not None:
-            vectors, singular_values, _ = np.linalg.svd(self._own_columns(), full_matrices=False)
-            return np.square(singular_values), vectors
-        values, vectors = np.linalg.eigh(self.correlation_matrix())
-        return np.maximum(values, 0.0), vectors
+    def spectrum(self) -> Spectrum:
+        if isinstance(self.correlations, ManyLevels):
+            return Spectrum.of_levels(self.correlations, self.covariances)
+        if self.correlations is not None:
+            return Spectrum.of(self.correlations)
+        return Spectrum.of_columns(self._own_columns())
 
     def unexplained(self, slopes: Floats) -> Floats:
         """`mean(w e²) = var(y) - 2 c'b + b'G b` for each b: shape (k, p) gives (k,)."""
-        if self.correlations is not None:
+        if isinstance(self.correlations, ManyLevels):
+            fitted_variance = self.correlations.variances(slopes)
+        elif self.correlations is not None:
             fitted_variance = inner(slopes @ self.correlations, slopes)
         else:
-            at = np.flatnonzero(slopes.any(axis=0))
-            fitted_variance = np.square(slopes[:, at] @ self._own_columns(at)).sum(axis=1)
+            assert self.columns is not None
+            fitted = self.columns.combined(self.used, slopes)
+            fitted_variance = inner(fitted, fitted)
         return np.maximum(
             self.response_scale**2 - 2 * slopes @ self.covariances + fitted_variance, 0.0
         )
 
     def combinations(self, slopes: Floats) -> Floats:
         """Each `Z b` as a combination of the shifted columns: shape (k, p) gives (k, width)."""
-        coef = np.zeros((len(slopes), self.shifted.width))
+        coef = np.zeros((len(slopes), self.shifted.width), order="F")  # filled column by column
         at = np.flatnonzero(slopes.any(axis=0))  # few, for the lasso
         coef[:, self.used[at]] = slopes[:, at] / self.scales[at]
         if self.shifted.effects is None:
@@ -173,10 +185,11 @@ class Standardized:
     def predictor(self, coef: Floats) -> LinearPredictor:
         return predictor_of(self.shifted, coef, self.level_relation)
 
-    def _own_columns(self, at: Ints | slice = slice(None)) -> Floats:
-        """Those columns of `Z`, at its own rows: shape (columns, rows)."""
+    def _own_columns(self) -> Floats:
+        """`Z` at its own rows: shape (p, rows)."""
         assert self.columns is not None
-        return self.columns.array(self.used[at]).compress(self.columns.factors > 0, axis=1)
+        columns, is_own = self.columns.array(self.used), self.columns.factors > 0
+        return columns if is_own.all() else columns.compress(is_own, axis=1)
 
 
 def predictor_of(

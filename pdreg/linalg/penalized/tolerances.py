@@ -18,9 +18,15 @@ DAMPING = 3e-14
 DAMPING_GROWTH = 10.0
 # An eigenvalue of the correlations below this share of the largest is rounding.
 NULL_EIGENVALUE = 1e-14
+# So is a singular value of the columns below this share of the largest.
+NULL_LENGTH = 1e-12
+# The rows' products give a vector of `G` to within rounding over this share of the largest value.
+CLEAR_EIGENVALUE = 1e-4
 # Each step lowers the objective, so the search ends. This many for each column would be a fault.
 MOST_STEPS_PER_COLUMN = 50
 # Columns whose correlation is this close to 1 are one to the lasso, which keeps the first.
 SAME_COLUMN = 1e-13
+# A row whose `1 - h` and residual, over the response's deviation, are this small has neither.
+EXACT_ROW = 1e-11
 # Of `1 - h`. Below it, a row decides its own prediction, and its held-out error is rounding.
 LEAST_SLACK = 1e-9

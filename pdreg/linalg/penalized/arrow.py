@@ -1,0 +1,84 @@
+"""A design with a factor of many levels, arranged for the lasso of `thresholded.py`.
+
+Centring put `-a a'` among the dummies (`many_levels.py`). A free intercept does the same job, as
+a first column of the border, with `a` in `B` and 1 in `C`. The dummies are then a plain diagonal.
+
+Of identical columns the lasso keeps the first. Two factors with levels of one row have many, and
+the border is far narrower without them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pdreg.arrays import Floats, Ints
+from pdreg.linalg.bordered_rows import Sparse
+from pdreg.linalg.penalized import tolerances, tuning
+from pdreg.linalg.penalized.active_set import first_of_same
+from pdreg.linalg.penalized.many_levels import ManyLevels, submatrix
+
+
+class Arrow(NamedTuple):
+    """`[diag(d) B; B' C]`, for L levels and k columns in the border."""
+
+    diagonal: Floats  # (L,): `d`
+    border: Floats  # (L, k): `B`
+    corner: Floats  # (k, k): `C`
+    level_covariances: Floats  # (L,)
+    covariances: Floats  # (k,)
+    # Which of the problem's columns have these slopes. A level's may go to an earlier copy of it.
+    places: Ints  # (k - 1,)
+    level_places: Ints  # (L,)
+    level_signs: Floats  # (L,): the correlation with that copy
+    # `B` is `[a, products - a means']`. They are kept only if most are 0.
+    products: "Sparse | None"  # (L, k - 1)
+    means: Floats  # (k - 1,)
+
+    @classmethod
+    def of(cls, many: ManyLevels, covariances: Floats, keeps_copies: bool) -> "Arrow":
+        border = many.with_border(many.levels)
+        kept = np.arange(len(many.border))
+        level_places, level_signs = many.levels.copy(), np.ones(len(many.levels))
+        if not keeps_copies:
+            levels, copies = np.nonzero(np.abs(border) > 1 - tolerances.SAME_COLUMN)
+            kept = np.delete(kept, copies)
+            kept = kept[first_of_same(many.with_border(many.border[kept], kept))]
+            for level, copy in zip(levels.tolist(), copies.tolist(), strict=True):
+                if many.border[copy] < level_places[level]:
+                    level_places[level] = many.border[copy]
+                    level_signs[level] = np.sign(border[level, copy])
+
+        places = many.border[kept]
+        corner = np.eye(len(kept) + 1)
+        corner[1:, 1:] = many.with_border(places, kept)
+        border = np.column_stack([many.means[many.levels], border.take(kept, axis=1)])
+        products = submatrix(many.products, many.levels, kept)
+        is_sparse = tuning.SPARSE_BORDER.pays_at(products.nnz / max(border.size, 1))
+        return cls(
+            many.diagonal,
+            border,
+            corner,
+            covariances[many.levels],
+            np.append(0.0, covariances[places]),
+            places,
+            level_places,
+            level_signs,
+            products if is_sparse else None,
+            many.means[places],
+        )
+
+    def residuals(self, slopes: Floats) -> Floats:
+        """`c_levels - B b`: shape (k,) gives (L,)."""
+        fitted: Floats
+        if self.products is None:
+            fitted = self.border.dot(slopes)
+        else:
+            constant = slopes[0] - self.means.dot(slopes[1:])
+            fitted = self.products @ slopes[1:] + constant * self.border[:, 0]
+        return np.asarray(self.level_covariances - fitted)
+
+    def write(self, level_slopes: Floats, slopes: Floats, out: Floats) -> None:
+        """Both kinds of slope in the problem's own order, into zeros of shape (p,)."""
+        # Two levels share a place if they are each other's mirror image.
+        np.add.at(out, self.level_places, level_slopes * self.level_signs)
+        out[self.places] = slopes[1:]
