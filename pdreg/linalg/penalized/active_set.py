@@ -107,17 +107,12 @@ class ActiveSet(Descent):
     def _enter(self, columns: Ints, keeps_copies: bool) -> None:
         vectors = self._products.vectors(columns)
         if len(columns) > 1 and not keeps_copies:
-            is_first = first_of_same(self._products.among(vectors, vectors, columns))
-            columns, vectors = columns[is_first], vectors[is_first]
+            among = self._products.among(vectors, vectors, columns)
+            is_same = np.abs(among) > 1 - tolerances.SAME_COLUMN
+            if np.count_nonzero(is_same) > len(columns):
+                is_first = ~np.tril(is_same, -1).any(axis=1)
+                columns, vectors = columns[is_first], vectors[is_first]
         self._active.enter(columns, np.sign(self._gradient[columns]), vectors)
-
-
-def first_of_same(correlations: Floats) -> Ints | slice:
-    """The columns that are not the same as an earlier one."""
-    is_same = np.abs(correlations) > 1 - tolerances.SAME_COLUMN
-    if np.count_nonzero(is_same) <= len(is_same):
-        return slice(None)
-    return np.flatnonzero(~np.tril(is_same, -1).any(axis=1))
 
 
 def _products_of(problem: Standardized) -> FromCorrelations | FromRows:

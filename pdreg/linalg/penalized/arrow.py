@@ -14,8 +14,8 @@ import numpy as np
 from pdreg.arrays import Floats, Ints
 from pdreg.linalg.bordered_rows import Sparse
 from pdreg.linalg.penalized import tolerances, tuning
-from pdreg.linalg.penalized.active_set import first_of_same
 from pdreg.linalg.penalized.many_levels import ManyLevels, submatrix
+from pdreg.linalg.penalized.standardized import Standardized
 
 
 class Arrow(NamedTuple):
@@ -35,14 +35,18 @@ class Arrow(NamedTuple):
     means: Floats  # (k - 1,)
 
     @classmethod
-    def of(cls, many: ManyLevels, covariances: Floats, keeps_copies: bool) -> "Arrow":
+    def of(cls, problem: Standardized, keeps_copies: bool) -> "Arrow":
+        many, covariances = problem.correlations, problem.covariances
+        assert isinstance(many, ManyLevels)
         border = many.with_border(many.levels)
         kept = np.arange(len(many.border))
         level_places, level_signs = many.levels.copy(), np.ones(len(many.levels))
         if not keeps_copies:
-            levels, copies = np.nonzero(np.abs(border) > 1 - tolerances.SAME_COLUMN)
+            levels, copies = _copies(problem, border, many.levels, many.border)
             kept = np.delete(kept, copies)
-            kept = kept[first_of_same(many.with_border(many.border[kept], kept))]
+            places = many.border[kept]
+            first, second = _copies(problem, many.with_border(places, kept), places, places)
+            kept = np.delete(kept, second[first < second])
             for level, copy in zip(levels.tolist(), copies.tolist(), strict=True):
                 if many.border[copy] < level_places[level]:
                     level_places[level] = many.border[copy]
@@ -82,3 +86,14 @@ class Arrow(NamedTuple):
         # Two levels share a place if they are each other's mirror image.
         np.add.at(out, self.level_places, level_slopes * self.level_signs)
         out[self.places] = slopes[1:]
+
+
+def _copies(
+    problem: Standardized, correlations: Floats, down: Ints, across: Ints
+) -> tuple[Ints, Ints]:
+    """Where two sets of columns have one in common. Its gradients must agree as well."""
+    first, second = np.nonzero(np.abs(correlations) > 1 - tolerances.SAME_COLUMN)
+    sizes = np.abs(problem.covariances)
+    gaps = np.abs(sizes[down[first]] - sizes[across[second]])
+    is_copy = gaps <= tolerances.OPTIMALITY * problem.response_scale
+    return first[is_copy], second[is_copy]

@@ -54,7 +54,7 @@ class Paths:
 
 def _solver_of(problem: Standardized, l1_ratio: float) -> Descent:
     if isinstance(problem.correlations, ManyLevels):
-        arrow = Arrow.of(problem.correlations, problem.covariances, keeps_copies=l1_ratio < 1)
+        arrow = Arrow.of(problem, keeps_copies=l1_ratio < 1)
         if tuning.THRESHOLDED_LEVELS.pays_at(len(arrow.diagonal) / len(arrow.corner)):
             return Thresholded(problem, l1_ratio, arrow)
     return ActiveSet(problem, l1_ratio)

@@ -106,6 +106,12 @@ def test_of_a_level_and_its_copies_the_lasso_keeps_the_first():
     assert worst_violation(fit, columns_of(frame), frame.y) < 1e-9
 
 
+def test_a_column_that_is_nearly_a_copy_is_not_left_out():
+    frame = levelled("postcodes").assign(near=lambda own: own.x + 1e-7 * own.y)
+    fit = frame.reg.lasso("y ~ .", penalty=0.01, k=2)
+    assert fit.coef["x"] == 0 < fit.coef["near"]
+
+
 @pytest.mark.parametrize("kind", ["postcodes", "identifiers"])
 @pytest.mark.parametrize("l1_ratio", [1, 0.5, 0])
 def test_folds_score_as_with_dense_columns(kind, l1_ratio):
