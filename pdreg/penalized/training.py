@@ -1,8 +1,9 @@
 """The training rows of each fold, standardised, with what it takes to score their fits.
 
 As a rule, one pass summarises every fold. With more columns than rows, the rows are written out
-once and shared. Absorbed effects are found afresh for each fold. A transform that learns, such as
-`impute(x)`, gives each fold other columns, and then each is prepared from its raw rows.
+once and shared; or, if a large factor makes them so many, each fold reads its own. Absorbed effects
+are found afresh for each fold. A transform that learns, such as `impute(x)`, gives each fold other
+columns, and then each is prepared from its raw rows.
 """
 
 import math

@@ -15,7 +15,7 @@ from sklearn.model_selection import KFold
 
 import pdreg
 from tests.benchmarks import r
-from tests.benchmarks.harness import Job, Measured, numbers
+from tests.benchmarks.harness import Job, Measured, numbers, with_factors
 from tests.support import r_data
 
 
@@ -32,6 +32,10 @@ def wide():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(200, 2_000))).add_prefix("x")
     return frame.assign(y=frame.iloc[:, :10] @ rng.normal(size=10) + rng.normal(size=200))
+
+
+def postcodes():
+    return with_factors(numbers(10_000, 10), postcode=1_000)
 
 
 def standardized(frame):
@@ -80,7 +84,9 @@ JOBS = [
     Job("lasso, 200 by 2,000, default paths", partial(lasso, wide, ["LassoCV"], False), 5, None),
     Job("lasso, 200 by 2,000, same path", partial(lasso, wide, ["LassoCV"]), 5, None),
     Job("lasso, 200 by 2,000, beside glmnet", partial(lasso, wide, ["R's glmnet"]), 1, None),
+    Job("lasso, 10,000 rows and 1,000 levels", partial(lasso, postcodes, ["LassoCV"]), 10, None),
     Job("ridge, Hitters", partial(ridge, hitters), 2),
     Job("ridge, Ames", partial(ridge, ames), 3),
     Job("ridge, 200,000 by 60", partial(ridge, tall), 10),
+    Job("ridge, 10,000 rows and 1,000 levels", partial(ridge, postcodes), 10),
 ]

@@ -6,4 +6,9 @@ With standardised columns `Z` and weights of mean 1, each minimises
 
 That depends on the rows only through `G = Z'WZ / n` and `c = Z'Wy / n`, which `standardized.py`
 takes from sufficient statistics. Start with `paths.py`.
+
+    G is held as                        ridge           the lasso
+    a matrix (`standardized.py`)        `spectrum.py`   `active_set.py`, `homotopy.py`
+    wide rows (`shared_rows.py`)        `spectrum.py`   `active_set.py`
+    a large factor (`many_levels.py`)   `spectrum.py`   `thresholded.py`
 """

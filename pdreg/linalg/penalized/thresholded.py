@@ -52,12 +52,12 @@ class Thresholded(Descent):
                 self._start_with(l2)
             last, change, self._penalty = self._slopes, penalty - self._penalty, penalty
             guess = last + change * self._rate  # the path is nearly straight
-            guess[1:] *= guess[1:] * last[1:] > 0
+            guess[1:][guess[1:] * last[1:] <= 0] = 0.0  # but no slope passes through 0
             self._slopes, residuals = self._solve(guess, l1)
             if change:
                 self._rate = (self._slopes - last) / change
             beyond = residuals - residuals.clip(-l1, l1)
-            beyond *= np.abs(beyond) > self._tolerance
+            beyond[np.abs(beyond) <= self._tolerance] = 0.0
             arrow.write(beyond * self._weights, self._slopes, out)
         return len(penalties)
 
@@ -69,7 +69,7 @@ class Thresholded(Descent):
             gradient = self._covariances + l1 * self._pulls - self._correlations.dot(slopes)
             entering = np.sign(gradient) * (np.abs(gradient) > l1 + self._tolerance)
             signs = np.where(slopes, np.sign(slopes), entering)
-            signs[0] = 0.0
+            signs[0] = 0.0  # the intercept is free
             at = np.append(0, signs.nonzero())
             excess = gradient - l1 * signs
             if self._is_met(excess[at], slopes):
@@ -111,11 +111,11 @@ class Thresholded(Descent):
         if not len(changed):
             return 1.0
         starts, moves = starts[changed], ends[changed] - starts[changed]
-        sides, ahead = self._sides[changed], np.sign(moves)
-        bends = np.square(moves) * self._weights[changed]
-        # The objective is steeper while a level is between its thresholds, with a slope of 0.
-        kinks = np.concatenate([(-ahead * l1 - starts) / moves, (ahead * l1 - starts) / moves])
-        bends = np.concatenate([bends * (sides != 0), -bends])
+        ahead = l1 * np.sign(moves)
+        # A level adds to the curvature from where its side becomes 0 to where it ceases to be.
+        kinks = np.concatenate([(-ahead - starts) / moves, (ahead - starts) / moves])
+        added = np.square(moves) * self._weights[changed]
+        bends = np.concatenate([added * (self._sides[changed] != 0), -added])
         order = kinks.argsort()
         kinks = np.concatenate([[0.0], kinks[order].clip(0, 1), [1.0]])
         curvatures = np.append(max(step.dot(self._correlations.dot(step)), 0.0), bends[order])
