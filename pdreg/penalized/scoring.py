@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from pdreg.arrays import Floats, positive, power_of_two_near
-from pdreg.linalg import Paths, Standardized, SufficientStats, leave_one_out_sums
+from pdreg.linalg import Paths, SharedRows, Standardized, SufficientStats, leave_one_out_sums
 from pdreg.model_selection import tuning
 from pdreg.model_selection.folds import Folds
 from pdreg.model_selection.procedure import merged
@@ -22,6 +22,9 @@ from pdreg.progress import Progress
 from pdreg.rows import ColumnKey, Rows
 
 _MOST_FOLDS_AT_ONCE = 128  # each holds a path of coefficients
+_SPARSE_SAVING = (
+    4  # a wide design that shares no rows keeps sparse products, and no test rows' sums
+)
 _ROWS_AT_ONCE = 20_000  # each has an error for every penalty
 
 
@@ -79,9 +82,8 @@ class ByFolds:
         self.description = folds.description
         self._folds, self._l1_ratio, self._unseen = folds, columns.l1_ratio, unseen
         self._count = sum(split.size for split in folds.splits)
-        shared, layout = columns.shared_rows(), columns.shifted.layout
-        height = layout.width - len(layout.disjoint) if shared is None else len(shared.rows)
-        affordable = max(tuning.FOLD_STATS_NUMBERS // (layout.width * height), 1)
+        shared = columns.shared_rows()
+        affordable = max(tuning.FOLD_STATS_NUMBERS // _numbers_held(columns, shared), 1)
         self._at_once = min(affordable, _MOST_FOLDS_AT_ONCE)
 
         self._trainings = partial(trainings, columns, folds, shared)
@@ -127,6 +129,15 @@ class ByFolds:
         if to_walk:
             sums += self._folds.source.reduce(partial(_walked, dict(to_walk), sums.shape, unit))
         return sums
+
+
+def _numbers_held(columns: Columns, shared: SharedRows | None) -> int:
+    """About how many each fold has while it is solved."""
+    layout = columns.shifted.layout
+    if shared is not None:
+        return layout.width * len(shared.rows)
+    products = layout.width * (layout.width - len(layout.disjoint))
+    return max(products // _SPARSE_SAVING, 1) if columns.is_wide else products
 
 
 def _walked(

@@ -35,7 +35,7 @@ def wide():
 
 
 def postcodes():
-    return with_factors(numbers(10_000, 10), postcode=1_000)
+    return with_factors(numbers(4_000, 10), postcode=400)
 
 
 def standardized(frame):
@@ -84,9 +84,9 @@ JOBS = [
     Job("lasso, 200 by 2,000, default paths", partial(lasso, wide, ["LassoCV"], False), 5, None),
     Job("lasso, 200 by 2,000, same path", partial(lasso, wide, ["LassoCV"]), 5, None),
     Job("lasso, 200 by 2,000, beside glmnet", partial(lasso, wide, ["R's glmnet"]), 1, None),
-    Job("lasso, 10,000 rows and 1,000 levels", partial(lasso, postcodes, ["LassoCV"]), 10, None),
+    Job("lasso, 4,000 rows and 400 levels", partial(lasso, postcodes, ["LassoCV"]), 3, None),
     Job("ridge, Hitters", partial(ridge, hitters), 2),
     Job("ridge, Ames", partial(ridge, ames), 3),
     Job("ridge, 200,000 by 60", partial(ridge, tall), 10),
-    Job("ridge, 10,000 rows and 1,000 levels", partial(ridge, postcodes), 10),
+    Job("ridge, 4,000 rows and 400 levels", partial(ridge, postcodes), 3),
 ]

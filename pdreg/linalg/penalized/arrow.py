@@ -92,7 +92,9 @@ def _copies(
     problem: Standardized, correlations: Floats, down: Ints, across: Ints
 ) -> tuple[Ints, Ints]:
     """Where two sets of columns have one in common. Its gradients must agree as well."""
-    first, second = np.nonzero(np.abs(correlations) > 1 - tolerances.SAME_COLUMN)
+    least = 1 - tolerances.SAME_COLUMN
+    is_same = (correlations > least) | (correlations < -least)
+    first, second = np.unravel_index(np.flatnonzero(is_same), is_same.shape)
     sizes = np.abs(problem.covariances)
     gaps = np.abs(sizes[down[first]] - sizes[across[second]])
     is_copy = gaps <= tolerances.OPTIMALITY * problem.response_scale

@@ -15,6 +15,7 @@ A step solves that, and is cut short where the true objective stops falling (Mad
 """
 
 import numpy as np
+from scipy.linalg import blas
 
 from pdreg.arrays import Floats, Ints
 from pdreg.linalg.penalized.active_columns import ActiveColumns
@@ -95,7 +96,8 @@ class Thresholded(Descent):
             new, old = sides[changed], self._sides[changed]
             rows, weights = self._arrow.border.take(changed, axis=0), self._weights[changed]
             added = rows.T * (weights * (np.abs(new) - np.abs(old)))  # (k, changed)
-            self._correlations -= added.dot(rows)
+            # `correlations -= added @ rows`, in place: making the product would take as long again.
+            blas.dgemm(-1.0, rows.T, added.T, 1.0, self._correlations.T, overwrite_c=True)
             self._covariances -= added.dot(self._arrow.level_covariances[changed])
             self._pulls += (weights * (new - old)).dot(rows)
             self._sides = sides
