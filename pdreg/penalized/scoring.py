@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from pdreg.arrays import Floats, positive, power_of_two_near
-from pdreg.linalg import Paths, Standardized, SufficientStats, leave_one_out_sums
+from pdreg.linalg import Paths, SharedRows, Standardized, SufficientStats, leave_one_out_sums
 from pdreg.model_selection import tuning
 from pdreg.model_selection.folds import Folds
 from pdreg.model_selection.procedure import merged
@@ -22,6 +22,9 @@ from pdreg.progress import Progress
 from pdreg.rows import ColumnKey, Rows
 
 _MOST_FOLDS_AT_ONCE = 128  # each holds a path of coefficients
+_SPARSE_SAVING = (
+    4  # a wide design that shares no rows keeps sparse products, and no test rows' sums
+)
 _ROWS_AT_ONCE = 20_000  # each has an error for every penalty
 
 
@@ -45,9 +48,9 @@ class Unscored:
 
     description = ""
 
-    def __init__(self, columns: Columns, l1_ratio: float) -> None:
+    def __init__(self, columns: Columns) -> None:
         self.whole = columns.standardized()
-        self._paths = Paths([self.whole], l1_ratio)
+        self._paths = Paths([self.whole], columns.l1_ratio)
 
     def at(self, penalties: Floats) -> Scored:
         unknown = np.full(len(penalties), np.nan)
@@ -75,21 +78,19 @@ class RidgeLeaveOneOut:
 class ByFolds:
     """The folds are kept for a longer path if they fit in memory together, or else made again."""
 
-    def __init__(self, columns: Columns, folds: Folds, l1_ratio: float, unseen: str) -> None:
+    def __init__(self, columns: Columns, folds: Folds, unseen: str) -> None:
         self.description = folds.description
-        self._folds, self._l1_ratio, self._unseen = folds, l1_ratio, unseen
+        self._folds, self._l1_ratio, self._unseen = folds, columns.l1_ratio, unseen
         self._count = sum(split.size for split in folds.splits)
-        width = columns.shifted.width
-        height = folds.source.first(len) if columns.is_wide else width
-        affordable = max(tuning.FOLD_STATS_NUMBERS // (width * height), 1)
+        shared = columns.shared_rows()
+        affordable = max(tuning.FOLD_STATS_NUMBERS // _numbers_held(columns, shared), 1)
         self._at_once = min(affordable, _MOST_FOLDS_AT_ONCE)
 
-        written = columns.written_out()
-        self._trainings = partial(trainings, columns, folds, written)
+        self._trainings = partial(trainings, columns, folds, shared)
         kept = list(self._trainings()) if self._count <= self._at_once else []
-        self.whole = columns.standardized(written or _of_all_folds(kept, folds))
+        self.whole = columns.standardized(shared or _of_all_folds(kept, folds))
         self._kept = kept
-        self._paths = Paths([self.whole, *(training.problem for training in kept)], l1_ratio)
+        self._paths = Paths([self.whole, *(training.problem for training in kept)], self._l1_ratio)
 
     def at(self, penalties: Floats) -> Scored:
         unit = power_of_two_near(self.whole.response_scale)
@@ -128,6 +129,15 @@ class ByFolds:
         if to_walk:
             sums += self._folds.source.reduce(partial(_walked, dict(to_walk), sums.shape, unit))
         return sums
+
+
+def _numbers_held(columns: Columns, shared: SharedRows | None) -> int:
+    """About how many each fold has while it is solved."""
+    layout = columns.shifted.layout
+    if shared is not None:
+        return layout.width * len(shared.rows)
+    products = layout.width * (layout.width - len(layout.disjoint))
+    return max(products // _SPARSE_SAVING, 1) if columns.is_wide else products
 
 
 def _walked(

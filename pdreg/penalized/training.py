@@ -1,8 +1,9 @@
 """The training rows of each fold, standardised, with what it takes to score their fits.
 
 As a rule, one pass summarises every fold. With more columns than rows, the rows are written out
-once and shared. Absorbed effects are found afresh for each fold. A transform that learns, such as
-`impute(x)`, gives each fold other columns, and then each is prepared from its raw rows.
+once and shared; or, if a large factor makes them so many, each fold reads its own. Absorbed effects
+are found afresh for each fold. A transform that learns, such as `impute(x)`, gives each fold other
+columns, and then each is prepared from its raw rows.
 """
 
 import math
@@ -23,10 +24,11 @@ from pdreg.linalg import (
     LevelCounts,
     LinearPredictor,
     Problem,
+    SharedRows,
     ShiftedLayout,
     Standardized,
     SufficientStats,
-    WrittenOut,
+    are_rows_quicker,
     factors_in,
     shifted_by_constants,
 )
@@ -42,11 +44,14 @@ class Columns(NamedTuple):
 
     data: PreparedData
     shifted: ShiftedLayout
+    l1_ratio: float
 
     @classmethod
-    def of(cls, source: Source, bound: BoundFormula, options: Options) -> "Columns":
+    def of(
+        cls, source: Source, bound: BoundFormula, options: Options, l1_ratio: float
+    ) -> "Columns":
         data = prepare_data(source, [bound], options, code_every_level)
-        return cls(data, shifted_by_constants(data.designs[0].shifted_layout))
+        return cls(data, shifted_by_constants(data.designs[0].shifted_layout), l1_ratio)
 
     @property
     def design(self) -> Design:
@@ -64,20 +69,21 @@ class Columns(NamedTuple):
             return False
         return FROM_THE_ROWS.pays_at(self.shifted.width / self.rows)
 
-    def written_out(self) -> WrittenOut | None:
-        return WrittenOut.of(self.shifted, in_memory(self.data.source)) if self.is_wide else None
+    def shared_rows(self) -> SharedRows | None:
+        if self.is_wide and are_rows_quicker(self.shifted.layout, is_ridge=not self.l1_ratio):
+            return SharedRows.of(self.shifted, in_memory(self.data.source))
+        return None
 
-    def standardized(self, known: WrittenOut | MaybeStats = None) -> Standardized:
+    def products(self, source: Source) -> SufficientStats:
+        return source.reduce(partial(SufficientStats.by_products, self.shifted))
+
+    def standardized(self, known: SharedRows | MaybeStats = None) -> Standardized:
         """All the rows. It takes a pass, unless they are known written out or summarised."""
         shifted, source = self.shifted, self.data.source
         if shifted.layout.absorbed:
             return Standardized.within_factors(shifted, source)
-        known = (
-            known
-            or self.written_out()
-            or source.reduce(partial(SufficientStats.by_products, shifted))
-        )
-        if isinstance(known, WrittenOut):
+        known = known or self.shared_rows() or self.products(source)
+        if isinstance(known, SharedRows):
             return Standardized.of_rows(shifted, known, known.rows)
         return Standardized.of(shifted, known)
 
@@ -139,14 +145,14 @@ class Scorer(NamedTuple):
         return float(weights.sum()), np.square(self.predictor.errors(rows) / unit) @ weights
 
 
-def trainings(columns: Columns, folds: Folds, written: WrittenOut | None) -> Iterator[Training]:
-    """Each fold's, repeat after repeat. `written` is `columns.written_out()`."""
+def trainings(columns: Columns, folds: Folds, shared: SharedRows | None) -> Iterator[Training]:
+    """Each fold's, repeat after repeat. `shared` is `columns.shared_rows()`."""
     shifted, learns = columns.shifted, columns.design.learns
-    summarises = not learns and written is None
+    summarises = not (learns or columns.is_wide)
     # A procedure with no models of its own, for its walk over the folds.
     procedure = Procedure(shifted, FixedColumns([], []), 0, True, None, lambda _: [], summarises)
-    if written is not None and folds.is_written_out and not learns:  # each copy is now a row
-        written = WrittenOut.of(shifted, in_memory(folds.source))
+    if shared is not None and folds.is_written_out and not learns:  # each copy is now a row
+        shared = SharedRows.of(shifted, in_memory(folds.source))
     for split in folds.splits:
         for fold, (training, test) in enumerate(procedure.folds(folds.source, split)):
             if learns:
@@ -154,12 +160,13 @@ def trainings(columns: Columns, folds: Folds, written: WrittenOut | None) -> Ite
                 continue
             if shifted.layout.absorbed:
                 problem = Standardized.within_factors(shifted, training.source)
-            elif written is None:
-                problem = Standardized.of(shifted, training.stats)
+            elif shared is None:
+                stats = training.stats if summarises else columns.products(training.source)
+                problem = Standardized.of(shifted, stats)
             else:
                 rows = in_memory(folds.source)
-                problem = Standardized.of_rows(shifted, written, in_memory(training.source))
-                test = written.stats_of(rows.take(rows[split.label] == fold))
+                problem = Standardized.of_rows(shifted, shared, in_memory(training.source))
+                test = shared.stats_of(rows.take(rows[split.label] == fold))
             yield Training(split, fold, problem, test, _lacking_levels(problem, training))
 
 
@@ -176,7 +183,9 @@ def _lacking_levels(problem: Standardized, training: Problem) -> LevelCounts:
 
 def _from_raw_rows(columns: Columns, split: Split, fold: int, raw: Source) -> Training:
     try:
-        own = Columns.of(raw, BoundFormula.of(columns.design), columns.data.options)
+        own = Columns.of(
+            raw, BoundFormula.of(columns.design), columns.data.options, columns.l1_ratio
+        )
     except PdregError as error:
         raise PdregError(
             f"The penalty cannot be chosen, since the rows outside one fold cannot be fitted. "

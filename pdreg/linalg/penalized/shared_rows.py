@@ -16,18 +16,21 @@ import numpy as np
 
 from pdreg.arrays import Floats, Ints
 from pdreg.linalg.averages import design_rows
+from pdreg.linalg.layout import Layout
+from pdreg.linalg.penalized import tuning
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
+from pdreg.linalg.tuning import BORDERED
 from pdreg.rows import Rows
 
 
 @dataclass(eq=False)
-class WrittenOut:
+class SharedRows:
     rows: Rows
     matrix: Floats  # (width, rows): `X`
 
     @classmethod
-    def of(cls, shifted: ShiftedLayout, rows: Rows) -> "WrittenOut":
+    def of(cls, shifted: ShiftedLayout, rows: Rows) -> "SharedRows":
         return cls(rows, rows.root_weighted(design_rows(shifted, rows)))
 
     @cached_property
@@ -60,13 +63,20 @@ class StandardColumns(NamedTuple):
             matrix=own, means=self.means[at], inverse_scales=self.inverse_scales[at]
         )
 
-    def written_out(self, at: Ints) -> Floats:
+    def array(self, at: Ints) -> Floats:
         """Shape (columns, rows)."""
         columns = self.matrix.take(at, axis=0)
         columns *= self.factors
         columns -= self.means[at, None] * self.constant
         columns *= self.inverse_scales[at, None]
         return columns
+
+    def combined(self, at: Ints, slopes: Floats) -> Floats:
+        """`Z b`, for slopes on those columns: shape (m, columns) gives (m, rows)."""
+        coef = np.zeros((len(slopes), len(self.matrix)))
+        coef[:, at] = slopes * self.inverse_scales[at]
+        fitted: Floats = coef @ self.matrix * self.factors
+        return fitted - np.outer(coef @ self.means, self.constant)
 
     def products(self, centred: Floats) -> Floats:
         """With each column, of some vectors whose mean is 0: shape (..., rows) gives (..., k)."""
@@ -77,3 +87,10 @@ class StandardColumns(NamedTuple):
 
 def weight_of(rows: Rows) -> float:
     return float(rows.weighted(np.ones(len(rows))).sum())
+
+
+def are_rows_quicker(layout: Layout, is_ridge: bool) -> bool:
+    """For a wide design. A factor of many levels has few cross-products, though many columns."""
+    levels = len(layout.disjoint)
+    by_level = tuning.RIDGE_BY_LEVEL if is_ridge else tuning.LASSO_BY_LEVEL
+    return not (BORDERED.pays_at(levels) and by_level.pays_at(levels / (layout.width - levels)))
