@@ -24,8 +24,8 @@ def stats_by_label(
 ) -> ByLabel:
     """Those of each of `count` labels that the rows have."""
     # QR would write out every dummy. Such designs get their root part by part, in `careful.py`.
-    as_root = not is_well_conditioned and not refinement_plan(shifted).coded
-    as_root = as_root or is_wide(source, shifted)
+    is_root_cheap = not refinement_plan(shifted).coded or is_wide(source, shifted)
+    as_root = is_root_cheap and not is_well_conditioned
     return source.reduce(partial(_by_label, shifted, label, count, as_root), _merge)
 
 
