@@ -1,20 +1,20 @@
 """Which terms matter: their shares of R², what each adds to the others, and the same held out."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from pdreg.arrays import Floats, Ints, positive
+from pdreg.arrays import Floats, positive
 from pdreg.errors import PdregError, warn
 from pdreg.fitting import BoundFormula, fit_together
 from pdreg.inference.anova import recoded
-from pdreg.interpretation import tolerances
 from pdreg.interpretation.shapley import shapley
 from pdreg.interpretation.without_terms import Subsets, WithoutEachTerm
-from pdreg.linalg import Problem, Solution, with_threads_for
+from pdreg.linalg import Problem, with_threads_for
 from pdreg.model import Model
+from pdreg.model_selection.branches import Branch, Branches
 from pdreg.model_selection.candidates import Pool, make_pool
 from pdreg.model_selection.folds import FoldOptions
 from pdreg.model_selection.validation import ValidationTarget, cross_validate
@@ -35,9 +35,7 @@ def _importance(sample: Sample, folds: FoldOptions, seed: int) -> pd.DataFrame:
     formula, sums = model.design.formula, model.solution.sums
     if not formula.terms:
         raise PdregError("The model has no terms to share R2 among. Add some predictors.")
-    pool, solution = make_pool(model.design, frozenset()), model.solution
-    if pool.names != model.design.coding.names or not formula.intercept:
-        solution = Problem.of(sample.source(), pool.columns).solve()
+    pool = make_pool(model.design, frozenset())
     margins, columns = pool.candidates.margins, pool.candidates.columns
     # Without a term go those that contain it.
     others = [
@@ -45,51 +43,43 @@ def _importance(sample: Sample, folds: FoldOptions, seed: int) -> pd.DataFrame:
         for term in range(len(margins))
     ]
 
-    root = _root_after_intercept(solution, pool) / positive(float(sums.total_norm))
+    branches = _branches(sample, model, pool)
+    to_r2 = np.square(branches[0].space.response_scale / positive(float(sums.total_norm)))
+    numbers = max(branch.space.columns.size for branch in branches)
     widths = [len(own) for own in columns]
-    shares = with_threads_for(
-        root.size, partial(shapley, np.nan_to_num(root), widths, margins, seed)
-    )
-    unique = [_gain_over(solution, columns, kept) for kept in others]
+    shares = with_threads_for(numbers, partial(shapley, branches, widths, seed))
+    gains = shares.gains * to_r2
+    unique = np.array([_gain_over(branches, kept) for kept in others]) * to_r2
+    drops = _held_out_drops(sample, model, pool, others, folds)
     table = pd.DataFrame(
-        np.transpose(
-            [
-                shares.gains,
-                unique,
-                _held_out_drops(sample, model, pool, others, folds),
-                shares.errors,
-            ]
-        ),
+        np.transpose([gains, unique, drops, shares.errors * to_r2]),
         pd.Index(formula.term_names, name="term"),
         list(COLUMNS),
     )
     if not sums.total_norm:
         return table * np.nan
     if formula.absorbed:  # they are in every model, and so enter first
-        between = float(sums.r2) - shares.gains.sum()
+        between = float(sums.r2) - gains.sum()
         table.loc[formula.absorbed_text.strip()] = [between, np.nan, np.nan, 0.0]
     return table
 
 
-def _root_after_intercept(solution: Solution, pool: Pool) -> Floats:
-    """Of each term's columns in turn, and then of the response in its own units."""
-    scaled, candidates = solution.unit_scaled(), pool.candidates
-    order = candidates.columns_of(frozenset(range(len(candidates.columns))))
-    separations = tolerances.SEPARATION * np.eye(len(scaled.is_kept) + 1)[:-1][~scaled.is_kept]
-    matrix = np.vstack([np.column_stack([scaled.columns, scaled.response]), separations])
-    matrix = np.pad(matrix, ((0, max(matrix.shape[1] - len(matrix), 0)), (0, 0)))
-    intercept = matrix[:, candidates.intercept]  # of length 1, if there is one
-    root = matrix[:, np.append(order[len(candidates.intercept) :], -1)]
-    root -= intercept @ (intercept.T @ root)
-    root[:, -1] *= scaled.response_scale
-    return root
+def _branches(sample: Sample, model: Model, pool: Pool) -> list[Branch]:
+    is_as_fitted = pool.names == model.design.coding.names and model.design.formula.intercept
+    if is_as_fitted and not pool.large_factors:
+        return [Branch.of_fit(model.solution.unit_scaled(), pool.candidates)]
+    return Branches.of(Problem.of(sample.source(), pool.columns), pool).each
 
 
-def _gain_over(solution: Solution, columns: Sequence[Ints], kept: list[int]) -> float:
-    """The share of the total squares that all the terms explain and these do not."""
-    dropped = [own for term, own in enumerate(columns) if term not in kept]
-    along = solution.effects() @ solution.added_by(np.concatenate(dropped))
-    return float(np.square(along / positive(solution.sums.total_norm)).sum())
+def _gain_over(branches: list[Branch], kept: list[int]) -> float:
+    """The squares that all the terms explain and these do not."""
+    first, full = branches[0], branches[0].space.full
+    if first.factor is not None and first.factor not in kept:
+        without = branches[1].space.full
+        return max(without.rss[0] - full.rss[0], 0.0) if without.rank < full.rank else 0.0
+    dropped = np.concatenate([first.candidates.columns[term] for term in first.terms - set(kept)])
+    from_zero = replace(full.tracking(dropped), rss=np.zeros(1))  # so that a small gain has digits
+    return float(from_zero.without_first(len(dropped)).rss[0])
 
 
 def _held_out_drops(
@@ -106,7 +96,7 @@ def _held_out_drops(
     ]
     procedure = WithoutEachTerm(
         pool.columns,
-        Subsets(columns, columns, list(map(frozenset, subsets)), bound, model.options),
+        Subsets(columns, columns, list(map(frozenset, subsets)), bound[0], model.options),
         len(subsets),
         model.solution.whitening.is_well_conditioned,
         design.encoder if pool.span_depends_on_rows else None,

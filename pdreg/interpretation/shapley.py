@@ -2,8 +2,9 @@
 
 An interaction enters only after its margins. The gain of a term depends only on the *set* before
 it, so the exact mean needs the fit of every subset, and the number of orders that pass through
-each. All those fits come from one triangular root: to include its first column is to strike out a
-row and a column, and to leave it out is to make the rest triangular again.
+each. All the fits of one branch (see `branches.py`) come from one triangular root: to include its
+first column is to strike out a row and a column, and to leave it out is to make the rest triangular
+again.
 """
 
 import math
@@ -14,7 +15,9 @@ import numpy as np
 
 from pdreg.arrays import Floats, Ints
 from pdreg.fast_paths import FastPath
+from pdreg.interpretation import tolerances
 from pdreg.linalg import qr_triangle
+from pdreg.model_selection.branches import Branch
 from pdreg.progress import Progress
 
 MOST_EXACT_TERMS = 20
@@ -36,21 +39,55 @@ class Shares(NamedTuple):
     errors: Floats  # of those means; 0 if they are exact
 
 
-def shapley(root: Floats, widths: Sequence[int], margins: Margins, seed: int) -> Shares:
-    """`root` has each term's independent columns in turn, and then the response."""
-    starts = np.cumsum([0, *widths])
-    columns = [
-        np.arange(start, start + width) for start, width in zip(starts, widths, strict=False)
+class _Root(NamedTuple):
+    """Of some terms' columns in turn, and then of the response."""
+
+    upper: Floats
+    widths: list[int]
+
+    def subsets(self, count: int) -> list["_Root"]:
+        """Of the later terms, after each subset of the first ones. The first is the highest bit."""
+        if not count:
+            return [self]
+        width, *later = self.widths
+        without = _Root(_without_first(self.upper[..., None], width)[..., 0], later)
+        with_it = _Root(self.upper[width:, width:], later)
+        return without.subsets(count - 1) + with_it.subsets(count - 1)
+
+
+def shapley(branches: Sequence[Branch], widths: Sequence[int], seed: int) -> Shares:
+    """In the branches' units. `widths` are the terms' numbers of columns in the whole design."""
+    margins = branches[0].candidates.margins
+    factors = [branch.factor for branch in branches if branch.factor is not None]
+    by_width = np.argsort(widths, kind="stable")[::-1]  # the widest go while subsets are few
+    order = factors + [term for term in by_width.tolist() if term not in factors]
+    # Each branch has decided one factor more than the one before, but for the last.
+    roots = [
+        _root_of(branch, order[min(at, len(factors)) :]) for at, branch in enumerate(branches, 1)
     ]
-    order = np.argsort(widths, kind="stable")[::-1]  # the widest are decided while subsets are few
-    upper = qr_triangle(root[:, np.concatenate([*(columns[term] for term in order), [-1]])])
+    roots.reverse()  # as their subsets are numbered
     if len(widths) > MOST_EXACT_TERMS:
-        return _sampled(upper, order, np.array(widths), margins, np.random.default_rng(seed))
-    resid = _residual_squares(upper[..., None], [widths[term] for term in order]).ravel()
-    bits = {int(term): 1 << (len(order) - 1 - place) for place, term in enumerate(order)}
+        return _sampled(roots, np.array(order), np.array(widths), margins, seed)
+    resid = np.concatenate(
+        [_residual_squares(own.upper[..., None], own.widths) for own in roots]
+    ).ravel()
+    bits = {term: 1 << (len(order) - 1 - place) for place, term in enumerate(order)}
     before = {bits[term]: sum(bits[own] for own in margins[term]) for term in bits}
     gains = _mean_gains(resid, before)
     return Shares(np.array([gains[bits[term]] for term in range(len(order))]), np.zeros(len(order)))
+
+
+def _root_of(branch: Branch, terms: list[int]) -> _Root:
+    """After the intercept, and with the aliased columns made independent."""
+    space, candidates = branch.space, branch.candidates
+    columns = [candidates.columns[term] for term in terms]
+    separations = tolerances.SEPARATION * np.eye(len(space.is_kept) + 1)[:-1][~space.is_kept]
+    matrix = np.vstack([np.column_stack([space.columns, space.response]), separations])
+    matrix = np.pad(matrix, ((0, max(matrix.shape[1] - len(matrix), 0)), (0, 0)))
+    intercept = matrix[:, candidates.intercept]  # of length 1, if there is one
+    root = matrix[:, np.concatenate([*columns, [-1]])]
+    root -= intercept @ (intercept.T @ root)
+    return _Root(qr_triangle(root), [len(own) for own in columns])
 
 
 def _residual_squares(roots: Floats, widths: Sequence[int]) -> Floats:
@@ -124,41 +161,54 @@ def _orders_of_subsets(before: dict[int, int]) -> Floats:
 
 
 def _sampled(
-    upper: Floats, by_width: Ints, widths: Ints, margins: Margins, rng: np.random.Generator
+    branches: list[_Root], by_width: Ints, widths: Ints, margins: Margins, seed: int
 ) -> Shares:
-    """`upper` has the terms in the order `by_width`.
+    """Each branch's root has the last of the terms `by_width`.
 
     One decomposition gives the fit of every start of an order. A factor of many levels would make
     each cost the cube of their number. So the *wide* terms are decided beforehand, with a root of
     the narrow ones for each subset of them, and an order changes root as each enters.
     """
-    narrow_widths = len(upper) - np.cumsum([0, *widths[by_width][:_MOST_WIDE_TERMS]])
+    narrow_widths = widths.sum() + 1 - np.cumsum([0, *widths[by_width][:_MOST_WIDE_TERMS]])
     works = np.arange(1, len(narrow_widths) + 1) * narrow_widths.astype(float) ** 3
+    works[: len(branches) - 1] = np.inf  # the branches' factors are decided already
     wide, narrow = np.split(by_width, [works.argmin()])
-    roots = upper[..., None]
-    for width in widths[wide]:
-        roots = np.concatenate([_without_first(roots, width), roots[width:, width:]], axis=2)
-    roots = np.ascontiguousarray(np.moveaxis(roots, 2, 0))
+    roots = [root for own in branches for root in own.subsets(len(own.widths) - len(narrow))]
     bits = np.zeros(len(widths), np.intp)  # of each wide term, in the number of a root
-    bits[wide] = 1 << np.arange(len(wide))
-    term_of = np.repeat(narrow, widths[narrow])
+    bits[wide[::-1]] = 1 << np.arange(len(wide))
 
     draws = int(np.clip(_WORK_OF_DRAWS / works.min(), _FEWEST_DRAWS, _MOST_DRAWS))
-    gains = np.empty((draws, len(widths)))
-    with Progress("Drawing orders of entry", draws) as progress:
-        for out, order in zip(gains, _random_orders(margins, draws, rng), strict=True):
-            at = np.append(order.argsort()[term_of].argsort(kind="stable"), -1)
-            # Before each term enters, and after the last:
-            subsets = np.append(0, bits[order].cumsum())
-            entered = np.append(0, np.where(bits, 0, widths)[order].cumsum())
-            resid = np.empty(len(order) + 1)
-            for subset in set(subsets.tolist()):
-                along = qr_triangle(roots[subset][:, at])[:, -1]
-                left = np.square(along)[::-1].cumsum()[::-1]
-                resid[subsets == subset] = left[entered[subsets == subset]]
-            out[order] = resid[:-1] - resid[1:]
+    orders = _random_orders(margins, draws, np.random.default_rng(seed))
+    turns = orders.argsort(axis=1)  # of each term
+    # Before each term enters, and after the last: shape (draws, terms + 1).
+    subsets = _running_sums(bits[orders])
+    resid = np.empty(subsets.shape)
+    with Progress("Drawing orders of entry", len(roots)) as progress:
+        for subset, root in enumerate(roots):
+            own_widths = np.zeros(len(widths), np.intp)
+            own_widths[narrow] = root.widths
+            is_used = subsets == subset
+            using = is_used.any(axis=1)
+            places = turns[using][:, np.repeat(narrow, root.widths)].argsort(axis=1, kind="stable")
+            entered = _running_sums(own_widths[orders[using]]) * is_used[using]
+            left = _left_in_turn(root.upper, places, entered.max(axis=1))
+            resid[is_used] = np.take_along_axis(left, entered, axis=1)[is_used[using]]
             progress.advance()
+    gains = np.take_along_axis(resid[:, :-1] - resid[:, 1:], turns, axis=1)
     return Shares(gains.mean(axis=0), gains.std(axis=0, ddof=1) / math.sqrt(draws))
+
+
+def _running_sums(counts: Ints) -> Ints:
+    """Along each row, from 0."""
+    return np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0)))
+
+
+def _left_in_turn(upper: Floats, orders: Ints, counts: Ints) -> Floats:
+    """The RSS after none, one, ... of each order's first `count` columns: (draws, columns + 1)."""
+    effects = np.zeros((len(orders), len(upper)))
+    for out, order, count in zip(effects, orders, counts.tolist(), strict=True):
+        out[: count + 1] = qr_triangle(upper[:, np.append(order[:count], -1)])[:, -1]
+    return np.asarray(np.square(effects)[:, ::-1].cumsum(axis=1)[:, ::-1])
 
 
 def _random_orders(margins: Margins, draws: int, rng: np.random.Generator) -> Ints:

@@ -31,6 +31,7 @@ from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cl
 from pdreg.linalg.large_factor import LargeFactor
 from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_in
 from pdreg.linalg.moving import MovingProducts, moving_products
+from pdreg.linalg.narrowing import FactorFirst, narrowed, with_columns
 from pdreg.linalg.nested import nested_predictor
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
 from pdreg.linalg.penalized.paths import Paths
@@ -88,6 +89,7 @@ __all__ = [
     "Combinations",
     "EffectLeverage",
     "Effects",
+    "FactorFirst",
     "FittedBatch",
     "GroupPredictors",
     "LargeFactor",
@@ -138,6 +140,7 @@ __all__ = [
     "leverage_by_cluster",
     "map_runs",
     "moving_products",
+    "narrowed",
     "nested_predictor",
     "of_differences",
     "of_means",
@@ -159,6 +162,7 @@ __all__ = [
     "stats_by_label",
     "sums_by_code",
     "window_rows",
+    "with_columns",
     "with_threads_for",
     "written_out",
 ]

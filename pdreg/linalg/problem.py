@@ -94,6 +94,10 @@ class Problem:
         at = self.shifted.locate(shifted)
         if (at < 0).any():
             return Problem(self._rows, shifted)
+        return self.taking(shifted, at)
+
+    def taking(self, shifted: ShiftedLayout, at: Ints) -> "Problem":
+        """The same rows with a layout whose columns are at these places in this one."""
         restricted = Problem(self._rows, shifted, self.stats.take(at))
         if self._within is not None and self.shifted.effects is not None:
             restricted.shifted = shifted.with_effects(self.shifted.effects.take(at))

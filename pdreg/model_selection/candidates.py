@@ -12,6 +12,8 @@ from pdreg.arrays import Ints
 from pdreg.errors import PdregError, brief, suggestion
 from pdreg.formula.design import Design
 from pdreg.linalg import ShiftedLayout
+from pdreg.linalg.layout import Cells, Layout
+from pdreg.model_selection import tuning
 
 Terms = frozenset[int]  # places among the formula's terms
 
@@ -21,7 +23,6 @@ class Candidates(NamedTuple):
     margins: Sequence[Terms]  # of each term
     keep: Terms
     intercept: Ints  # its column, if there is one
-    hidden_ranks: Ints  # what each term adds besides its columns: see `condensing.py`
 
     def columns_of(self, terms: Terms) -> Ints:
         return np.concatenate([self.intercept, *(self.columns[term] for term in sorted(terms))])
@@ -34,6 +35,7 @@ class Pool(NamedTuple):
     names: tuple[str, ...]
     candidates: Candidates
     span_depends_on_rows: bool  # so that transforms must be learned again in each fold
+    large_factors: dict[int, Cells]  # by term, from the largest: see `branches.py`
 
 
 def make_pool(design: Design, kept: Terms) -> Pool:
@@ -56,8 +58,31 @@ def make_pool(design: Design, kept: Terms) -> Pool:
     relearns = design.span_depends_on_rows or any(
         design.encoder.variables[key].learns for key in unmatched
     )
-    candidates = Candidates(columns, margins, kept, intercept, np.zeros(len(terms), np.intp))
-    return Pool(layout, names, candidates, relearns)
+    candidates = Candidates(columns, margins, kept, intercept)
+    return Pool(
+        layout, names, candidates, relearns, _large_factors(design, layout.layout, candidates)
+    )
+
+
+def _large_factors(design: Design, layout: Layout, candidates: Candidates) -> dict[int, Cells]:
+    """The terms that give each of many levels a mean, and that are tied to no other term."""
+    if layout.absorbed or not design.level_counts:
+        return {}
+    rows = int(next(iter(design.level_counts.values())).sum()) + tuning.ROWS_LIKE_CALLS
+    in_others = Terms().union(*candidates.margins)
+    found = {}
+    for term, columns in enumerate(candidates.columns):
+        if not len(columns) or candidates.margins[term] or term in in_others:
+            continue
+        block = layout.blocks[layout.block_of[columns[0]]]
+        cells = block.cells
+        if block.numbers or cells is None or cells.picks is None or len(block.at) < len(columns):
+            continue
+        has_every_mean = len(columns) + len(candidates.intercept) >= cells.count
+        if has_every_mean and tuning.FACTOR_AS_BRANCH.pays_at(cells.count**3 / rows):
+            found[term] = cells
+    by_size = sorted(found.items(), key=lambda item: -item[1].count)
+    return dict(by_size[: tuning.MOST_BRANCHING_FACTORS])
 
 
 def _margins_of(term: frozenset[str], terms: Sequence[frozenset[str]]) -> Terms:

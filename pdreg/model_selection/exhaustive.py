@@ -1,7 +1,7 @@
 """The best subset of every size, by branch and bound (after Furnival and Wilson, 1974).
 
-Terms are decided one at a time. A node is the fit on the terms kept so
-far and all those undecided. Dropping d more columns costs at least the d-th smallest cost of
+Each branch is a tree, in which terms are decided one at a time. A node is the fit on the terms kept
+so far and all those undecided. Dropping d more columns costs at least the d-th smallest cost of
 dropping one, and at least the sum of the d smallest `b² / c` (see `_ceilings`). So a node goes when
 that cannot beat the best known at any size. Nodes of one depth have one shape, and are handled in
 batches.
@@ -11,6 +11,7 @@ criterion, which few can. Then, if the whole path is wanted, it need only be bes
 Either run may be given a budget of work, and then ends with the best that it has found.
 """
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,16 +19,43 @@ import numpy as np
 
 from pdreg.arrays import Bools, Floats, Ints, inner, norms
 from pdreg.model_selection import tolerances, tuning
-from pdreg.model_selection.candidates import Candidates
+from pdreg.model_selection.branches import Branch
+from pdreg.model_selection.candidates import Terms
 from pdreg.model_selection.stepwise import backward, forward
-from pdreg.model_selection.subsets import Fits, SearchSpace, Subset
+from pdreg.model_selection.subsets import Fits, Subset
 from pdreg.progress import Progress
 
 MOST_TERMS = 50
 _BETTER = 1 - tolerances.TIED  # an equal model found later does not replace the first
 
 
+class _Tree:
+    """A branch's terms in the order of decision. Its lists and dictionaries are by depth."""
+
+    def __init__(self, branch: Branch, rising: list[Subset]) -> None:
+        full, candidates = branch.space.full, branch.candidates
+        self.branch = branch
+        self.order = order = _order_of_terms(branch, rising)
+        self.widths = [len(candidates.columns[term]) for term in order]
+        bit_of = {term: 1 << depth for depth, term in enumerate(order)}
+        self.margin_bits = [
+            sum(bit_of.get(margin, 0) for margin in candidates.margins[term]) for term in order
+        ]
+        self.droppable = _droppable_ranks(self.widths, has_aliasing=full.relations.size > 0)
+        columns = [np.empty(0, np.intp), *(candidates.columns[term] for term in order)]
+        self.root = full.tracking(np.concatenate(columns))
+        if candidates.keep:  # their directions are of no more use
+            self.root = self.root.compacted()
+        self.ceilings = _ceilings(self.root, self.widths)
+
+    def terms_without(self, dropped: int) -> Terms:
+        return self.branch.terms - {
+            term for bit, term in enumerate(self.order) if dropped >> bit & 1
+        }
+
+
 class _Nodes(NamedTuple):
+    tree: _Tree
     depth: int  # how many terms are decided
     fits: Fits  # tracking the columns of the others
     costs: Floats  # (nodes, columns): no more than `fits.costs()`
@@ -37,31 +65,23 @@ class _Nodes(NamedTuple):
 class BestSubsets:
     """The best subset known of each rank up to `most`: at first, those of the stepwise paths."""
 
-    def __init__(self, space: SearchSpace, candidates: Candidates, most: int, budget: float):
-        self._space, self._candidates, self._most = space, candidates, most
-        rising = backward(space, candidates)[::-1]
-        self._order = order = _order_of_terms(candidates, rising)
-        # By depth:
-        self._widths = [len(candidates.columns[term]) for term in order]
-        bit_of = {term: 1 << depth for depth, term in enumerate(order)}
-        self._margin_bits = [
-            sum(bit_of.get(margin, 0) for margin in candidates.margins[term]) for term in order
-        ]
-        self._droppable = _droppable_ranks(self._widths, has_aliasing=space.full.relations.size > 0)
-        columns = [np.empty(0, np.intp), *(candidates.columns[term] for term in order)]
-        self._root = space.full.tracking(np.concatenate(columns))
-        if candidates.keep:  # their directions are of no more use
-            self._root = self._root.compacted()
-        self._ceilings = _ceilings(self._root, self._widths)
+    def __init__(self, branches: Sequence[Branch], most: int, budget: float):
+        rising = backward(branches)[::-1]
+        self._trees = trees = [_Tree(branch, rising) for branch in branches]
+        whole = [Subset(own.branch.terms, int(own.root.rank[0]), own.root.rss[0]) for own in trees]
+        highest = max(subset.rank for subset in whole)
+        self._least, self._ranks = rising[0].rank, min(most, highest) + 1
+        self._perfect_rss = branches[0].space.perfect_rss
         # The RSS to beat at each rank. Ranks below 0 wrap round to an end with nothing to beat.
-        self._to_beat = np.full(int(space.full.rank[0]) + 1 + sum(self._widths), -np.inf)
+        self._to_beat = np.full(highest + 1 + max(sum(own.widths) for own in trees), -np.inf)
         self._penalties: Floats | None = None
         # However many the columns, it may take as many steps as the backward search has.
-        self._budget = budget + sum(_work_of(space.full, width) for width in self._widths)
+        self._budget = budget + sum(
+            _work_of(own.branch.space.full, width) for own in trees for width in own.widths
+        )
 
-        self._least = rising[0].rank
         self._best: dict[int, Subset] = {}
-        for subset in forward(space, candidates, most) + rising:
+        for subset in forward(branches, most) + rising + whole:
             known = self._best.get(subset.rank)
             if subset.rank <= most and (known is None or subset.rss < _BETTER * known.rss):
                 self._best[subset.rank] = subset
@@ -76,17 +96,20 @@ class BestSubsets:
 
         Given a penalty for each rank up to `most`, seek only the lowest `log(RSS) + penalty`.
         """
-        if not self._order or not self._best:
+        if not self._best:
             return True
-        ranks = min(self._most, int(self._space.full.rank[0])) + 1
-        self._penalties = None if penalties is None else penalties[:ranks]
-        self._to_beat[self._least : ranks] = np.inf
+        self._penalties = None if penalties is None else penalties[: self._ranks]
+        self._to_beat[self._least : self._ranks] = np.inf
         self._raise_the_bar(self.subsets)
-        pending = [_Nodes(0, self._root, self._root.costs(), np.zeros(1, np.int64))]
-        with Progress("Searching", 1) as progress:
+        pending = [
+            _Nodes(tree, 0, tree.root, tree.root.costs(), np.zeros(1, np.int64))
+            for tree in reversed(self._trees)
+            if tree.order
+        ]
+        with Progress("Searching", len(pending)) as progress:
             while pending:
                 nodes = pending.pop()
-                self._budget -= _work_of(nodes.fits, self._widths[nodes.depth])
+                self._budget -= _work_of(nodes.fits, nodes.tree.widths[nodes.depth])
                 if self._budget < 0:
                     return False
                 batches = self._children(nodes)
@@ -97,55 +120,58 @@ class BestSubsets:
 
     def _children(self, nodes: _Nodes) -> list[_Nodes]:
         """Keep and drop the next term: the promising results, in batches."""
-        width, depth = self._widths[nodes.depth], nodes.depth + 1
-        hidden_rank = self._candidates.hidden_ranks[self._order[nodes.depth]]
-        without = nodes.fits.without_first(width, hidden_rank)
+        tree, depth = nodes.tree, nodes.depth + 1
+        width, later_widths = tree.widths[nodes.depth], tree.widths[depth:]
+        without = nodes.fits.without_first(width)
         without_bits = nodes.dropped | 1 << nodes.depth
-        self._record(depth, without, without_bits)
-        if depth == len(self._order):
+        self._record(tree, depth, without, without_bits)
+        if not later_widths:
             return []
         without_costs = without.costs()
-        dropping = np.flatnonzero(self._is_promising(depth, without, without_costs))
+        dropping = np.flatnonzero(self._is_promising(tree, depth, without, without_costs))
 
         with_it, with_costs = nodes.fits.tracking(slice(width, None)), nodes.costs[:, width:]
-        has_margins = (nodes.dropped & self._margin_bits[nodes.depth]) == 0
-        keeping = np.flatnonzero(has_margins & self._is_promising(depth, with_it, with_costs))
+        has_margins = (nodes.dropped & tree.margin_bits[nodes.depth]) == 0
+        keeping = np.flatnonzero(has_margins & self._is_promising(tree, depth, with_it, with_costs))
 
         fits = Fits.joined(with_it[keeping], without[dropping])
-        if width > 1 and max(self._widths[depth:]) <= 1:  # most directions were the factors'
-            fits = fits.compacted()
+        if width > 1 and (max(later_widths) <= 1 or width > sum(later_widths)):
+            fits = fits.compacted()  # most directions were the factors'
         costs = np.concatenate([with_costs[keeping], without_costs[dropping]])
         dropped = np.concatenate([nodes.dropped[keeping], without_bits[dropping]])
         step = tuning.SEARCH_BATCH_NUMBERS // max(fits.whitener[:1].size, 1)
         step = max(step, tuning.SMALLEST_SEARCH_BATCH)
         spans = [slice(start, start + step) for start in range(0, len(dropped), step)]
-        return [_Nodes(depth, fits[span], costs[span], dropped[span]) for span in spans]
+        return [_Nodes(tree, depth, fits[span], costs[span], dropped[span]) for span in spans]
 
-    def _is_promising(self, depth: int, fits: Fits, costs: Floats) -> Bools:
-        droppable = self._droppable[depth]
+    def _is_promising(self, tree: _Tree, depth: int, fits: Fits, costs: Floats) -> Bools:
+        droppable = tree.droppable[depth]
         least_costs = np.sort(costs, axis=1)
-        if depth in self._ceilings:
-            shares = np.sort(np.square(fits.coef) / self._ceilings[depth], axis=1)
+        if depth in tree.ceilings:
+            shares = np.sort(np.square(fits.coef) / tree.ceilings[depth], axis=1)
             np.maximum(least_costs, shares.cumsum(axis=1), out=least_costs)
         least_rss = least_costs[:, droppable - 1] + fits.rss[:, None]
-        return np.asarray((least_rss < self._to_beat[fits.rank[:, None] - droppable]).any(axis=1))
+        ranks = fits.rank[:, None] - droppable
+        may_win = least_rss < self._to_beat[ranks]
+        if tree.branch.levels:  # which none of its models goes below
+            may_win &= ranks >= tree.branch.levels
+        return np.asarray(may_win.any(axis=1))
 
-    def _record(self, depth: int, fits: Fits, dropped: Ints) -> None:
+    def _record(self, tree: _Tree, depth: int, fits: Fits, dropped: Ints) -> None:
         """Keep the fits that beat the best known, if their undecided terms have their margins."""
         better = np.flatnonzero(fits.rss < self._to_beat[fits.rank])
         if not len(better):
             return
-        for margin_bits in set(self._margin_bits[depth:]):
+        for margin_bits in set(tree.margin_bits[depth:]):
             better = better[(dropped[better] & margin_bits) == 0]
         for at in better[fits.rss[better].argsort(kind="stable")].tolist():
             rank, rss = int(fits.rank[at]), float(fits.rss[at])
             if rss < self._to_beat[rank]:
-                terms = {term for bit, term in enumerate(self._order) if not dropped[at] >> bit & 1}
-                self._best[rank] = Subset(self._candidates.keep | terms, rank, rss)
+                self._best[rank] = Subset(tree.terms_without(int(dropped[at])), rank, rss)
                 self._raise_the_bar([self._best[rank]])
 
     def _raise_the_bar(self, subsets: list[Subset]) -> None:
-        perfect_rss, penalties, to_beat = self._space.perfect_rss, self._penalties, self._to_beat
+        perfect_rss, penalties, to_beat = self._perfect_rss, self._penalties, self._to_beat
         for _, rank, rss in subsets:
             is_perfect = rss <= perfect_rss
             to_beat[rank] = min(to_beat[rank], -np.inf if is_perfect else rss * _BETTER)
@@ -166,12 +192,14 @@ def _work_of(fits: Fits, width: int) -> float:
     return updates + len(fits.rss) * tolerances.WORK_OF_A_NODE + tolerances.WORK_OF_A_BATCH
 
 
-def _order_of_terms(candidates: Candidates, rising: list[Subset]) -> list[int]:
+def _order_of_terms(branch: Branch, rising: list[Subset]) -> list[int]:
     """The widest first, as the bound is weak while they are undecided; then the most useful.
 
     That is the last to be dropped. A margin counts as wide as its interactions, to precede them.
     """
     by_use = [min(larger.terms - smaller.terms) for smaller, larger in pairwise(rising)]
+    by_use = [term for term in by_use if term != branch.factor and term not in branch.larger]
+    candidates = branch.candidates
     widths = [len(columns) for columns in candidates.columns]
     for term in by_use:
         for margin in candidates.margins[term]:

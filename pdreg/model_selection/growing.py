@@ -9,7 +9,6 @@ That takes one product with all the columns at each step. It is only an estimate
 So a term that looks best, or whose `G` has cancelled too far, is *tried*: cleared of `Q` in full.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ from scipy import linalg
 from pdreg.arrays import Floats, Ints, inner, norm
 from pdreg.linalg import cholesky
 from pdreg.model_selection import tolerances
+from pdreg.model_selection.branches import Branch
 from pdreg.model_selection.subsets import SearchSpace
 
 
@@ -31,8 +31,11 @@ class Addition(NamedTuple):
 
 
 class GrowingFit:
-    def __init__(self, space: SearchSpace, terms: Sequence[Ints]) -> None:
-        self._space, self._terms = space, terms
+    """It starts with the kept terms. Its `rank` is that of its columns, within any factor."""
+
+    def __init__(self, branch: Branch) -> None:
+        space, terms = branch.space, branch.candidates.columns
+        self.branch, self._space, self._terms = branch, space, terms
         self._resid = space.response
         self.rank, self.rss = 0, float(self._resid @ self._resid)
         size = min(space.columns.shape)
@@ -48,8 +51,18 @@ class GrowingFit:
             term: (own := self._vectors[terms[term]]) @ own.T
             for term in np.flatnonzero(self._gains > 1).tolist()
         }
+        self._add(self._addition(branch.candidates.columns_of(branch.candidates.keep)))
 
-    def add(self, addition: Addition) -> None:
+    @property
+    def whole_rank(self) -> int:
+        return self.branch.levels + self.rank
+
+    def add(self, term: int, addition: Addition | None = None) -> None:
+        """With the result of its trial, if it has had one since the last term was added."""
+        self._grams.pop(term, None)
+        self._add(addition or self._addition(self._terms[term]))
+
+    def _add(self, addition: Addition) -> None:
         rank = self.rank + len(addition.columns)
         self._basis[self.rank : rank] = addition.directions
         self.rank, self._resid, self.rss = rank, addition.resid, addition.rss
@@ -64,20 +77,17 @@ class GrowingFit:
             own = along[self._terms[term][: len(gram)]]
             gram -= own @ own.T
 
-    def forget(self, term: int) -> None:
-        """It will not be asked about again."""
-        self._grams.pop(term, None)
-
     def estimates(self, terms: Ints) -> tuple[Ints, Floats]:
         """The rank that each term would gain, and no more than the RSS that it would leave.
 
         The RSS is NaN where only a trial can tell either.
         """
         products, gains = self._vectors @ self._resid, self._gains[terms]
-        firsts = self._firsts[terms]
+        firsts = self._firsts[terms[gains == 1]]
         squares = self._squares[firsts]
         squares[squares * tolerances.ESTIMATE_INFLATION < 1] = np.nan
-        falls = np.where(gains == 1, np.square(products[firsts]) / squares, 0.0)
+        falls = np.zeros(len(terms))
+        falls[gains == 1] = np.square(products[firsts]) / squares
         for place in (gains > 1).nonzero()[0].tolist():
             term = int(terms[place])
             _, inverse = cholesky(self._grams[term])
@@ -88,17 +98,17 @@ class GrowingFit:
 
     def trial(self, term: int) -> Addition:
         """What the term would add. Its later estimates start from this."""
-        addition = self.addition(self._terms[term])
+        addition = self._addition(self._terms[term])
         self._gains[term] = gain = len(addition.columns)
         own = self._terms[term][:gain]
         self._vectors[own] = addition.directions
         self._squares[own] = 1.0
-        self.forget(term)
+        self._grams.pop(term, None)
         if gain > 1:
             self._grams[term] = np.eye(gain)
         return addition
 
-    def addition(self, columns: Ints) -> Addition:
+    def _addition(self, columns: Ints) -> Addition:
         """By Gram-Schmidt. A column is aliased if no more than rounding remains of it."""
         basis = self._basis[: self.rank]
         remainders = self._space.columns.T[columns]

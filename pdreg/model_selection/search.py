@@ -19,9 +19,9 @@ from pdreg.formula.parse import Formula
 from pdreg.linalg import Problem, SumsOfSquares, with_threads_for
 from pdreg.model import Model, Options
 from pdreg.model_selection import tolerances
+from pdreg.model_selection.branches import Branch, Branches
 from pdreg.model_selection.by_size import BySize
 from pdreg.model_selection.candidates import Pool, make_pool
-from pdreg.model_selection.condensing import condensed
 from pdreg.model_selection.exhaustive import BestSubsets
 from pdreg.model_selection.folds import FoldOptions, make_folds
 from pdreg.model_selection.procedure import MaybeStats, Procedure
@@ -76,24 +76,23 @@ class Search:
         formula = self.design.formula
         return formula.with_terms([formula.terms[term] for term in sorted(subset.terms)])
 
-    def path(self, space: SearchSpace, is_shown: bool = True) -> Path:
+    def path(self, branches: list[Branch], is_shown: bool = True) -> Path:
         """If it is not shown, only as much of it need be exact as decides the choice."""
-        return with_threads_for(space.columns.size, partial(self._path, space, is_shown))
+        numbers = max(branch.space.columns.size for branch in branches)
+        return with_threads_for(numbers, partial(self._path, branches, is_shown))
 
-    def _path(self, space: SearchSpace, is_shown: bool) -> Path:
-        space, candidates = condensed(
-            space, self.pool.candidates, self.pool.columns.layout.disjoint
-        )
+    def _path(self, branches: list[Branch], is_shown: bool) -> Path:
+        space = branches[0].space
         nobs = space.nobs
         most = min(self.most_rank, nobs - space.absorbed_rank - 1)
         least = 0 if space.absorbed_rank else 1
         is_exact = has_the_best = False
         if self.method == "forward":
-            found = forward(space, candidates, most)
+            found = forward(branches, most)
         elif self.method == "backward":
-            found = backward(space, candidates)[::-1]
+            found = backward(branches)[::-1]
         else:
-            best = BestSubsets(space, candidates, most, self._budget)
+            best = BestSubsets(branches, most, self._budget)
             if self.folds is not None:  # any size may win
                 is_exact = has_the_best = best.search()
             else:
@@ -196,8 +195,8 @@ class Search:
         )
 
     def _picked(self, pick: "_Pick", training: Problem) -> list[Subset]:
-        space = SearchSpace.from_rows(training) if self.is_from_rows else SearchSpace.of(training)
-        return pick(self, training, self.path(space, is_shown=False))
+        divide = Branches.from_rows if self.is_from_rows else Branches.of
+        return pick(self, training, self.path(divide(training, self.pool).each, is_shown=False))
 
     def _columns(self, pick: "_Pick", training: Problem, _: bool) -> list[Ints]:
         subsets = self._picked(pick, training)

@@ -12,11 +12,11 @@ from pdreg.formula.design import Design
 from pdreg.linalg import Problem, Solution
 from pdreg.model import Model, Options
 from pdreg.model_selection import tuning
+from pdreg.model_selection.branches import Branches
 from pdreg.model_selection.candidates import Pool, kept_terms, make_pool
 from pdreg.model_selection.exhaustive import MOST_TERMS
 from pdreg.model_selection.folds import FoldOptions
 from pdreg.model_selection.search import Choice, Path, Search
-from pdreg.model_selection.subsets import SearchSpace
 from pdreg.model_selection.validation import ValidationTarget
 from pdreg.references import without_spare_references
 from pdreg.rows import Source
@@ -76,7 +76,8 @@ def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOpt
         method = "forward"
     is_from_rows = method == "forward" and _has_few_rows(pool, source)
     everything = Problem.of(source, pool.columns)
-    space = SearchSpace.from_rows(everything) if is_from_rows else SearchSpace.of(everything)
+    branches = (Branches.from_rows if is_from_rows else Branches.of)(everything, pool)
+    space = branches.each[0].space
     most_rank = len(pool.names)
     if wanted.max_df is not None:
         most_rank = wanted.max_df + len(pool.candidates.intercept)
@@ -87,23 +88,25 @@ def select(raw: Source, bound: BoundFormula, options: Options, wanted: SearchOpt
         pool,
         design,
         options,
-        is_well_conditioned=not (is_from_rows or everything.has_needed_qr),
+        is_well_conditioned=not branches.has_needed_qr,
         is_from_rows=is_from_rows,
         folds=folds,
         unit=space.response_scale / math.sqrt(space.weight),
         one_se=wanted.one_se,
     )
-    path = search.path(space)
+    path = search.path(branches.each)
     choice = search.choice(everything, path)
 
     chosen = Design.of(
         search.formula_of(path.subsets[choice.place]), design.encoder, design.typical
     )
     layout = chosen.shifted_layout
-    problem = Problem.of(source, layout) if is_from_rows else everything.restricted_to(layout)
+    has_fitted_all = not (is_from_rows or pool.large_factors)
+    problem = everything.restricted_to(layout) if has_fitted_all else Problem.of(source, layout)
     sample = data.fit(*without_spare_references(chosen, problem))
     procedure = search.procedure()
-    target = ValidationTarget(procedure, [sample], source, [design], pool.names, space.column_sizes)
+    sizes = branches.column_sizes
+    target = ValidationTarget(procedure, [sample], source, [design], pool.names, sizes)
     table = _path_table(design, sample.model.solution, path, choice)
     warnings = _of_lost_rows(raw, bound, sample.model)
     keep = [formula.term_names[term] for term in sorted(pool.candidates.keep)]
@@ -131,7 +134,8 @@ def _are_too_many(free_terms: int, pool: Pool, source: Source) -> bool:
 def _has_few_rows(pool: Pool, source: Source) -> bool:
     if source.partitioned:  # counting them would take a pass
         return False
-    return tuning.SEARCH_THE_ROWS.pays_at(len(pool.names) / max(source.reduce(len), 1))
+    dummies = sum(len(pool.candidates.columns[term]) for term in pool.large_factors)
+    return tuning.SEARCH_THE_ROWS.pays_at((len(pool.names) - dummies) / max(source.reduce(len), 1))
 
 
 def _path_table(design: Design, solution: Solution, path: Path, choice: Choice) -> pd.DataFrame:

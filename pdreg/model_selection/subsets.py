@@ -3,13 +3,13 @@
 All columns and the response are at length 1, so a residual sum of squares is a share.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pdreg.arrays import Bools, Floats, Ints, inner, transposed, unit_rows
-from pdreg.linalg import Problem, UnitRoot
+from pdreg.linalg import Problem, UnitRoot, UnitScaled
 from pdreg.model_selection import tolerances
 from pdreg.model_selection.candidates import Terms
 
@@ -73,10 +73,10 @@ class Fits:
             costs[self.is_redundant] = 0.0
         return costs
 
-    def without_first(self, count: int, hidden_rank: int) -> "Fits":
-        """Without a term of so many columns. One with a hidden rank has several."""
+    def without_first(self, count: int) -> "Fits":
+        """Without a term of so many columns."""
         if count > 1:
-            return self._without_several(count, hidden_rank)
+            return self._without_several(count)
         return self._without_first() if count else self
 
     def _without_first(self) -> "Fits":
@@ -97,45 +97,63 @@ class Fits:
         coef = self.coef[:, 1:] - shares * self.coef[:, :1]
         return Fits(whitener, coef, relations, self.rss + cost, rank)
 
-    def _without_several(self, count: int, hidden_rank: int) -> "Fits":
-        """With `U' = Q R` for their rows of the whitener, RSS rises by `|inv(R') b|²`."""
+    def _without_several(self, count: int) -> "Fits":
+        """As for one column, once the term's own are made uncorrelated.
+
+        Let `U` be their rows of the whitener and `b` their coefficients, and `U' = Q R`. The fit
+        loses the directions `Q`, along which the response has the effects `e = inv(R') b`:
+
+            RSS + |e|²        later coefficients - H Q e        later rows H - H Q Q'
+        """
         fits, lost = self, np.full(len(self.rss), count)
         if self.relations.shape[2]:
             fits, lost = self._with_free_ones_last(count)
-        most = int(lost.max())
-        own, whitener = transposed(fits.whitener[:, :most]), fits.whitener[:, count:]
-        coef, relations = fits.coef[:, count:], fits.relations[:, count:]
-        is_lost = np.arange(most) < lost[:, None]  # (fits, most)
-        basis, upper = np.linalg.qr(own) if coef.size else (None, _upper(own))
-        lower = np.where(is_lost[:, :, None], transposed(upper), np.eye(most))
-        effects = np.linalg.solve(lower, np.where(is_lost, fits.coef[:, :most], 0.0)[:, :, None])
-        if basis is not None:
-            along = np.where(is_lost[:, None], whitener @ basis, 0.0)
-            whitener = whitener - along @ transposed(basis)
-            coef = coef - (along @ effects)[:, :, 0]
-        rss = self.rss + np.square(effects).sum(axis=(1, 2))
-        return Fits(whitener, coef, relations, rss, self.rank - lost - hidden_rank)
+        own, later = fits.tracking(slice(lost.max())), fits.tracking(slice(count, None))
+        # The fits may lose different numbers of directions. Each ignores those past its own.
+        is_lost = np.arange(lost.max()) < lost[:, None]  # (fits, own)
+
+        if not later.coef.size:  # Q would cost as much again as R
+            effects = _effects(_upper(transposed(own.whitener)), own.coef, is_lost)
+            return replace(later, rss=self.rss + inner(effects, effects), rank=self.rank - lost)
+        directions, upper = np.linalg.qr(transposed(own.whitener))  # Q: (fits, rank, own)
+        effects = _effects(upper, own.coef, is_lost)  # e: (fits, own)
+        along = np.where(is_lost[:, None], later.whitener @ directions, 0.0)  # H Q
+        return Fits(
+            whitener=later.whitener - along @ transposed(directions),
+            coef=later.coef - inner(along, effects[:, None]),
+            relations=later.relations,
+            rss=self.rss + inner(effects, effects),
+            rank=self.rank - lost,
+        )
 
     def _with_free_ones_last(self, count: int) -> tuple["Fits", Ints]:
         """Turn the first columns so that those in no relation lead, and say how many they are.
 
-        The rest of the first columns go for free: the relations move their part to later columns.
+        The singular vectors of their amounts in the relations pair each turned column with one
+        turned relation. If its amount there is not 0, it goes for free: that relation moves its
+        part to the later columns, and is used up.
         """
-        turn, sizes, directions = np.linalg.svd(self.relations[:, :count])
-        is_free = sizes > tolerances.DEPENDENT  # (fits, pairs of a column and a relation)
-        pairs = sizes.shape[1]
-        used = np.where(is_free[:, :, None], directions[:, :pairs], 0.0)
-        amounts = self.relations[:, count:] @ transposed(used)  # (fits, later columns, pairs)
-        shares = amounts / np.where(is_free, sizes, 1.0)[:, None]
+        own = self.relations[:, :count]
+        turn, amounts, paired = np.linalg.svd(own, full_matrices=count > own.shape[2])
+        is_free = amounts > tolerances.DEPENDENT  # (fits, pairs)
+        used = np.where(is_free[:, :, None], paired, 0.0)  # (fits, pairs, relations)
+        later_amounts = self.relations[:, count:] @ transposed(used)  # (fits, later, pairs)
+        shares = later_amounts / np.where(is_free, amounts, 1.0)[:, None]
 
         def moved(rows: Floats) -> Floats:
             turned = transposed(turn) @ rows[:, :count]
-            later = rows[:, count:] - shares @ turned[:, :pairs]
+            later = rows[:, count:] - shares @ turned[:, : amounts.shape[1]]
             return np.concatenate([turned[:, ::-1], later], axis=1)
 
         coef, relations = moved(self.coef[:, :, None])[:, :, 0], moved(self.relations)
         fits = Fits(moved(self.whitener), coef, relations, self.rss, self.rank)
         return fits, count - is_free.sum(axis=1)
+
+
+def _effects(upper: Floats, coef: Floats, is_lost: Bools) -> Floats:
+    """`inv(R') b` for each fit's lost directions, and 0 for the rest: shape (fits, own)."""
+    lower = np.where(is_lost[:, :, None], transposed(upper), np.eye(coef.shape[1]))
+    return np.linalg.solve(lower, np.where(is_lost, coef, 0.0)[:, :, None])[:, :, 0]
 
 
 def _compacted(vectors: Floats) -> Floats:
@@ -174,28 +192,31 @@ class SearchSpace:
     fits: Fits | None  # on all the columns, if that was made
 
     @classmethod
-    def of(cls, problem: Problem) -> "SearchSpace":
-        """From the fit on all the columns, which has taken the noise out of their relations."""
-        scaled = problem.unit_scaled()
+    def of(cls, scaled: UnitScaled, dummies: int = 0, levels: int = 0) -> "SearchSpace":
+        """From the fit on all the columns, which has taken the noise out of their relations.
+
+        It may start with some `dummies`, for a factor of so many `levels` that every model has.
+        """
+        unit = scaled.after(dummies)
         full = Fits(
-            scaled.whitener[None],
-            scaled.coef[None],
-            unit_rows(scaled.relations).T[None],
+            unit.whitener[None],
+            unit.coef[None],
+            unit_rows(unit.relations).T[None],
             np.array([scaled.resid_norm**2]),
-            np.array([scaled.whitener.shape[1]]),
+            np.array([levels + unit.whitener.shape[1]]),
         )
-        no_noise = np.zeros(len(scaled.coef) + 1)
+        no_noise = np.zeros(len(unit.coef) + 1)
         return cls(
-            scaled.columns,
-            scaled.response,
+            unit.columns,
+            unit.response,
             no_noise[:-1],
             no_noise,
             max(scaled.perfect_norm, tolerances.PERFECT_RESIDUALS) ** 2,
             scaled.response_scale,
-            scaled.column_sizes,
+            scaled.column_sizes[dummies:],
             scaled.absorbed_rank,
-            int(problem.stats.nobs),
-            float(problem.stats.weight),
+            scaled.nobs,
+            scaled.weight,
             full,
         )
 
@@ -222,6 +243,37 @@ class SearchSpace:
         """The fit on all the candidates."""
         assert self.fits is not None
         return self.fits
+
+    @property
+    def is_kept(self) -> Bools:
+        """The columns that are not aliased in that fit."""
+        return np.asarray(self.full.whitener[0].any(axis=1))
+
+    def without_aliased(self, is_gone: Bools) -> "SearchSpace":
+        """Without some of the aliased columns, which changes nothing in that fit."""
+        left = np.flatnonzero(~is_gone)
+        return replace(
+            self,
+            columns=self.columns[:, left],
+            noise=self.noise[left],
+            perfect_noise=self.perfect_noise[np.append(left, -1)],
+            column_sizes=self.column_sizes[left],
+            fits=self.full.without_relations_of(is_gone).tracking(left),
+        )
+
+    def in_units_of(self, other: "SearchSpace") -> "SearchSpace":
+        """With the other's response at length 1, and its count of the rows."""
+        # A response that is all 0 has no scale of its own.
+        ratio = self.response_scale / other.response_scale if self.response.any() else 0.0
+        return replace(
+            self,
+            response=self.response * ratio,
+            perfect_rss=self.perfect_rss * ratio**2,
+            response_scale=other.response_scale,
+            nobs=other.nobs,
+            weight=other.weight,
+            fits=replace(self.full, coef=self.full.coef * ratio, rss=self.full.rss * ratio**2),
+        )
 
     def best_by_aic(self, rss: Floats, rank: Ints) -> int:
         """The first of the models that are best by `n log(RSS) + 2 rank`, but for rounding."""

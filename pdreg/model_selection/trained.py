@@ -77,6 +77,8 @@ class OwnColumns(NamedTuple):
 
     models: Sequence[LinearModel]
     unseen: str
+    # If given, the coefficients of several models on the columns of just one: (models, width).
+    coef: Floats | None = None
 
     @property
     def plain(self) -> None:
@@ -97,15 +99,17 @@ class OwnColumns(NamedTuple):
         return np.asarray(np.isnan(strictly).any(axis=0))
 
     def _predictor(self, model: LinearModel) -> LinearPredictor:
-        return predictor_for(model, self.unseen)
+        predictor = predictor_for(model, self.unseen)
+        return predictor if self.coef is None else predictor._replace(coef=self.coef)
 
     def _each(self, compute: Callable[[LinearModel, Rows], Floats], rows: Rows) -> Floats:
-        values = np.full((len(self.models), len(rows)), np.nan)
+        each = 1 if self.coef is None else len(self.coef)
+        values = np.full((len(self.models), each, len(rows)), np.nan)
         for model, out in zip(self.models, values, strict=True):
             encoder = model.design.encoder
             read = encoder.read_new(list(encoder.variables), self.unseen, None, as_raw(rows))
-            out[read.at] = compute(model, read)
-        return values
+            out[:, read.at] = compute(model, read)
+        return np.concatenate(values)
 
 
 def as_raw(rows: Rows) -> Rows:

@@ -12,6 +12,11 @@ SEARCH_BATCH_NUMBERS = 200_000  # a batch of a search's models this large stays 
 SMALLEST_SEARCH_BATCH = 64  # models; on fewer, calls cost more than cache misses
 # By columns for each row. The fit on all the columns then costs more than a whole forward search.
 SEARCH_THE_ROWS = FastPath("search the rows", least=1.0)
+# By the cube of a factor's levels, over the rows and those that cost as much as the calls. Writing
+# out its dummies then costs more than the passes that take the other columns within its levels.
+FACTOR_AS_BRANCH = FastPath("a branch for a large factor", least=100)
+ROWS_LIKE_CALLS = 10_000
+MOST_BRANCHING_FACTORS = 6  # sampled Shapley values need a root for each subset of them
 # By models. One root for them all costs about as much as solving three.
 NESTED_MODELS = FastPath("nested models", least=4)
 # By rows. With fewer, summing every pair takes about a millisecond.
