@@ -65,8 +65,7 @@ def _importance(sample: Sample, folds: FoldOptions, seed: int) -> pd.DataFrame:
 
 
 def _branches(sample: Sample, model: Model, pool: Pool) -> list[Branch]:
-    is_as_fitted = pool.names == model.design.coding.names and model.design.formula.intercept
-    if is_as_fitted and not pool.large_factors:
+    if pool.is_fitted_by(model) and not pool.large_factors:
         return [Branch.of_fit(model.solution.unit_scaled(), pool.candidates)]
     return Branches.of(Problem.of(sample.source(), pool.columns), pool).each
 

@@ -74,8 +74,8 @@ class WithoutEachTerm(Procedure):
         (design,) = data.designs
         problem = Problem.of(data.source, design.shifted_layout)
         model = data.fit(*without_spare_references(design, problem)).model
-        design, pool = model.design, make_pool(model.design, frozenset())
-        if pool.names != design.coding.names or not design.formula.intercept:
+        pool = make_pool(model.design, frozenset())
+        if not pool.is_fitted_by(model):
             return None
         if model.solution.predictor.shifted is not problem.shifted:
             problem = Problem.of(data.source, model.solution.predictor.shifted)

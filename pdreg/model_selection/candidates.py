@@ -13,6 +13,7 @@ from pdreg.errors import PdregError, brief, suggestion
 from pdreg.formula.design import Design
 from pdreg.linalg import ShiftedLayout
 from pdreg.linalg.layout import Cells, Layout
+from pdreg.model import Model
 from pdreg.model_selection import tuning
 
 Terms = frozenset[int]  # places among the formula's terms
@@ -36,6 +37,13 @@ class Pool(NamedTuple):
     candidates: Candidates
     span_depends_on_rows: bool  # so that transforms must be learned again in each fold
     large_factors: dict[int, Cells]  # by term, from the largest: see `branches.py`
+
+    def is_fitted_by(self, model: Model) -> bool:
+        """Whether a model has just these columns, with no shift that a subset could not take up."""
+        if model.design.coding.names != self.names:
+            return False
+        shifts = model.solution.predictor.shifted.column_shifts
+        return bool(((shifts == self.columns.column_shifts) | (shifts == 0)).all())
 
 
 def make_pool(design: Design, kept: Terms) -> Pool:

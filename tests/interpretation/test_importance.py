@@ -1,3 +1,4 @@
+import tracemalloc
 from functools import cache
 from itertools import permutations
 
@@ -8,6 +9,7 @@ import pytest
 
 import pdreg.dask  # noqa: F401
 from pdreg.interpretation import shapley
+from tests.model_selection.test_exhaustive import with_large_factors
 from tests.support import close, forcing, r_data, random_frame, refuses, warns_once
 from tests.test_absorbed import panel
 
@@ -17,6 +19,7 @@ PATHS = (
     "roots of subsets together",
     "roots of subsets by LAPACK",
     "drop columns from the whole fit",
+    "a branch for a large factor",
 )
 
 
@@ -54,6 +57,7 @@ def by_brute_force(fit, frame, start="1", end="", **options):
         ("x * z + h + v", "1", {"cluster": "c"}),
         ("x + z + I(x - 2 * z) + g + I(g < 'g002')", "1", {}),  # aliased
         ("g:h + h:b + x", "1", {}),  # no margins
+        ("g:b + b:z + qcut(v, 2)", "1", {}),  # in the fit, g:b takes up the shift of b:z
         ("x + z + x:v", "0", {}),
         ("0 + g + x", "1", {}),  # it spans the constant
         ("t + I(t**2) + I(t**3)", "1", {}),
@@ -87,6 +91,7 @@ def drops_by_refits(fit):
         "once + region + I(x + once) + x + rare",
         "x * region + rare + twin",
         "region * b * x + once",  # empty cells, whose dummies take up shifts
+        "x + z + rare + name + region",  # earlier columns take the places of the last dummies
         "name + x + rare + z",  # more columns than rows
         "ns(x, 3) + rare + region",  # learned in each fold
         "lump(rare, 3) + x + once + region + twin",  # whose levels are learned in each fold
@@ -123,6 +128,32 @@ def test_held_out_drops_beside_a_rounded_copy_and_an_aliased_column(data):
     close(fit.importance().cv_r2_drop, drops_by_refits(fit), 0, 1e-7)
 
 
+@pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
+@pytest.mark.parametrize("terms", ["x + nest + g + per_level", "x + id + g + pair", "g + pair + z"])
+def test_large_factors_against_every_order(terms):
+    frame = with_large_factors()
+    fit = frame.reg.fit(f"y ~ {terms}", weights="w")
+    table = fit.importance()
+    close(table.iloc[:, :2], by_brute_force(fit, frame, weights="w")[:, :2], 1e-6, 1e-9)
+    close(table.cv_r2_drop, drops_by_refits(fit), 1e-6, 1e-9)  # the terms' order matters here
+
+
+def test_a_large_factor_is_never_written_out():
+    rng = np.random.default_rng(0)
+    codes, x, noise = rng.permutation(15_000) % 5_000, *rng.normal(size=(2, 15_000))
+    frame = pd.DataFrame({"g": pd.Categorical(codes), "x": x, "y": x + codes % 7 + noise})
+    fit = frame.reg.fit("y ~ x + g")
+    tracemalloc.start()
+    table, chosen = fit.importance(), frame.reg.select("y ~ x + g", criterion="aic")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 5_000**2  # an eighth of one square of its levels
+    assert chosen.terms == ["x", "g"]
+    alone = frame.reg.fit("y ~ x").r2
+    close(table.shapley_r2["x"], (alone + fit.r2 - frame.reg.fit("y ~ 1 | g").r2) / 2)
+    close(table.unique_r2["g"], fit.r2 - alone)
+
+
 def test_fertility_in_swiss_provinces():
     shares = r_data("datasets", "swiss").reg.fit("Fertility ~ .").importance().shapley_r2
     close(shares[["Education", "Agriculture"]], [0.26013, 0.05709], atol=5e-6)
@@ -146,6 +177,17 @@ def test_sampled_shares_are_within_their_stated_error(data, monkeypatch, terms):
     assert 0.6 < np.sqrt(np.mean(np.square(departures))) < 1.4
     close(tables[0].shapley_r2.sum(), fit.r2)
     close(fit.importance(), tables[0], 0)
+
+
+@pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
+def test_sampled_shares_beside_large_factors(monkeypatch):
+    fit = with_large_factors().reg.fit("y ~ x + g + h + pair + z")
+    exact = fit.importance().shapley_r2
+    monkeypatch.setattr(shapley, "MOST_EXACT_TERMS", 0)
+    table = fit.importance()
+    assert (np.abs(table.shapley_r2 - exact) < 4 * table.shapley_se).all()
+    with forcing(False, "a branch for a large factor"):
+        close(fit.importance(), table, 1e-7, 1e-10)
 
 
 @pytest.mark.parametrize(("count", "is_exact"), [(20, True), (21, False)])

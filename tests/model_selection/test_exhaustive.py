@@ -9,7 +9,7 @@ import pytest
 
 import pdreg
 from pdreg.model_selection import tolerances
-from tests.support import close, r_data, random_frame, refitted
+from tests.support import close, forcing, r_data, random_frame, refitted
 
 pytestmark = pytest.mark.filterwarnings("ignore::pdreg.PdregWarning")
 
@@ -24,6 +24,20 @@ def tangled(seed=0, rows=60, terms=12):
 
 def fit_of(frame, terms, start="y ~ 1", **options):
     return frame.reg.fit(" + ".join([start, *terms]), **options)
+
+
+def with_large_factors():
+    """Of 130 and 150 levels, many of them with one row; and one with a level for each row."""
+    frame, rng = random_frame(260), np.random.default_rng(0)
+    code, pair = rng.permutation([*range(130), *rng.integers(130, size=130)]), frame.index % 150
+    return frame.assign(
+        g=pd.Categorical(code),
+        pair=pd.Categorical(pair),
+        id=pd.Categorical(frame.index),
+        nest=pd.Categorical(code % 3),
+        per_level=code**2,
+        y=frame.y + code % 7 * 3 + pair % 5,
+    )
 
 
 def test_a_search_says_whether_it_is_exact(data):
@@ -110,7 +124,8 @@ def test_a_fold_finds_the_choice_without_the_whole_path(criterion, seed):
         ("0 + g + x + h + z", []),
     ],
 )
-def test_a_factor_of_many_levels_against_brute_force(right, keep):
+@pytest.mark.parametrize("as_branches", [True, False])
+def test_a_factor_of_many_levels_against_brute_force(right, keep, as_branches):
     frame = random_frame(90, levels=30)
     code = frame.g.str[1:].astype(int)
     frame = frame.assign(nest=(code % 3).astype(str), per_level=code**2, y=frame.y + code % 7)
@@ -122,7 +137,8 @@ def test_a_factor_of_many_levels_against_brute_force(right, keep):
         if set(keep) <= set(own) and (own or constant == "1")
     ]
     for method in ("auto", "forward", "backward"):
-        chosen = frame.reg.select(f"y ~ {right}", keep=keep, weights="w", method=method)
+        with forcing(as_branches, "a branch for a large factor"):
+            chosen = frame.reg.select(f"y ~ {right}", keep=keep, weights="w", method=method)
         for size, row in chosen.path.iterrows():
             fit = fit_of(frame, row.terms, f"y ~ {constant}", weights="w")
             close([size, row.rss], [fit.df_model, fit.rss])
@@ -130,6 +146,30 @@ def test_a_factor_of_many_levels_against_brute_force(right, keep):
                 close(row.rss, min(own.rss for own in fits if own.df_model == size))
         if method == "auto":
             close(chosen.bic, min(own.bic for own in fits))
+
+
+@pytest.mark.parametrize("keep", [[], ["g"]])
+def test_several_large_factors_against_brute_force(keep):
+    frame, terms = with_large_factors(), ["x", "nest", "g", "id", "pair"]
+    subsets = (own for size in range(len(terms) + 1) for own in combinations(terms, size))
+    fits = [fit_of(frame, own) for own in subsets if set(keep) <= set(own)]
+    best = pd.Series([fit.rss for fit in fits]).groupby([fit.df_model for fit in fits]).min()
+    search = partial(frame.reg.select, f"y ~ {' + '.join(terms)}", keep=keep)
+    assert search().exact_path
+    close(search().path.rss, best[best.index < len(frame) - 1])
+    for method in ("forward", "backward"):
+        with forcing(False, "a branch for a large factor"):
+            expected = search(method=method).path
+        assert search(method=method).path.terms.to_dict() == expected.terms.to_dict()
+
+
+@pytest.mark.parametrize("options", [{"criterion": "aic"}, {"criterion": "cv", "k": 2}])
+def test_folds_repeat_a_search_among_large_factors(options):
+    frame = with_large_factors()
+    search = partial(pdreg.select, formula="y ~ x + g + z + pair", **options)
+    cv = search(frame).cv(2)
+    with forcing(False, "a branch for a large factor"):
+        close(cv.predictions, refitted(frame, cv.fold_ids, search), 1e-7)
 
 
 @pytest.mark.parametrize("method", ["auto", "forward", "backward"])
