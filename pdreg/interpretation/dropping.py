@@ -34,12 +34,6 @@ class WholeFit:
         self.is_kept = self._has_rows.copy()
         self.is_kept[self._has_rows] = self._scaled.is_kept
 
-    def strands_shifts(self, is_gone: Bools) -> bool:
-        """Whether, without these columns, one is shifted along another that has no coefficient."""
-        shifted = self._problem.shifted
-        is_lost = (self._has_rows & (is_gone | ~self.is_kept))[shifted.layout.anchors.at]
-        return bool(shifted.offsets[is_lost, : len(is_gone)][:, ~is_gone].any())
-
     def without(self, is_dropped: Bools) -> Floats:
         """Each model's coefficients: shape (models, columns) gives (models, width)."""
         shifted = self._problem.shifted

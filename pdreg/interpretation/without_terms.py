@@ -60,7 +60,7 @@ class WithoutEachTerm(Procedure):
             factors = factors_in(layout, np.arange(layout.response))
             counts = level_counts(training.source, layout, factors)
             is_gone = columns_of_new_references(layout, counts)
-            if is_gone is None or whole.strands_shifts(is_gone):
+            if is_gone is None or not _omits_aliased(training, is_gone):
                 return None
             is_dropped |= is_gone
         coef = whole.without(is_dropped)
@@ -82,6 +82,14 @@ class WithoutEachTerm(Procedure):
         models = [pool.candidates.columns_of(terms) for terms in subsets.terms]
         coef = WholeFit(problem).without(_left_out(models, len(pool.names)))
         return OwnColumns([model], self.unseen, coef)
+
+
+def _omits_aliased(training: Problem, is_gone: Bools) -> bool:
+    """As in `LinearPredictor`. It takes a fit only if dummies take up shifts."""
+    layout = training.shifted.layout
+    if not layout.has_cells[layout.anchors.at].any():
+        return True
+    return training.predictor([np.flatnonzero(~is_gone)]).omits_aliased
 
 
 def _left_out(models: list[Ints], columns: int) -> Bools:
