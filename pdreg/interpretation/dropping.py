@@ -24,33 +24,58 @@ _PANEL = 64  # rows that Gram-Schmidt clears of the earlier ones at once
 
 
 class WholeFit:
-    """The fit on all of a problem's columns that have rows."""
+    """The fit on all of a problem's columns, from which those on fewer are found."""
 
     def __init__(self, problem: Problem) -> None:
+        stats, layout = problem.stats, problem.shifted.layout
         self._problem = problem
-        self._has_rows = ~problem.stats.is_zero[: problem.shifted.layout.response]
-        self._scaled = narrowed(problem, self._has_rows).unit_scaled()
-        self._is_accurate = _is_accurate(self._scaled)
-        self.is_kept = self._has_rows.copy()
-        self.is_kept[self._has_rows] = self._scaled.is_kept
+        self._has_rows = ~stats.is_zero[: layout.response]
+        self._identifiers = [
+            block.at
+            for block in layout.design_blocks
+            if len(block.at) + 1 >= stats.nobs and block.codes_factors_only
+            if block.cells is not None and block.cells.picks is not None and layout.constant[0]
+        ]
+        self._is_fitted = self._that_count(self._has_rows)
+        self._scaled = scaled = narrowed(problem, self._is_fitted).unit_scaled()
+        self._is_accurate = _is_accurate(scaled)
+        self._errors = np.abs(scaled.relations) @ scaled.noise
+        self.is_full_rank = bool(self._is_fitted.all() and scaled.is_kept.all())
 
     def without(self, is_dropped: Bools) -> Floats:
         """Each model's coefficients: shape (models, columns) gives (models, width)."""
         shifted = self._problem.shifted
         coef = np.zeros((len(is_dropped), shifted.width))
-        for out, own in zip(coef[:, : len(self.is_kept)], is_dropped, strict=True):
-            if (by_dropping := self._by_dropping(own)) is not None:
-                out[self._has_rows] = by_dropping
+        for out, own in zip(coef[:, : len(self._has_rows)], is_dropped, strict=True):
+            is_wanted = self._that_count(self._has_rows & ~own)
+            if (by_dropping := self._by_dropping(is_wanted)) is not None:
+                out[self._is_fitted] = by_dropping
             else:
-                out[self._has_rows & ~own] = self._afresh(self._has_rows & ~own)
+                out[is_wanted] = self._afresh(is_wanted)
         return shifted.coef_without_empty(coef, ~self._has_rows)
 
-    def _by_dropping(self, is_dropped: Bools) -> Floats | None:
-        share = (is_dropped & self.is_kept).sum() / max(self.is_kept.sum(), 1)
-        if not (self._is_accurate and DROPPED_COLUMNS.pays_at(share)):
+    def _that_count(self, is_wanted: Bools) -> Bools:
+        """A factor with a level for each row fits them all, so the columns after it are aliased."""
+        stats, constant = self._problem.stats, self._problem.shifted.layout.constant
+        for at in self._identifiers:
+            dummies = at[is_wanted[at]]
+            in_reference = constant.copy()  # 1 in the rows that those dummies do not mark
+            in_reference[dummies] -= 1.0
+            weight = stats.product(in_reference, in_reference)
+            levels = len(dummies) + (weight > tolerances.SOME_WEIGHT * stats.weight)
+            if levels == stats.nobs:
+                return np.where(np.arange(len(is_wanted)) <= at[-1], is_wanted, False)
+        return is_wanted
+
+    def _by_dropping(self, is_wanted: Bools) -> Floats | None:
+        if not self._is_accurate or (is_wanted & ~self._is_fitted).any():
             return None
-        coef = _without(self._scaled, is_dropped[self._has_rows])
-        return None if coef is None else self._scaled.in_own_units(coef)
+        scaled, is_dropped = self._scaled, ~is_wanted[self._is_fitted]
+        share = (is_dropped & scaled.is_kept).sum() / max(scaled.is_kept.sum(), 1)
+        coef = (
+            _without(scaled, self._errors, is_dropped) if DROPPED_COLUMNS.pays_at(share) else None
+        )
+        return None if coef is None else scaled.in_own_units(coef)
 
     def _afresh(self, is_fitted: Bools) -> Floats:
         scaled = narrowed(self._problem, is_fitted).unit_scaled()
@@ -64,11 +89,12 @@ def _is_accurate(scaled: UnitScaled) -> bool:
     return bool(lengths_of(scaled.whitener).max(initial=0.0) <= tolerances.DROPPING_CONDITION)
 
 
-def _without(scaled: UnitScaled, is_dropped: Bools) -> Floats | None:
+def _without(scaled: UnitScaled, errors: Floats, is_dropped: Bools) -> Floats | None:
     """Solves `b + H u + N't = 0` at the dropped columns: shape (columns,), or None if in doubt.
 
     With `H' = Q R` there, `u = -Q (c + M't)`, where `c = inv(R') b` and `M' = inv(R') N'`. A row
-    of M is what an aliased column has along Q, the directions that are lost.
+    of M is what an aliased column has along Q, the directions that are lost. `errors` are those of
+    the relations.
     """
     at = np.flatnonzero(is_dropped & scaled.is_kept)
     if not len(at):
@@ -79,7 +105,7 @@ def _without(scaled: UnitScaled, is_dropped: Bools) -> Floats | None:
     along = np.linalg.solve(upper.T, np.vstack([scaled.coef[at], amounts[tied]]).T).T
     response, aliased = along[0], along[1:]
 
-    errors = np.abs(scaled.relations[tied]) @ np.where(is_dropped, 0.0, scaled.noise)
+    errors = errors[tied] - np.abs(amounts[tied]) @ scaled.noise[at]
     if (returning := _independent_rows(aliased, errors)) is None:
         return None
     regained, lengths = np.linalg.qr(aliased[returning].T)

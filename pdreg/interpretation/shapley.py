@@ -12,6 +12,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from pdreg.arrays import Floats, Ints
 from pdreg.fast_paths import FastPath
@@ -25,6 +26,7 @@ MOST_EXACT_TERMS = 20
 _WORK_OF_DRAWS = 5e9
 _FEWEST_DRAWS, _MOST_DRAWS = 30, 2_000
 _MOST_WIDE_TERMS = 6  # each subset of which has a root of its own
+_PANEL = 16  # columns that LAPACK reflects at once
 _SWEEPS = 200  # of the sampler of orders, whose chains mix within a few dozen
 # By numbers. Roots that are worked on together stay in cache.
 ROOTS_TOGETHER = FastPath("roots of subsets together", most=1 << 17)
@@ -80,7 +82,9 @@ def shapley(branches: Sequence[Branch], widths: Sequence[int], seed: int) -> Sha
 def _root_of(branch: Branch, terms: list[int]) -> _Root:
     """After the intercept, and with the aliased columns made independent."""
     space, candidates = branch.space, branch.candidates
-    columns = [candidates.columns[term] for term in terms]
+    # Every column is 0 within a factor that has a level for each row.
+    is_zero = np.count_nonzero(space.columns, axis=0) == 0
+    columns = [at[~is_zero[at]] for at in (candidates.columns[term] for term in terms)]
     separations = tolerances.SEPARATION * np.eye(len(space.is_kept) + 1)[:-1][~space.is_kept]
     matrix = np.vstack([np.column_stack([space.columns, space.response]), separations])
     matrix = np.pad(matrix, ((0, max(matrix.shape[1] - len(matrix), 0)), (0, 0)))
@@ -205,9 +209,12 @@ def _running_sums(counts: Ints) -> Ints:
 
 def _left_in_turn(upper: Floats, orders: Ints, counts: Ints) -> Floats:
     """The RSS after none, one, ... of each order's first `count` columns: (draws, columns + 1)."""
-    effects = np.zeros((len(orders), len(upper)))
+    columns, effects = upper.T.copy(), np.zeros((len(orders), len(upper)))
     for out, order, count in zip(effects, orders, counts.tolist(), strict=True):
-        out[: count + 1] = qr_triangle(upper[:, np.append(order[:count], -1)])[:, -1]
+        in_order = columns[np.append(order[:count], -1)].T
+        # Only R's last column is wanted, and `qr_triangle` would take as long again to tidy it.
+        reflected = lapack.dgeqrt(min(count + 1, _PANEL), in_order, overwrite_a=True)[0]
+        out[: count + 1] = reflected[: count + 1, -1]
     return np.asarray(np.square(effects)[:, ::-1].cumsum(axis=1)[:, ::-1])
 
 

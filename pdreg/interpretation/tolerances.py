@@ -23,6 +23,7 @@ SAME_R2 = 1e-7
 # Dropping columns from a fit loses digits as its whitener's rows grow. Up to this length, which
 # columns rounded to float32 stay under, held-out R² keeps six decimals or so.
 DROPPING_CONDITION = 1e10
+SOME_WEIGHT = 1e-9  # rows that have less of the whole weight may be none but for rounding
 # What is left of an aliased column, at length 1, once others are dropped. Between these multiples
 # of the error that the solver allows, only the solver can tell whether that is rounding.
 ALIASED_ERRORS, INDEPENDENT_ERRORS = 0.25, 1e4

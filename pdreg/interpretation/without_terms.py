@@ -56,7 +56,7 @@ class WithoutEachTerm(Procedure):
         whole = WholeFit(training)
         layout, counts = self.columns.layout, None
         is_dropped = _left_out(subsets.columns, layout.response)
-        if not whole.is_kept.all():
+        if not whole.is_full_rank:
             factors = factors_in(layout, np.arange(layout.response))
             counts = level_counts(training.source, layout, factors)
             is_gone = columns_of_new_references(layout, counts)
