@@ -140,7 +140,7 @@ def test_large_factors_against_every_order(terms):
 
 def test_a_large_factor_is_never_written_out():
     rng = np.random.default_rng(0)
-    codes, x, noise = rng.permutation(15_000) % 5_000, *rng.normal(size=(2, 15_000))
+    codes, x, noise = np.arange(15_000) % 5_000, *rng.normal(size=(2, 15_000))
     frame = pd.DataFrame({"g": pd.Categorical(codes), "x": x, "y": x + codes % 7 + noise})
     fit = frame.reg.fit("y ~ x + g")
     tracemalloc.start()
