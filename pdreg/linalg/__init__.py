@@ -41,6 +41,7 @@ from pdreg.linalg.levels import (
     recoding_levels,
 )
 from pdreg.linalg.moving import MovingProducts, moving_products
+from pdreg.linalg.narrowing import FactorFirst, narrowed, with_columns
 from pdreg.linalg.nested import nested_predictor
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
 from pdreg.linalg.penalized.paths import Paths
@@ -98,6 +99,7 @@ __all__ = [
     "Combinations",
     "EffectLeverage",
     "Effects",
+    "FactorFirst",
     "FittedBatch",
     "GroupPredictors",
     "LargeFactor",
@@ -153,6 +155,7 @@ __all__ = [
     "leverage_by_cluster",
     "map_runs",
     "moving_products",
+    "narrowed",
     "nested_predictor",
     "of_differences",
     "of_means",
@@ -176,6 +179,7 @@ __all__ = [
     "stats_by_label",
     "sums_by_code",
     "window_rows",
+    "with_columns",
     "with_threads_for",
     "written_out",
 ]
