@@ -17,7 +17,6 @@ from typing import Self
 import numpy as np
 
 from pdreg.arrays import Array, Floats, Ints, Numbers, positive
-from pdreg.covariance import tuning
 from pdreg.covariance.blind import Clustering, Nested
 from pdreg.covariance.bordered import BorderedCovariance
 from pdreg.covariance.crossing import blind_beside_levels, crossing_meat
@@ -103,49 +102,40 @@ class Autocorrelated(Estimator):
     def measure(self, solution: Solution, source: Source) -> Covariance:
         sums, most = solution.sums, self.count - 1
         correction, df = float(sums.nobs / sums.df_resid), self.degrees_of_freedom(sums)
-        if solution.whitening.large_factor is not None and self._has_sparse_windows(solution):
+        if solution.whitening.large_factor is not None:
             timed, times = self._as_clusters(source)
             if Nested.of(solution, timed, times).span is not None:  # the factor crosses the times
-                windows = crossing_meat(solution, timed, times, self._windows())
-                windows = windows.times(correction / (self.lags + 1))
+                bordered = crossing_meat(solution, timed, times, self.lags, self._spacing())
+                bordered = bordered.times(correction)
                 blind = blind_beside_levels(solution, timed, times)
-                return BorderedCovariance.of(sums.sigma, df, windows, blind, None, most)
+                return BorderedCovariance.of(sums.sigma, df, bordered, blind, None, most)
         in_order = self._in_order_of_rows if self.time is None else self._in_order_of_time
         meat, visible = in_order(solution, source)
         return Covariance.of_meat(sums.sigma, df, meat.times(correction), visible, None, most)
-
-    def _has_sparse_windows(self, solution: Solution) -> bool:
-        filled = min(float(solution.sums.nobs), self.count * solution.rank)
-        return tuning.SPARSE_WINDOWS.pays_at(filled * (self.lags + 1))
 
     def _as_clusters(self, source: Source) -> tuple[Source, Clustering]:
         if self.time is None:
             return source.numbered()[0].derive(with_positions), Clustering(POSITION, self.count)
         return source, Clustering(TIME_CODE, self.count)
 
-    def _places(self) -> Ints:
-        """Of the times. Those over `lags` apart share no window, however far apart they are."""
-        if self.steps is None:
-            return np.arange(self.count)
-        return np.append(0, np.minimum(self.steps, self.lags + 1).cumsum())
+    def _spacing(self) -> "Sparse | None":
+        """Each time's place among even steps: shape (places, times). None if no step is missing.
 
-    def _windows(self) -> Sparse:
-        """Which times each moving sum holds: shape (windows, times)."""
-        places = self._places()
-        windows = (places[:, None] + np.arange(self.lags + 1)).ravel()
-        times = np.arange(self.count).repeat(self.lags + 1)
-        return sparse_of(np.ones(len(times)), windows, times, (windows[-1] + 1, self.count))
+        Times over `lags` apart share no window, so longer gaps are shortened.
+        """
+        if self.steps is None:
+            return None
+        places = np.append(0, np.minimum(self.steps, self.lags + 1).cumsum())
+        times = np.arange(self.count)
+        return sparse_of(np.ones(self.count), places, times, (places[-1] + 1, self.count))
 
     def _in_order_of_time(
         self, solution: Solution, source: Source
     ) -> tuple[WhitenedProducts, Floats | None]:
         visible, _, (way,) = visibility(solution, source, [Clustering(TIME_CODE, self.count)])
         scores = way.scores(visible)
-        if self.steps is not None:
-            places = self._places()
-            spaced = np.zeros((len(scores), places[-1] + 1))
-            spaced[:, places] = scores
-            scores = spaced
+        if (spacing := self._spacing()) is not None:
+            scores = (spacing @ scores.T).T
         meat = _bartlett(MovingProducts.of(scores, self.lags))
         return meat._replace(term_sizes=meat.term_sizes + way.meat(visible).term_sizes), visible
 

@@ -193,7 +193,7 @@ def _is_clearly_regular(meat: BorderedProducts, noise: Floats) -> bool:
     For a random draw `b` of the noise, `b' inv(M) b` has the mean `trace(inv(M) diag(noise**2))`,
     which is at least any combination's share of noise. Gradients cannot find it if M is singular.
     """
-    diagonal = np.append(meat.level_diagonal, meat.corner.diagonal())
+    diagonal = np.append(meat.levels.diagonal, meat.corner.diagonal())
     if not (diagonal > 0).all():
         return False
     method = Method(

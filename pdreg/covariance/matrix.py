@@ -21,6 +21,7 @@ from pdreg.arrays import (
     inner,
     norms,
     orthogonal_complement,
+    orthonormal_columns,
     positive,
     transposed,
 )
@@ -263,3 +264,11 @@ def is_resolved(combinations: Floats, noise: Floats) -> Bools:
     """For columns whose variance is 1: whether that is more than their noise could make."""
     noises = transposed(combinations) * noise[..., None, :]
     return inner(noises, noises) < 1
+
+
+def orthonormal_among(columns: Floats, is_used: Bools) -> Floats:
+    """Orthonormal columns that span these in the used coordinates, and are 0 in the others."""
+    used = orthonormal_columns(columns[is_used].T)
+    basis = np.zeros((len(columns), used.shape[1]))
+    basis[is_used] = used
+    return basis

@@ -20,8 +20,6 @@ FACTORING_PER_STEP = 100  # the share of the levels' cube that takes as long as 
 PROBING_STEPS = 100  # to show that none of its tests is NaN; beyond, they are tried
 # By clusters. Two halves of them that each measure most directions leave few to be searched.
 HALVES_RULE_OUT_BLINDNESS = FastPath("halves rule out blindness")
-# By rows times lags. Beside a large factor, HAC's moving sums are sparse, and then take 600 MB.
-SPARSE_WINDOWS = FastPath("HAC's windows kept sparse", most=50_000_000)
 
 # Draws and combinations are taken in parts of about so many numbers, to stay in cache.
 NUMBERS_AT_ONCE = 1 << 18

@@ -21,6 +21,7 @@ from pdreg.linalg.batches import Batch
 from pdreg.linalg.bordered_rows import (
     BorderedProducts,
     BorderedRows,
+    LevelProducts,
     Sparse,
     Vectors,
     lengths_of,
@@ -30,7 +31,7 @@ from pdreg.linalg.bordered_rows import (
 from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cluster
 from pdreg.linalg.large_factor import LargeFactor
 from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_in
-from pdreg.linalg.moving import MovingProducts, moving_products
+from pdreg.linalg.moving import MovingProducts
 from pdreg.linalg.nested import nested_predictor
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
 from pdreg.linalg.penalized.paths import Paths
@@ -56,7 +57,7 @@ from pdreg.linalg.recorded import (
     restored,
     shifted_by,
 )
-from pdreg.linalg.scores import ClusterScores
+from pdreg.linalg.scores import ClusterScores, moving_products
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import FittedBatch, LinearSolution, Solution
 from pdreg.linalg.stack import SortedRows, Stack, codes_within_groups, for_each_stack, sums_by_code
@@ -92,6 +93,7 @@ __all__ = [
     "GroupPredictors",
     "LargeFactor",
     "LevelCounts",
+    "LevelProducts",
     "LevelRelation",
     "LinearPredictor",
     "LinearSolution",

@@ -11,9 +11,9 @@ from pdreg.linalg.batches import Batch
 from pdreg.linalg.bordered_rows import (
     BorderedProducts,
     BorderedRows,
+    LevelProducts,
     Sparse,
     Vectors,
-    sparse_diagonal,
     sparse_of,
 )
 from pdreg.linalg.layout import Cells, ColumnBlock
@@ -108,8 +108,8 @@ class LargeFactor:
         self, weights: Floats, sums: Floats, corner: Floats, corner_sizes: Floats
     ) -> BorderedProducts:
         """`sum(v z z')`, from each level's `sum(v)` and `sum(v z2)`, and from `sum(v z2 z2')`."""
-        root = sparse_diagonal(np.sqrt(weights) * np.abs(self.scales))
-        return BorderedProducts(root, sums * self.scales[:, None], corner, corner_sizes)
+        levels = LevelProducts.of_roots(np.sqrt(weights) * np.abs(self.scales))
+        return BorderedProducts(levels, sums * self.scales[:, None], corner, corner_sizes)
 
 
 def sparse_coding(cells: Cells, at: Ints, width: int) -> Sparse:

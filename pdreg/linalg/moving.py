@@ -8,18 +8,12 @@ scores `j` apart share `lags + 1 - j` such windows, so
 That costs the same for any number of lags, and is positive semi-definite as computed.
 """
 
-from collections.abc import Callable
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from pdreg.arrays import Floats
-from pdreg.linalg.batches import Batch
 from pdreg.linalg.products import row_products
-from pdreg.linalg.walk import map_batches
-from pdreg.linalg.whitening import Whitening
-from pdreg.rows import Rows
 
 
 class MovingProducts(NamedTuple):
@@ -33,14 +27,14 @@ class MovingProducts(NamedTuple):
     @classmethod
     def of(cls, scores: Floats, lags: int) -> "MovingProducts":
         """From scores of shape (k, times)."""
-        matrix = row_products(_moving_sums(scores, lags))
+        matrix = row_products(moving_sums(scores, lags))
         return cls(lags, matrix, scores[:, :lags].copy(), _last(scores, lags).copy())
 
     def followed_by(self, later: "MovingProducts") -> "MovingProducts":
         lags = self.lags
         # Only the windows that span the join hold scores of both.
-        before = _last(_moving_sums(self.tail, lags), lags)
-        after = _moving_sums(later.head, lags)[:, :lags]
+        before = _last(moving_sums(self.tail, lags), lags)
+        after = moving_sums(later.head, lags)[:, :lags]
         across = before @ after.T
         return MovingProducts(
             lags,
@@ -50,25 +44,11 @@ class MovingProducts(NamedTuple):
         )
 
 
-def moving_products(
-    whitening: Whitening, residuals: Callable[[Rows], Floats], sigma: float, lags: int, rows: Rows
-) -> MovingProducts:
-    """Of the rows' scores `w e z / sigma`, in the rows' order."""
-    resid = residuals(rows)
-
-    def of_batch(batch: Batch) -> MovingProducts:
-        scores = whitening.of_batch(batch)
-        scores *= batch.rows.weighted(resid[batch.span] / sigma)
-        return MovingProducts.of(scores, lags)
-
-    stretches = map_batches(rows, whitening.shifted, of_batch, spare=2 * whitening.size)
-    empty = MovingProducts.of(np.empty((whitening.size, 0)), lags)
-    return reduce(MovingProducts.followed_by, stretches, empty)
-
-
-def _moving_sums(scores: Floats, lags: int) -> Floats:
+def moving_sums(scores: Floats, lags: int) -> Floats:
     """Every window that holds a score: shape (k, times) gives (k, times + lags)."""
     size, times = scores.shape
+    if not lags:
+        return scores
     if not times:
         return np.zeros((size, lags))
     totals = np.empty((size, times + 2 * lags + 1))
@@ -76,6 +56,14 @@ def _moving_sums(scores: Floats, lags: int) -> Floats:
     np.cumsum(scores, axis=1, out=totals[:, lags + 1 : lags + 1 + times])
     totals[:, lags + 1 + times :] = totals[:, lags + times, None]
     return totals[:, lags + 1 :] - totals[:, : times + lags]
+
+
+def bartlett_sums(scores: Floats, lags: int) -> Floats:
+    """For each t, the sum over j of `(1 - |j| / (lags + 1)) s[t + j]`: shape (k, times)."""
+    if not lags:
+        return scores
+    twice = moving_sums(moving_sums(scores, lags), lags)
+    return twice[:, lags:-lags] / (lags + 1)
 
 
 def _last(scores: Floats, count: int) -> Floats:

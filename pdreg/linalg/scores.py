@@ -6,17 +6,19 @@ factor's sums are then a sparse table of clusters by levels.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
 from pdreg.arrays import Floats, Ints
 from pdreg.linalg import tuning
 from pdreg.linalg.batches import Batch, CodedBlock
-from pdreg.linalg.bordered_rows import BorderedProducts, Sparse, sparse_of
+from pdreg.linalg.bordered_rows import BorderedProducts, LevelProducts, Sparse, sparse_of
 from pdreg.linalg.large_factor import sparse_coding
 from pdreg.linalg.layout import Plan
+from pdreg.linalg.moving import MovingProducts, moving_sums
 from pdreg.linalg.products import row_products
-from pdreg.linalg.walk import summarise_runs
+from pdreg.linalg.walk import map_batches, summarise_runs
 from pdreg.linalg.whitening import WhitenedProducts, Whitening
 from pdreg.rows import ColumnKey, Rows
 
@@ -45,21 +47,30 @@ class ClusterScores:
             scores += np.asarray(self.coded[clusters] @ whitening.whitener).T
         return scores
 
-    def summed(self, sets: Sparse) -> "ClusterScores":
-        """Those of sets of clusters, which may overlap: `sets` has shape (sets, clusters)."""
-        coded = None if self.coded is None else sets @ self.coded
-        return ClusterScores((sets @ self.dense.T).T, self.dense_at, coded)
+    def moved(self, places: Sparse) -> "ClusterScores":
+        """Under new numbers, which a matrix of shape (numbers, clusters) marks."""
+        coded = None if self.coded is None else places @ self.coded
+        return ClusterScores((places @ self.dense.T).T, self.dense_at, coded)
 
-    def beside_levels(self, border: Whitening, levels: Sparse) -> BorderedProducts:
-        """`sum(s s')`, where these are the scores in the border, and `levels` the others."""
-        clusters, count = levels.shape
-        mixed, corner = np.zeros((count, border.size)), np.zeros((border.size, border.size))
-        step = tuning.SCORES_AT_ONCE // (border.size + 1) + 1
-        for start in range(0, clusters, step):
-            some = slice(start, start + step)
-            scores = self.whitened(border, some)
-            mixed += levels[some].T @ scores.T
-            corner += scores @ scores.T
+    def beside_levels(self, border: Whitening, levels: LevelProducts) -> BorderedProducts:
+        """The whole meat, from its part among the levels and these scores in the border.
+
+        With lags, that is `sum(m m') / (lags + 1)` over the moving sums `m`: see `moving.py`.
+        """
+        lags, clusters = levels.lags, self.dense.shape[1]
+        mixed, corner = np.zeros((levels.size, border.size)), np.zeros((border.size, border.size))
+        step = max(tuning.SCORES_AT_ONCE // (border.size + 1), lags) + 1
+        for start in range(0, clusters + lags, step):
+            # The windows that end from `start` on reach back to the score at `first`.
+            first, stop = max(start - lags, 0), min(start + step, clusters)
+            windows = moving_sums(self.whitened(border, slice(first, stop)), lags)
+            windows = windows[:, start - first :][:, :step]
+            corner += row_products(windows)
+            # Each score meets all the windows that hold it.
+            met = moving_sums(windows, lags)[:, first - start + lags :][:, : stop - first]
+            mixed += levels.scores[first:stop].T @ met.T
+        mixed /= lags + 1
+        corner /= lags + 1
         return BorderedProducts(levels, mixed, corner, corner.diagonal())
 
     def cross_products(self, whitening: Whitening) -> WhitenedProducts:
@@ -123,6 +134,22 @@ def cluster_scores(
     spare = 0 if whiten_last else height
     runs = summarise_runs(rows, whitening.shifted, summarise, plan, spare, height * clusters)
     return sum(runs[1:], runs[0])
+
+
+def moving_products(
+    whitening: Whitening, residuals: Callable[[Rows], Floats], sigma: float, lags: int, rows: Rows
+) -> MovingProducts:
+    """Of the rows' scores `w e z / sigma`, in the rows' order."""
+    resid = residuals(rows)
+
+    def of_batch(batch: Batch) -> MovingProducts:
+        scores = whitening.of_batch(batch)
+        scores *= batch.rows.weighted(resid[batch.span] / sigma)
+        return MovingProducts.of(scores, lags)
+
+    stretches = map_batches(rows, whitening.shifted, of_batch, spare=2 * whitening.size)
+    empty = MovingProducts.of(np.empty((whitening.size, 0)), lags)
+    return reduce(MovingProducts.followed_by, stretches, empty)
 
 
 def _sparse_sums(
