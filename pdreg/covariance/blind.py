@@ -73,6 +73,11 @@ class Nested(NamedTuple):
             rest = rest @ orthogonal_complement(constant[:, None])
         return cls(None, rest)
 
+    def size_of_rest(self, rank: int) -> int:
+        if self.span is not None:
+            return rank - int(self.span.shape[1])
+        return rank if self.rest is None else int(self.rest.shape[1])
+
 
 def cluster_numbers(clusters: int) -> Floats:
     """A number for each: at random, so that none is a coincidence."""

@@ -139,7 +139,7 @@ class Covariance:
         inside = vectors if self.visible is None else self._inside(vectors)
         errors = norms(inside @ transposed(self.root))
         if not self.is_regular:
-            errors[~(errors > norms(written_out(inside) * self.noise[..., None, :]))] = np.nan
+            errors[~(errors > lengths_of(inside * self.noise[..., None, :]))] = np.nan
         return errors * as_column(self.sigma)
 
     def degrees_of_freedom(self, vectors: Vectors) -> Numbers:
@@ -237,8 +237,11 @@ class Covariance:
         return SquaredLengths(of_batch, measured.spare)
 
     def written_out(self) -> "Covariance":
-        """With its `root` and its `visible` directions as whole matrices."""
-        return self
+        """With all its parts as whole matrices, and a root that is at least as tall as wide."""
+        root, satterthwaite = self.root, self.satterthwaite
+        if root is not None and len(root) < root.shape[1]:
+            root = np.pad(root, ((0, root.shape[1] - len(root)), (0, 0)))
+        return replace(self, root=root, satterthwaite=satterthwaite and satterthwaite.written_out())
 
     def _inside(self, vectors: Vectors) -> Floats:
         """Each row along the visible directions; NaN if it reaches beyond them."""

@@ -34,6 +34,9 @@ class Satterthwaite(NamedTuple):
         variances = directions.T @ self.variances @ directions
         return self._replace(variances=variances, loadings=self.loadings @ directions)
 
+    def written_out(self) -> "Satterthwaite":
+        return self
+
     def of_each(self, vectors: Floats) -> Floats:
         """For each row on its own: shape (any, k) gives (any,)."""
         return each_alone(self._of_sets, vectors, self.loadings[..., :1].size)
@@ -49,21 +52,28 @@ class Satterthwaite(NamedTuple):
         within = transposed(sets)[:, None] @ _times(self.variances, sets)
         loadings = _times(self.loadings, sets)
         partners = np.moveaxis(np.tensordot(loadings, self.core, (2, 0)), -1, 2)
-        total = _variance_terms(within).sum(axis=1)
-
-        # The sum over all pairs less that over g = h would cancel for a dominant cluster.
-        is_apart = self.is_dominant | tuning.PAIRS_ONE_BY_ONE.pays_at(len(self.is_dominant))
-        times_counted = np.where(is_apart, 1.0, 2.0)
-        for cluster in np.flatnonzero(is_apart):
-            between = _variance_terms(transposed(partners) @ loadings[:, cluster, None])
-            between[:, cluster] = 0.0
-            total += between @ times_counted
-        if is_apart.any():
-            loadings, partners = loadings[:, ~is_apart], partners[:, ~is_apart]
-        if not is_apart.all():
-            total += _over_all_pairs(loadings, partners)
-            total -= _variance_terms(transposed(partners) @ loadings).sum(axis=1)
+        total = total_variance(within, loadings, partners, self.is_dominant)
         return np.asarray(count * (count + 1) / total)
+
+
+def total_variance(
+    within: Floats, loadings: Floats, partners: Floats, is_dominant: Bools
+) -> Floats:
+    """The denominator of `df` for each set of combinations, from P[g, g], T and C T.
+
+    The first has shape (sets, clusters, q, q), and the others (sets, clusters, m, q).
+    """
+    total: Floats = variance_terms(within).sum(axis=1)
+    # The sum over all pairs less that over g = h would cancel for a dominant cluster.
+    _, clusters, height, _ = loadings.shape
+    is_apart = is_dominant | tuning.PAIRS_ONE_BY_ONE.pays_at(clusters / max(height, 1))
+    if is_apart.any():
+        total += _over_pairs_with(is_apart, loadings, partners)
+        loadings, partners = loadings[:, ~is_apart], partners[:, ~is_apart]
+    if not is_apart.all():
+        total += _over_all_pairs(loadings, partners)
+        total -= variance_terms(transposed(partners) @ loadings).sum(axis=1)
+    return total
 
 
 def _times(matrices: Floats, sets: Floats) -> Floats:
@@ -71,10 +81,27 @@ def _times(matrices: Floats, sets: Floats) -> Floats:
     return np.moveaxis(np.tensordot(transposed(sets), matrices, (2, 2)), 1, -1)
 
 
-def _variance_terms(covariances: Floats) -> Floats:
+def variance_terms(covariances: Floats) -> Floats:
     """`trace(P P) + trace(P)**2`: shape (..., q, q) gives (...)."""
     traces = np.einsum("...ii->...", covariances)
     return np.asarray(np.einsum("...ij,...ji->...", covariances, covariances) + traces * traces)
+
+
+def _over_pairs_with(is_apart: Bools, loadings: Floats, partners: Floats) -> Floats:
+    """The terms of `T[g]' C T[h]` summed one by one, over g != h with either of them apart."""
+    sets, clusters, height, count = loadings.shape
+    all_partners = transposed(partners).reshape(sets, clusters * count, height)
+    times_counted = np.where(is_apart, 1.0, 2.0)
+    apart, total = np.flatnonzero(is_apart), np.zeros(sets)
+    step = tuning.NUMBERS_AT_ONCE // (clusters * count**2) + 1
+    for start in range(0, len(apart), step):
+        some = apart[start : start + step]
+        chosen = loadings if len(some) == clusters else loadings[:, some]
+        between = transposed(chosen).reshape(sets, -1, height) @ transposed(all_partners)
+        terms = variance_terms(between.reshape(sets, -1, count, clusters, count).swapaxes(2, 3))
+        terms[:, np.arange(len(some)), some] = 0.0
+        total += terms.sum(axis=1) @ times_counted
+    return total
 
 
 def _over_all_pairs(loadings: Floats, partners: Floats) -> Floats:

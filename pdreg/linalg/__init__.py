@@ -28,7 +28,15 @@ from pdreg.linalg.bordered_rows import (
     sparse_of,
     written_out,
 )
-from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cluster
+from pdreg.linalg.by_cluster import Scaling, leverage_by_cluster, products_by_cluster
+from pdreg.linalg.cluster_roots import (
+    ClusterRoots,
+    RootStack,
+    merged_by_cluster,
+    most_root_numbers,
+    roots_by_cluster,
+    whitened_stacks,
+)
 from pdreg.linalg.large_factor import LargeFactor
 from pdreg.linalg.levels import LevelCounts, columns_of_new_references, factors_in
 from pdreg.linalg.moving import MovingProducts
@@ -84,8 +92,8 @@ __all__ = [
     "BorderedProducts",
     "BorderedRows",
     "ByPredictor",
+    "ClusterRoots",
     "ClusterScores",
-    "Columns",
     "Combinations",
     "EffectLeverage",
     "Effects",
@@ -105,6 +113,8 @@ __all__ = [
     "Recorded",
     "RecordedEffects",
     "RecordedPairs",
+    "RootStack",
+    "Scaling",
     "ShiftedLayout",
     "Solution",
     "Solved",
@@ -139,6 +149,8 @@ __all__ = [
     "lengths_of",
     "leverage_by_cluster",
     "map_runs",
+    "merged_by_cluster",
+    "most_root_numbers",
     "moving_products",
     "nested_predictor",
     "of_differences",
@@ -150,6 +162,7 @@ __all__ = [
     "resampled_stats",
     "restored",
     "ridge_df",
+    "roots_by_cluster",
     "row_products",
     "scores_in_stack",
     "shifted_by",
@@ -160,6 +173,7 @@ __all__ = [
     "square_root",
     "stats_by_label",
     "sums_by_code",
+    "whitened_stacks",
     "window_rows",
     "with_threads_for",
     "written_out",

@@ -89,6 +89,11 @@ class BorderedRows:
     def __rmatmul__(self, rows: Floats) -> Floats:
         return np.concatenate([rows @ self.levels, rows @ self.border], axis=-1)
 
+    def __mul__(self, scales: Floats) -> "BorderedRows":
+        """Each coordinate times its own number: shape (1, L + p)."""
+        of_levels, of_border = np.split(scales[0], [self.n_levels])
+        return BorderedRows(self.levels @ sparse_diagonal(of_levels), self.border * of_border)
+
     def times(self, scales: Floats) -> "BorderedRows":
         """Each row times its own number."""
         return BorderedRows(sparse_diagonal(scales) @ self.levels, self.border * scales[:, None])

@@ -4,6 +4,7 @@ They add up over partitions, and their size does not depend on the number of row
 """
 
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,33 +16,39 @@ from pdreg.linalg.walk import summarise_runs
 from pdreg.linalg.whitening import Whitening
 from pdreg.rows import ColumnKey, Rows, stable_order
 
-# From some rows, their whitened coordinates (k, rows) and their residuals, to (any, rows).
-Columns = Callable[[Rows, Floats, Floats], Floats]
+
+class Scaling(NamedTuple):
+    """The columns to summarise: the whitened rows times each scale, then the residuals.
+
+    The residuals take the first scale.
+    """
+
+    scalings: int
+    of_rows: Callable[[Rows], Floats | None]  # the scales: (scalings, rows); None for just 1
 
 
 def products_by_cluster(
     whitening: Whitening,
     residuals: Callable[[Rows], Floats],
-    columns: Columns,
+    scaling: Scaling,
     cluster: ColumnKey,
-    shape: tuple[int, int, int],
+    clusters: int,
     rows: Rows,
 ) -> Floats:
-    """Each cluster's cross-products of some columns: shape (clusters, columns, columns)."""
+    """Each cluster's cross-products of the columns: shape (clusters, columns, columns)."""
     resid, codes = residuals(rows), rows[cluster]
-    clusters, height, _ = shape
+    height = scaling.scalings * whitening.size + 1
     enough = min(tuning.ROWS_PER_CLUSTER * clusters, tuning.LARGEST_CLUSTER_TABLE // (height + 1))
 
     def summarise(run: Iterable[Batch]) -> Floats:
         """Rows wait in a table until each cluster has enough for a product to be worth a call."""
-        total, table = np.zeros(shape), np.empty((0, height))
+        total, table = np.zeros((clusters, height, height)), np.empty((0, height))
         filled = stop = 0
         for batch in run:
             count, stop = len(batch.rows), batch.span.stop
             if not len(table):  # no later batch is longer
                 table = np.empty((min(enough + count, len(rows)) + 1, height))
-            values = columns(batch.rows, whitening.of_batch(batch), resid[batch.span])
-            table[filled : filled + count] = values.T
+            _fill(table[filled : filled + count], whitening, scaling, batch, resid[batch.span])
             filled += count
             if filled >= enough:
                 _add_products(table, codes[stop - filled : stop], total)
@@ -54,6 +61,21 @@ def products_by_cluster(
     cost = enough * height // (2 * tuning.READ_PER_SUMMARY_NUMBER)
     totals = summarise_runs(rows, whitening.shifted, summarise, None, height, cost)
     return sum(totals[1:], totals[0])
+
+
+def _fill(
+    table: Floats, whitening: Whitening, scaling: Scaling, batch: Batch, resid: Floats
+) -> None:
+    """Write a batch's columns into a table of shape (rows, columns)."""
+    whitened = table[:, : whitening.size]
+    if batch.coded:
+        whitened[:] = whitening.of_batch(batch).T
+    else:  # BLAS turns the rows as it multiplies, which spares a slow copy
+        np.matmul(batch.dense.T, whitening.whitener[batch.plan.dense_at], out=whitened)
+    if (scales := scaling.of_rows(batch.rows)) is not None:
+        table[:, :-1] = (scales.T[:, :, None] * whitened[:, None]).reshape(len(table), -1)
+        resid = resid * scales[0]
+    table[:, -1] = resid
 
 
 def _add_products(table: Floats, codes: Ints, total: Floats) -> None:

@@ -97,6 +97,7 @@ STACK_PADDING = 1.25  # a stack's longest group is at most about this many times
 ROWS_PER_CLUSTER = 64
 # In numbers: the most that one thread sets aside while it waits for them.
 LARGEST_CLUSTER_TABLE = 1 << 23
+STACKED_ROOT_ROWS = 700  # of a stack of clusters' roots: the products of two stay in cache
 
 # Robust errors beside a large factor.
 
