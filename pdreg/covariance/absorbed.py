@@ -14,9 +14,9 @@ import numpy as np
 
 from pdreg.arrays import Floats, orthogonal_complement
 from pdreg.covariance import tolerances, tuning
-from pdreg.covariance.blind import Clustering, are_nested
+from pdreg.covariance.blind import Clustering, are_nested, blind_or_visible
 from pdreg.errors import PdregError
-from pdreg.linalg import AbsorbedSolution, Solution
+from pdreg.linalg import AbsorbedSolution, Solution, Whitening
 from pdreg.linalg.layout import AbsorbedFactor, Cells
 from pdreg.progress import Progress
 from pdreg.rows import POSITION, Rows, Source
@@ -43,6 +43,9 @@ def visible_beside_effects(
     If nothing is lost without a set of clusters, nothing is without any one of them. So sets are
     halved only while they matter. Two sets that each estimate everything alone *witness* for all
     the clusters, and a few thousand rows are usually enough for that.
+
+    Halving takes some refits for each direction that is lost. So at the first loss, those that are
+    plain to see are taken out all at once.
     """
     count = clustering.clusters
 
@@ -57,22 +60,52 @@ def visible_beside_effects(
             return visible
         size *= tuning.WITNESS_GROWTH
 
-    suspects = _halves(range(count))
+    suspects, has_lost = _halves(range(count)), False
     with Progress("Looking for clusters that decide a slope", count) as progress:
         cleared = 0
         while suspects and (visible is None or visible.shape[1]):
             chosen = suspects.pop()
             lost = lost_on(chosen, False)
+            if lost.size and not has_lost and tuning.PLAIN_LOSSES_FIRST.pays_at(count):
+                plain = _plainly_lost(solution, source, clustering)
+                visible, has_lost = _without(_visible_part(plain, visible), visible), True
+                lost = _visible_part(lost, visible)
             if lost.size and len(chosen) > 1:
                 suspects += _halves(chosen)
                 continue
-            if lost.size and visible is None:
-                visible = orthogonal_complement(lost)
-            elif lost.size and visible is not None:
-                visible = visible @ orthogonal_complement(visible.T @ lost)
+            visible = _without(lost, visible)
             cleared += len(chosen)
             progress.reach(cleared)
     return visible
+
+
+def _plainly_lost(solution: AbsorbedSolution, source: Source, clustering: Clustering) -> Floats:
+    """The directions that lie within one cluster before the crossing effects are taken out.
+
+    One treated state's dummy does. They are blind directions of the fit without those effects.
+    """
+    nothing = np.empty((solution.rank, 0))
+    if clustering.key == POSITION and source.first(lambda rows: rows.frequencies is not None):
+        return nothing  # a row with copies is several clusters
+    narrower = solution.without(crossing_factors(solution, source, clustering), source)
+    directions, is_blind = blind_or_visible(
+        narrower.whitening, source, clustering, tolerances.NOTHING_OUTSIDE
+    )
+    if not is_blind.any():
+        return nothing
+    blind = narrower.whitening.along(directions[:, is_blind])
+    cosines = source.reduce(partial(_cosines, solution.whitening, blind))
+    axes, sizes, _ = np.linalg.svd(cosines, full_matrices=False)
+    return np.asarray(axes[:, sizes > tolerances.CLEARLY_LEFT])
+
+
+def _without(lost: Floats, visible: Floats | None) -> Floats | None:
+    """The visible directions, where None is all, less some that lie among them."""
+    if not lost.size:
+        return visible
+    if visible is None:
+        return orthogonal_complement(lost)
+    return visible @ orthogonal_complement(visible.T @ lost)
 
 
 def _halves(chosen: range) -> list[range]:
@@ -126,8 +159,8 @@ def widened(solution: Solution, source: Source, clustering: Clustering, task: st
             f"clusters have over {most:,} levels, and these have {levels:,}. Use cluster= alone."
         )
     wider = solution.with_dummies(crossing, source)
-    return Widened(wider, source.reduce(partial(_cosines, wider, solution)))
+    return Widened(wider, source.reduce(partial(_cosines, wider.whitening, solution.whitening)))
 
 
-def _cosines(wider: Solution, solution: Solution, rows: Rows) -> Floats:
-    return wider.whitening.cosines(solution.whitening, rows, rows)
+def _cosines(first: Whitening, second: Whitening, rows: Rows) -> Floats:
+    return first.cosines(second, rows, rows)

@@ -4,8 +4,8 @@ Least squares makes the residuals orthogonal to every direction of the design. I
 a single cluster, as the dummy of one state is, that cluster's score along it is 0, and so is every
 other's. A clustered variance is then only rounding, whatever the noise.
 
-Which directions those are depends on the design and the clusters, and never on the response. Each
-function returns orthonormal columns that span the rest, or None if it finds no such direction.
+Which directions those are depends on the design and the clusters, and never on the response. Sets
+of directions are orthonormal columns.
 """
 
 from functools import partial
@@ -87,7 +87,15 @@ def cluster_numbers(clusters: int) -> Floats:
 def across_clusters(
     whitening: Whitening, source: Source, clustering: Clustering, precision: float
 ) -> Floats | None:
-    """Find every direction that lies within one cluster: shape (whitening.size, rest).
+    """All the directions but those that lie within one cluster: shape (whitening.size, rest)."""
+    directions, is_blind = blind_or_visible(whitening, source, clustering, precision)
+    return directions[:, ~is_blind] if is_blind.any() else None
+
+
+def blind_or_visible(
+    whitening: Whitening, source: Source, clustering: Clustering, precision: float
+) -> tuple[Floats, Bools]:
+    """Orthonormal columns for all the directions, and which of them lie within one cluster.
 
     Give each cluster a number `c` of its own. Multiplying the rows by those numbers only rescales
     a direction that lies within one cluster. So that is an eigenvector of `sum(w c z z')`, and its
@@ -101,10 +109,7 @@ def across_clusters(
     products = source.reduce(
         partial(whitening.cross_products, weigh=weigh), WhitenedProducts.merged
     )
-    directions, is_blind = within_clusters(
-        products.matrix, whitening, None, source, clustering, precision
-    )
-    return directions[:, ~is_blind] if is_blind.any() else None
+    return within_clusters(products.matrix, whitening, None, source, clustering, precision)
 
 
 def within_clusters(

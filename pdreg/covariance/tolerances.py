@@ -21,6 +21,9 @@ CLEARLY_VISIBLE = 1e-5
 NEAR_A_CLUSTER = 1e-6
 # A direction of which less than this is left by others lies among them.
 NOTHING_LEFT = 1e-6
+# Beside crossing effects, a direction is blind without a refit if only this share of its squared
+# length is outside one cluster, and they leave this much of its length. Its error is then 1e-7.
+NOTHING_OUTSIDE, CLEARLY_LEFT = 1e-18, 1e-2
 
 # A joint test of a large factor's levels, whose covariance is scaled to a unit diagonal.
 GRADIENTS_ERROR = 1e-12

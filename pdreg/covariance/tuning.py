@@ -20,6 +20,8 @@ PAIRS_OF_ROOTS = FastPath("CR2's joint tests by pairs of roots", least=2)
 SMALL_WITNESSES = FastPath("small witnesses against blindness")
 WITNESS_ROWS = 2_000  # at first
 WITNESS_GROWTH = 8
+# At any size. One fit without the crossing effects finds what would take refits for each direction.
+PLAIN_LOSSES_FIRST = FastPath("plainly blind directions first")
 
 # By the steps that cost as much as factoring the covariance of a large factor's levels.
 FEWEST_STEPS, MOST_STEPS = 20, 300

@@ -103,6 +103,28 @@ def test_a_slope_that_one_row_decides_has_no_robust_error(cov_type, on):
     close(fit.se["x"], without.se["x"], 1e-4)
 
 
+@pytest.mark.parametrize("on", [False, True])
+@pytest.mark.parametrize("weights", [None, "w"])
+@pytest.mark.parametrize("absorbed", ["state + year", "year", "state + year + firm"])
+def test_many_dummies_that_single_states_decide(absorbed, weights, on):
+    frame = states(30, 0, rows=12).assign(
+        event=lambda d: (d.state + 1) * ((d.state < 8) & (d.year > d.state)),
+        shared=lambda d: 1.0 * (d.state.isin([10, 11]) & (d.year > 5)),
+        # With the years' effects, this is one state's dummy too.
+        all_but_one=lambda d: 1.0 * ((d.state != 12) & (d.year > 7)),
+        nearly=lambda d: ((d.state == 13) & (d.year > 3)) + 1e-3 * d.x**2,
+        firm=lambda d: np.where(d.event == 3, 7, d.index % 7),
+        w=lambda d: 1 + d.index % 3,
+    )
+    slopes, options = "x + C(event) + shared + all_but_one + nearly", {"cluster": "state"}
+    with forcing(on, "plainly blind directions first"):
+        fit = frame.reg.fit(f"y ~ {slopes} | {absorbed}", weights=weights, **options)
+    dummies = " + ".join(f"C({name})" for name in absorbed.split(" + "))
+    expected = frame.reg.fit(f"y ~ {dummies} + {slopes}", weights=weights, **options)
+    assert list(fit.se.dropna().index) == ["x", "shared", "nearly"]
+    close(fit.se.dropna(), expected.se[["x", "shared", "nearly"]], 1e-7)
+
+
 def test_many_levels_that_cross_the_clusters_are_refused_by_name():
     frame = states(4_000, 2_000, rows=4)
     with refuses("cov_type='CR2' is not available when the absorbed factors that cross 4 clusters"):

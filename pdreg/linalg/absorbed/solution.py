@@ -151,3 +151,8 @@ class AbsorbedSolution(DenseSolution):
     def with_dummies(self, factors: Sequence[AbsorbedFactor], source: Source) -> Solution:
         """The same fit, with these of its factors as columns after the others."""
         return self._problem_of(source, self._shifted.with_dummies(factors)).solve()
+
+    def without(self, factors: Sequence[AbsorbedFactor], source: Source) -> Solution:
+        """The fit without these of its factors; with a constant, if that leaves none."""
+        others = tuple(factor for factor in self.factors if factor not in factors)
+        return self._problem_of(source, self._shifted.absorbing(others).with_dummies(())).solve()
