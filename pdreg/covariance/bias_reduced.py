@@ -41,7 +41,7 @@ class BiasReduced(AdjustedForLeverage):
     def of_products(
         self, solution: Solution, products: Floats, visible: Floats | None
     ) -> Covariance:
-        products, sums_of_resid = products[:, :-1, :-1], products[:, -1:, :-1]  # U'U, e'U
+        products, sums_of_resid = products[..., :-1], products[:, None, :, -1]  # U'U, e'U
         size, height = solution.rank if visible is None else visible.shape[1], products.shape[1]
         last = slice(height - size, height)  # the columns of WZ
         variances = np.ascontiguousarray(products[:, last, last])

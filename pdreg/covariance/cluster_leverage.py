@@ -61,7 +61,7 @@ class AdjustedForLeverage(Clustered):
     def of_products(
         self, solution: Solution, products: Floats, visible: Floats | None
     ) -> Covariance:
-        """From those of `[U e]` along the visible directions: shape (clusters, m + 1, m + 1)."""
+        """From `U'[U e]` along the visible directions: shape (clusters, m, m + 1)."""
 
     @abstractmethod
     def of_roots(
@@ -71,7 +71,7 @@ class AdjustedForLeverage(Clustered):
         visible: Floats | None,
         within: Floats | None,
     ) -> Covariance:
-        """From roots of those. `within` has the visible directions in their own coordinates."""
+        """From roots of `[U e]`. `within` is `visible` in their coordinates, or None for all."""
 
     @abstractmethod
     def numbers_for_products(self, solution: Solution, source: Source, size: int) -> float:
@@ -93,13 +93,13 @@ class AdjustedForLeverage(Clustered):
             partial(products_by_cluster, whitening, residuals, scaling, *self.clustering)
         )
 
-        scores = products[:, -1, -1 - whitening.size : -1]  # CR1's
+        scores = products[:, products.shape[1] - whitening.size :, -1]  # CR1's
         if not rules_out_blindness(WhitenedProducts.of(scores.T @ scores), self.count):
             rest = across_clusters(whitening, source, self.clustering, solution.precision)
             if rest is not None:
                 visible = rest if visible is None else visible @ rest
-                kept = linalg.block_diag(*[rest] * scaling.scalings, np.eye(1))
-                products = kept.T @ products @ kept
+                kept = linalg.block_diag(*[rest] * scaling.scalings)
+                products = kept.T @ products @ linalg.block_diag(kept, np.eye(1))
         return self.of_products(solution, products, visible)
 
     def _in_roots(self, solution: Solution, source: Source, nested: Nested) -> Covariance:

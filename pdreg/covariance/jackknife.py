@@ -26,7 +26,7 @@ class Jackknife(AdjustedForLeverage):
     def of_products(
         self, solution: Solution, products: Floats, visible: Floats | None
     ) -> Covariance:
-        leverages, scores = products[:, :-1, :-1], products[:, :-1, -1:]
+        leverages, scores = products[..., :-1], products[..., -1:]
         moves = np.linalg.solve(np.eye(scores.shape[1]) - leverages, scores)[..., 0]
         return self._of_moves(solution, moves, np.trace(leverages, axis1=1, axis2=2), visible)
 

@@ -35,20 +35,25 @@ def products_by_cluster(
     clusters: int,
     rows: Rows,
 ) -> Floats:
-    """Each cluster's cross-products of the columns: shape (clusters, columns, columns)."""
+    """Each cluster's `U'[U e]`, for m scaled columns U: shape (clusters, m, m + 1)."""
     resid, codes = residuals(rows), rows[cluster]
     height = scaling.scalings * whitening.size + 1
     enough = min(tuning.ROWS_PER_CLUSTER * clusters, tuning.LARGEST_CLUSTER_TABLE // (height + 1))
 
     def summarise(run: Iterable[Batch]) -> Floats:
         """Rows wait in a table until each cluster has enough for a product to be worth a call."""
-        total, table = np.zeros((clusters, height, height)), np.empty((0, height))
+        total, table = np.zeros((clusters, height - 1, height)), np.empty((0, height))
         filled = stop = 0
         for batch in run:
             count, stop = len(batch.rows), batch.span.stop
             if not len(table):  # no later batch is longer
                 table = np.empty((min(enough + count, len(rows)) + 1, height))
-            _fill(table[filled : filled + count], whitening, scaling, batch, resid[batch.span])
+            whitened, own_resid = whitening.of_batch(batch), resid[batch.span]
+            if (scales := scaling.of_rows(batch.rows)) is not None:
+                whitened = (scales[:, None] * whitened).reshape(-1, count)
+                own_resid = own_resid * scales[0]
+            table[filled : filled + count, :-1] = whitened.T
+            table[filled : filled + count, -1] = own_resid
             filled += count
             if filled >= enough:
                 _add_products(table, codes[stop - filled : stop], total)
@@ -61,21 +66,6 @@ def products_by_cluster(
     cost = enough * height // (2 * tuning.READ_PER_SUMMARY_NUMBER)
     totals = summarise_runs(rows, whitening.shifted, summarise, None, height, cost)
     return sum(totals[1:], totals[0])
-
-
-def _fill(
-    table: Floats, whitening: Whitening, scaling: Scaling, batch: Batch, resid: Floats
-) -> None:
-    """Write a batch's columns into a table of shape (rows, columns)."""
-    whitened = table[:, : whitening.size]
-    if batch.coded:
-        whitened[:] = whitening.of_batch(batch).T
-    else:  # BLAS turns the rows as it multiplies, which spares a slow copy
-        np.matmul(batch.dense.T, whitening.whitener[batch.plan.dense_at], out=whitened)
-    if (scales := scaling.of_rows(batch.rows)) is not None:
-        table[:, :-1] = (scales.T[:, :, None] * whitened[:, None]).reshape(len(table), -1)
-        resid = resid * scales[0]
-    table[:, -1] = resid
 
 
 def _add_products(table: Floats, codes: Ints, total: Floats) -> None:
@@ -95,7 +85,7 @@ def _add_products(table: Floats, codes: Ints, total: Floats) -> None:
         chosen, waiting = waiting[:count], waiting[count:]
         places = np.where(steps < sizes[chosen, None], starts[chosen, None] + steps, padding)
         padded = table.take(order.take(places), axis=0)  # (clusters, rows, columns)
-        total[chosen] += transposed(padded) @ padded
+        total[chosen] += transposed(padded[..., :-1]) @ padded
 
 
 def leverage_by_cluster(
