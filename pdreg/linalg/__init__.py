@@ -21,6 +21,7 @@ from pdreg.linalg.batches import Batch
 from pdreg.linalg.bordered_rows import (
     BorderedProducts,
     BorderedRows,
+    LevelProducts,
     Sparse,
     Vectors,
     as_sparse,
@@ -29,7 +30,15 @@ from pdreg.linalg.bordered_rows import (
     sparse_rows,
     written_out,
 )
-from pdreg.linalg.by_cluster import Columns, leverage_by_cluster, products_by_cluster
+from pdreg.linalg.by_cluster import Scaling, leverage_by_cluster, products_by_cluster
+from pdreg.linalg.cluster_roots import (
+    ClusterRoots,
+    RootStack,
+    merged_by_cluster,
+    most_root_numbers,
+    roots_by_cluster,
+    whitened_stacks,
+)
 from pdreg.linalg.isolation import are_isolated
 from pdreg.linalg.large_factor import LargeFactor
 from pdreg.linalg.levels import (
@@ -40,7 +49,7 @@ from pdreg.linalg.levels import (
     held_out_rows,
     recoding_levels,
 )
-from pdreg.linalg.moving import MovingProducts, moving_products
+from pdreg.linalg.moving import MovingProducts
 from pdreg.linalg.narrowing import FactorFirst, narrowed, with_columns
 from pdreg.linalg.nested import nested_predictor
 from pdreg.linalg.parts import resampled_stats, stats_by_label, window_rows
@@ -67,7 +76,7 @@ from pdreg.linalg.recorded import (
     restored,
     shifted_by,
 )
-from pdreg.linalg.scores import ClusterScores
+from pdreg.linalg.scores import ClusterScores, moving_products
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import FittedBatch, LinearSolution, Solution
 from pdreg.linalg.stack import SortedRows, Stack, codes_within_groups, for_each_stack, sums_by_code
@@ -94,8 +103,8 @@ __all__ = [
     "BorderedProducts",
     "BorderedRows",
     "ByPredictor",
+    "ClusterRoots",
     "ClusterScores",
-    "Columns",
     "Combinations",
     "EffectLeverage",
     "Effects",
@@ -104,6 +113,7 @@ __all__ = [
     "GroupPredictors",
     "LargeFactor",
     "LevelCounts",
+    "LevelProducts",
     "LevelRelation",
     "LinearPredictor",
     "LinearSolution",
@@ -115,6 +125,8 @@ __all__ = [
     "Recorded",
     "RecordedEffects",
     "RecordedPairs",
+    "RootStack",
+    "Scaling",
     "SharedRows",
     "ShiftedLayout",
     "Solution",
@@ -154,6 +166,8 @@ __all__ = [
     "lengths_of",
     "leverage_by_cluster",
     "map_runs",
+    "merged_by_cluster",
+    "most_root_numbers",
     "moving_products",
     "narrowed",
     "nested_predictor",
@@ -167,6 +181,7 @@ __all__ = [
     "resampled_stats",
     "restored",
     "ridge_df",
+    "roots_by_cluster",
     "row_products",
     "scores_in_stack",
     "shifted_by",
@@ -178,6 +193,7 @@ __all__ = [
     "square_root",
     "stats_by_label",
     "sums_by_code",
+    "whitened_stacks",
     "window_rows",
     "with_columns",
     "with_threads_for",
