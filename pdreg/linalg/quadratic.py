@@ -1,7 +1,8 @@
 """Each row's `(x'U)(V'x)`, for U and V of shape (width, k): a leverage, or a variance.
 
 The products with U and V cost k numbers for each row. A coded factor's share of `A = U V'` can be
-looked up by cell instead, at a cost that does not depend on k.
+looked up by cell instead, at a cost that does not depend on k. But A's entries are squares, so a
+row in which they cancel takes the products after all.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdreg.arrays import Floats, inner, transposed
+from pdreg.arrays import Floats, Ints, inner, transposed
+from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.batches import Batch
 from pdreg.linalg.layout import ColumnBlock, Plan
 
@@ -64,6 +66,7 @@ class _ByTables:
 
         dense = sides(lambda matrix: matrix[plan.dense_at])
         blocks = [of_block(block) for _, block in plan.coded]
+        self._dense_sides, self._block_sides = dense, blocks
         self._dense = dense.left @ dense.right.T
         self._mixed = [dense.both_ways(block) for block in blocks]
         self._own = [inner(*block) for block in blocks]
@@ -77,10 +80,25 @@ class _ByTables:
         for block, table in zip(batch.coded, self._mixed, strict=True):
             partners += block.times(table.take(block.codes, axis=1))
         total: Floats = np.einsum("ij,ij->j", partners, batch.dense)
+        term_sizes = np.zeros(len(total))
         for block, table in zip(batch.coded, self._own, strict=True):
-            total += block.times(block.times(table.take(block.codes)))
+            own = block.times(block.times(table.take(block.codes)))
+            total += own
+            term_sizes += np.abs(own)
         for first_place, second_place, table in self._pairs:
             first, second = batch.coded[first_place], batch.coded[second_place]
             entries = table.take(second.codes * first.cells.count + first.codes)
             total += first.times(second.times(entries))
+        cancelled = np.flatnonzero(np.abs(total) < tolerances.CANCELLING_ERRORS * term_sizes)
+        for start in range(0, len(cancelled), tuning.SHORTEST_BATCH):
+            some = cancelled[start : start + tuning.SHORTEST_BATCH]
+            total[some] = self._by_products(batch, some)
         return total
+
+    def _by_products(self, batch: Batch, at: Ints) -> Floats:
+        left, right = (batch.dense[:, at].T @ side for side in self._dense_sides)
+        for block, sides in zip(batch.coded, self._block_sides, strict=True):
+            multiplier = 1.0 if block.multiplier is None else block.multiplier[at, None]
+            left += sides.left[block.codes[at]] * multiplier
+            right += sides.right[block.codes[at]] * multiplier
+        return inner(left, right)

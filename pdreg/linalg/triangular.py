@@ -79,7 +79,9 @@ def qr_triangle(matrix: Floats) -> Floats:
     """R of `A = QR`, which is a root of `A'A`. The matrix may be overwritten."""
     size = min(matrix.shape)
     upper: Floats
-    if matrix.shape[1] > size and tuning.QR_OF_LEADING.pays_at(matrix.shape[1] - size):
+    if not size:
+        upper = matrix[:0]
+    elif matrix.shape[1] > size and tuning.QR_OF_LEADING.pays_at(matrix.shape[1] - size):
         basis, leading = np.linalg.qr(matrix[:, :size])
         upper = basis.T @ matrix
         upper[:, :size] = leading

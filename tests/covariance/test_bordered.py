@@ -141,6 +141,18 @@ def test_awkward_designs_give_what_whole_matrices_give(kind, number):
         close(mine / size, theirs / size, 1e-6, 1e-8)
 
 
+@pytest.mark.parametrize("on", [False, True])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_level_of_identical_rows_gets_no_interval_made_of_rounding(seed, on):
+    frame = random_frame(1_500, seed, 210)
+    is_constant = frame.g == "g004"
+    frame.loc[is_constant, ["y", "x", "c"]] = [1.0, 2.0, 3]
+    with forcing(on, SPARSE):
+        fit = frame.reg.fit("y ~ x + g + C(c)", cov_type="HC1")
+        errors = fit.predict_interval(frame, kind="confidence").std_error
+    assert errors.isna().equals(is_constant)
+
+
 @pytest.mark.parametrize("options", [{"cov_type": "HC3"}, {"cluster": "many"}, {"cov_type": "HAC"}])
 def test_partitions_and_a_saved_file_give_the_same(options, tmp_path):
     frame, formula = awkward(levels(), "levels of one row"), "y ~ x + g"
