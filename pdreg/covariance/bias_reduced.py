@@ -17,7 +17,6 @@ in the place of `inv(sqrt(B))`. `satterthwaite.py` gives the degrees of freedom.
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
 
 import numpy as np
 
@@ -95,8 +94,7 @@ class BiasReduced(AdjustedForLeverage):
         covariance = self._of_scores(solution, scores, df.is_dominant, visible)
         has_df_to_spare = bool(leverage_traces.max() < tolerances.SMALL_LEVERAGE)
         is_regular = covariance.is_regular and has_df_to_spare
-        # The rooted form answers the same calls, and `written_out` makes the usual one of it.
-        return replace(covariance, satterthwaite=cast(Satterthwaite, df), is_regular=is_regular)
+        return replace(covariance, satterthwaite=df, is_regular=is_regular)
 
 
 def _scales(mean_weight: float, rows: Rows) -> Floats | None:

@@ -126,7 +126,7 @@ class AdjustedForLeverage(Clustered):
     def _check_limit(self, numbers: float, size: int) -> None:
         if numbers > tuning.MOST_CLUSTER_PRODUCTS:
             raise PdregError(
-                f"CR2 and CR3 need a matrix for each cluster, and {self.count:,} clusters by "
+                f"{self.name} needs a matrix for each cluster, and {self.count:,} clusters by "
                 f"{size:,} coefficients is too many. Leave cov_type= out, for CR1."
             )
 

@@ -28,7 +28,7 @@ from pdreg.linalg import (
     BorderedProducts,
     ClusterScores,
     LargeFactor,
-    LevelProducts,
+    LevelScores,
     Solution,
     Sparse,
 )
@@ -49,7 +49,7 @@ def crossing_meat(
     )
     if spacing is not None:
         levels, border = spacing @ levels, border.moved(spacing)
-    return border.beside_levels(solution.whitening.border, LevelProducts(levels, lags))
+    return border.beside_levels(solution.whitening.border, LevelScores(levels, lags))
 
 
 def blind_beside_levels(solution: Solution, source: Source, clustering: Clustering) -> Blind:

@@ -27,6 +27,7 @@ from pdreg.arrays import (
 )
 from pdreg.covariance import tolerances
 from pdreg.covariance.pooled import PooledSatterthwaite
+from pdreg.covariance.rooted import RootedSatterthwaite
 from pdreg.covariance.satterthwaite import Satterthwaite
 from pdreg.linalg import (
     Batch,
@@ -62,7 +63,7 @@ class Covariance:
     most_constraints: float = math.inf  # that can be tested at once
     is_regular: bool = True  # if so, no standard error and no test is NaN on its account
     # If each combination has its own degrees of freedom.
-    satterthwaite: Satterthwaite | PooledSatterthwaite | None = None
+    satterthwaite: Satterthwaite | RootedSatterthwaite | PooledSatterthwaite | None = None
     is_repaired: bool = False  # negative eigenvalues were set to 0
     notes: tuple[str, ...] = ()  # for the summary
     n_clusters: int = 0  # that have scores: the smaller count, if there are two ways
@@ -237,11 +238,11 @@ class Covariance:
         return SquaredLengths(of_batch, measured.spare)
 
     def written_out(self) -> "Covariance":
-        """With all its parts as whole matrices, and a root that is at least as tall as wide."""
-        root, satterthwaite = self.root, self.satterthwaite
+        """With its meat as a root that is at least as tall as wide."""
+        root = self.root
         if root is not None and len(root) < root.shape[1]:
             root = np.pad(root, ((0, root.shape[1] - len(root)), (0, 0)))
-        return replace(self, root=root, satterthwaite=satterthwaite and satterthwaite.written_out())
+        return replace(self, root=root)
 
     def _inside(self, vectors: Vectors) -> Floats:
         """Each row along the visible directions; NaN if it reaches beyond them."""

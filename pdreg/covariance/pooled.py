@@ -43,9 +43,6 @@ class PooledSatterthwaite(NamedTuple):
         variance = directions.T @ self.variance @ directions
         return PooledSatterthwaite(variance, both.T @ self.form @ both)
 
-    def written_out(self) -> "PooledSatterthwaite":
-        return self
-
     def of_each(self, vectors: Floats) -> Floats:
         return each_alone(self._of_sets, vectors, len(self.form))
 

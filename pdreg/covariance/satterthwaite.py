@@ -34,9 +34,6 @@ class Satterthwaite(NamedTuple):
         variances = directions.T @ self.variances @ directions
         return self._replace(variances=variances, loadings=self.loadings @ directions)
 
-    def written_out(self) -> "Satterthwaite":
-        return self
-
     def of_each(self, vectors: Floats) -> Floats:
         """For each row on its own: shape (any, k) gives (any,)."""
         return each_alone(self._of_sets, vectors, self.loadings[..., :1].size)

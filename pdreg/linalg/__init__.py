@@ -18,18 +18,8 @@ from pdreg.linalg.averages import (
     of_means,
 )
 from pdreg.linalg.batches import Batch
-from pdreg.linalg.bordered_rows import (
-    BorderedProducts,
-    BorderedRows,
-    LevelProducts,
-    Sparse,
-    Vectors,
-    as_sparse,
-    lengths_of,
-    sparse_of,
-    sparse_rows,
-    written_out,
-)
+from pdreg.linalg.bordered_products import BorderedProducts
+from pdreg.linalg.bordered_rows import BorderedRows, Vectors, as_sparse, lengths_of, written_out
 from pdreg.linalg.by_cluster import Scaling, leverage_by_cluster, products_by_cluster
 from pdreg.linalg.cluster_roots import (
     ClusterRoots,
@@ -41,6 +31,7 @@ from pdreg.linalg.cluster_roots import (
 )
 from pdreg.linalg.isolation import are_isolated
 from pdreg.linalg.large_factor import LargeFactor
+from pdreg.linalg.level_products import LevelMatrix, LevelProducts, LevelScores
 from pdreg.linalg.levels import (
     LevelCounts,
     columns_of_new_references,
@@ -79,6 +70,7 @@ from pdreg.linalg.recorded import (
 from pdreg.linalg.scores import ClusterScores, moving_products
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import FittedBatch, LinearSolution, Solution
+from pdreg.linalg.sparse import Sparse, sparse_of, sparse_rows
 from pdreg.linalg.stack import SortedRows, Stack, codes_within_groups, for_each_stack, sums_by_code
 from pdreg.linalg.stack_solving import (
     ByPredictor,
@@ -113,8 +105,10 @@ __all__ = [
     "GroupPredictors",
     "LargeFactor",
     "LevelCounts",
+    "LevelMatrix",
     "LevelProducts",
     "LevelRelation",
+    "LevelScores",
     "LinearPredictor",
     "LinearSolution",
     "Method",

@@ -15,8 +15,9 @@ import numpy as np
 
 from pdreg.arrays import Floats, Ints, inner
 from pdreg.linalg import tuning
-from pdreg.linalg.bordered_rows import BorderedRows, Vectors, sparse_of
+from pdreg.linalg.bordered_rows import BorderedRows, Vectors
 from pdreg.linalg.layout import Layout
+from pdreg.linalg.sparse import sparse_of
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.thin import thin_product, thin_square
 

@@ -8,17 +8,13 @@ import numpy as np
 from pdreg.arrays import Floats, Ints
 from pdreg.linalg import tuning
 from pdreg.linalg.batches import Batch
-from pdreg.linalg.bordered_rows import (
-    BorderedProducts,
-    BorderedRows,
-    LevelProducts,
-    Sparse,
-    Vectors,
-    sparse_of,
-)
+from pdreg.linalg.bordered_products import BorderedProducts
+from pdreg.linalg.bordered_rows import BorderedRows, Vectors
 from pdreg.linalg.layout import Cells, ColumnBlock
+from pdreg.linalg.level_products import LevelMatrix
 from pdreg.linalg.quadratic import SquaredLengths
 from pdreg.linalg.shifts import ShiftedLayout
+from pdreg.linalg.sparse import Sparse, sparse_of
 from pdreg.rows import Rows
 
 
@@ -108,7 +104,7 @@ class LargeFactor:
         self, weights: Floats, sums: Floats, corner: Floats, corner_sizes: Floats
     ) -> BorderedProducts:
         """`sum(v z z')`, from each level's `sum(v)` and `sum(v z2)`, and from `sum(v z2 z2')`."""
-        levels = LevelProducts.of_roots(np.sqrt(weights) * np.abs(self.scales))
+        levels = LevelMatrix.of_diagonal(weights * self.scales * self.scales)
         return BorderedProducts(levels, sums * self.scales[:, None], corner, corner_sizes)
 
 

@@ -18,7 +18,7 @@ from pdreg.linalg.absorbed.singletons import Singletons
 from pdreg.linalg.absorbed.solution import AbsorbedSolution
 from pdreg.linalg.absorbed.tables import LevelTables
 from pdreg.linalg.bordered import Bordered
-from pdreg.linalg.bordered_rows import BorderedRows, Sparse, Vectors, as_sparse, sparse_of
+from pdreg.linalg.bordered_rows import BorderedRows, Vectors, as_sparse
 from pdreg.linalg.decomposition import Decomposition
 from pdreg.linalg.dense import DenseSolution
 from pdreg.linalg.layout import Layout
@@ -26,6 +26,7 @@ from pdreg.linalg.problem import Problem
 from pdreg.linalg.relations import Relations
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.solution import Solution
+from pdreg.linalg.sparse import Sparse, sparse_of
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.sums import SumsOfSquares
 

@@ -13,11 +13,13 @@ import numpy as np
 from pdreg.arrays import Floats, Ints
 from pdreg.linalg import tuning
 from pdreg.linalg.batches import Batch, CodedBlock
-from pdreg.linalg.bordered_rows import BorderedProducts, LevelProducts, Sparse, sparse_of
+from pdreg.linalg.bordered_products import BorderedProducts
 from pdreg.linalg.large_factor import sparse_coding
 from pdreg.linalg.layout import Plan
+from pdreg.linalg.level_products import LevelScores
 from pdreg.linalg.moving import MovingProducts, moving_sums
 from pdreg.linalg.products import row_products
+from pdreg.linalg.sparse import Sparse, sparse_of
 from pdreg.linalg.walk import map_batches, summarise_runs
 from pdreg.linalg.whitening import WhitenedProducts, Whitening
 from pdreg.rows import ColumnKey, Rows
@@ -52,7 +54,7 @@ class ClusterScores:
         coded = None if self.coded is None else places @ self.coded
         return ClusterScores((places @ self.dense.T).T, self.dense_at, coded)
 
-    def beside_levels(self, border: Whitening, levels: LevelProducts) -> BorderedProducts:
+    def beside_levels(self, border: Whitening, levels: LevelScores) -> BorderedProducts:
         """The whole meat, from its part among the levels and these scores in the border.
 
         With lags, that is `sum(m m') / (lags + 1)` over the moving sums `m`: see `moving.py`.

@@ -4,7 +4,8 @@ import numpy as np
 
 from pdreg.arrays import Floats
 from pdreg.linalg import tuning
-from pdreg.linalg.bordered_rows import Sparse, as_sparse
+from pdreg.linalg.bordered_rows import as_sparse
+from pdreg.linalg.sparse import Sparse
 
 
 def thin_product(thin: Floats, other: Floats) -> Floats:

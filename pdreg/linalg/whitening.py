@@ -14,13 +14,8 @@ import numpy as np
 
 from pdreg.arrays import Floats, Numbers, as_column, transposed
 from pdreg.linalg.batches import Batch, build, usual_plan
-from pdreg.linalg.bordered_rows import (
-    BorderedProducts,
-    BorderedRows,
-    Vectors,
-    row_squares,
-    written_out,
-)
+from pdreg.linalg.bordered_products import BorderedProducts
+from pdreg.linalg.bordered_rows import BorderedRows, Vectors, written_out
 from pdreg.linalg.cross_products import arrow_products, weighted_products
 from pdreg.linalg.large_factor import LargeFactor
 from pdreg.linalg.layout import Plan
@@ -28,6 +23,7 @@ from pdreg.linalg.predictor import LinearPredictor
 from pdreg.linalg.products import row_products
 from pdreg.linalg.quadratic import SquaredLengths, quadratic_form
 from pdreg.linalg.shifts import ShiftedLayout
+from pdreg.linalg.sparse import row_squares
 from pdreg.linalg.thin import thin_product
 from pdreg.linalg.walk import map_batches, summarise_runs
 from pdreg.rows import Rows

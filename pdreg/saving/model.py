@@ -30,7 +30,7 @@ def read_model(fields: Fields, env: Env) -> Model:
         design,
         read_options(fields.part("options")),
         solution,
-        read_covariance(fields.part("covariance"), solution.rank),
+        read_covariance(fields.part("covariance"), solution.whitening),
         *read_dropped(fields),
         read_smearing(fields),
     )

@@ -158,10 +158,15 @@ def test_partitions_and_a_saved_file_give_the_same(options, tmp_path):
     frame, formula = awkward(levels(), "levels of one row"), "y ~ x + g"
     fit = frame.reg.fit(formula, **options)
     close(pdreg.fit(dd.from_pandas(frame, 3), formula, **options).se, fit.se)
-    fit.save(tmp_path / "fit.json")
-    loaded = pdreg.load(tmp_path / "fit.json")
-    close(loaded.se, fit.se)
     assert fit.se.isna().sum() == 3
+    fit.save(tmp_path / "fit.json")
+    for on in False, True:
+        with forcing(on, SPARSE):
+            loaded = pdreg.load(tmp_path / "fit.json")
+            assert isinstance(loaded._model.covariance, BorderedCovariance) == on
+            close(loaded.vcov, fit.vcov, 1e-9, 1e-13)
+            close(loaded.f_test("x").f_value, fit.f_test("x").f_value)
+            close(loaded.predict_interval(frame), fit.predict_interval(frame))
 
 
 @pytest.mark.parametrize("on", [False, True])

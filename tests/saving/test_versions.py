@@ -37,6 +37,7 @@ FITS = {
     "cr2_by_cluster": lambda df: df.reg.fit("y ~ x + z + h", cluster="year", cov_type="CR2"),
     "absorbed": lambda df: df.reg.fit("y ~ x + z | firm + g:h"),
     "absorbed_clustered": lambda df: df.reg.fit("y ~ x | firm + year", cluster="firm"),
+    "many_levels": lambda _: frame_of(1_231).reg.fit("y ~ x + C(firm)", cov_type="HAC", lags=2),
     "selected": lambda df: df.reg.select("log(y) ~ x + center(z) + w + h"),
     "ridge": lambda df: df.reg.ridge("y ~ x + g", penalty=[0.01, 0.1, 1]),
     "lasso": lambda df: df.reg.lasso("log(y) ~ x + z + g", penalty=[0.001, 0.01], l1_ratio=0.5),

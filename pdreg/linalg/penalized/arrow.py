@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pdreg.arrays import Floats, Ints
-from pdreg.linalg.bordered_rows import Sparse
 from pdreg.linalg.penalized import tolerances, tuning
 from pdreg.linalg.penalized.many_levels import ManyLevels, submatrix
 from pdreg.linalg.penalized.standardized import Standardized
+from pdreg.linalg.sparse import Sparse
 
 
 class Arrow(NamedTuple):

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from pdreg.arrays import Bools, Floats, Ints, inner
-from pdreg.linalg.bordered_rows import Sparse, sparse_of
 from pdreg.linalg.cross_products import ArrowProducts
+from pdreg.linalg.sparse import Sparse, sparse_of
 
 
 class ManyLevels(NamedTuple):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import linalg, sparse
 
-from pdreg.linalg import ClusterScores, LevelProducts, Whitening
+from pdreg.linalg import ClusterScores, LevelScores, Whitening
 from tests.support import close
 
 
@@ -20,7 +20,7 @@ def test_scores_with_lags_give_the_weighted_products(lags, at_once, monkeypatch)
     scores = rng.normal(size=(40, 12)) * (rng.random((40, 12)) < 0.2)
     scores[:, [0, 5, 11]] = 0.0
     whole = scores.T @ bartlett(40, lags) @ scores
-    levels = LevelProducts(sparse.csr_array(scores[:, :9]), lags)
+    levels = LevelScores(sparse.csr_array(scores[:, :9]), lags)
     rows = rng.normal(size=(7, 9)) * (rng.random((7, 9)) < 0.3)
 
     close(levels.diagonal, whole.diagonal()[:9], 1e-12, 0)
