@@ -68,7 +68,7 @@ class LargeFactor:
     def by_cell(self) -> Sparse:
         """The levels' coordinates of a row in each cell: shape (cells, L)."""
         width = len(self.whitener)
-        return sparse_coding(self.cells, self.block.at, width) @ self.whitener.levels
+        return self.cells.sparse_coding(self.block.at, width) @ self.whitener.levels
 
     @cached_property
     def own_cells(self) -> Ints:
@@ -106,11 +106,3 @@ class LargeFactor:
         """`sum(v z z')`, from each level's `sum(v)` and `sum(v z2)`, and from `sum(v z2 z2')`."""
         levels = LevelMatrix.of_diagonal(weights * self.scales * self.scales)
         return BorderedProducts(levels, sums * self.scales[:, None], corner, corner_sizes)
-
-
-def sparse_coding(cells: Cells, at: Ints, width: int) -> Sparse:
-    """A block's columns in each of its cells, among all the columns: shape (cells, width)."""
-    if cells.picks is not None:
-        return sparse_of(np.ones(len(at)), cells.picks, at, (cells.count, width))
-    columns, marked = np.nonzero(cells.coding)
-    return sparse_of(cells.coding[columns, marked], marked, at[columns], (cells.count, width))

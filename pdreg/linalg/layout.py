@@ -20,6 +20,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pdreg.arrays import Floats, Ints
+from pdreg.linalg.sparse import Sparse, sparse_of
 from pdreg.linalg.tolerances import LENIENCY_OF_COUNTS
 from pdreg.rows import ColumnKey, Rows
 
@@ -60,6 +61,13 @@ class Cells:
         columns = np.full(self.count, -1)
         columns[self.picks] = at
         return columns
+
+    def sparse_coding(self, at: Ints, width: int) -> Sparse:
+        """Its columns in each cell, at these places among all the columns: shape (cells, width)."""
+        if self.picks is not None:
+            return sparse_of(np.ones(len(at)), self.picks, at, (self.count, width))
+        columns, cells = np.nonzero(self.coding)
+        return sparse_of(self.coding[columns, cells], cells, at[columns], (self.count, width))
 
     def to_cells(self, coef: Floats) -> Floats:
         """Each cell's value, from coefficients: shape (..., columns) gives (..., cells)."""

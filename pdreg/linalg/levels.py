@@ -7,7 +7,7 @@ design, so that is also the mean of the predictions for those levels.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from pdreg.arrays import Bools, Floats, Ints
 from pdreg.linalg.batches import build
 from pdreg.linalg.layout import Cells, Layout
 from pdreg.linalg.shifts import ShiftedLayout
+from pdreg.linalg.sparse import Sparse, sparse_of
 from pdreg.rows import ColumnKey, Rows
 
 # The fitted rows at each level of each factor. It may list levels beyond the design's, with 0 rows.
@@ -32,6 +33,13 @@ class _AveragedCells(Cells):
     def coding(self) -> Floats:
         return self.to_cells(np.eye(len(self.fitted.coding)))
 
+    def sparse_coding(self, at: Ints, width: int) -> Sparse:
+        from scipy.sparse import kron  # slow to import, and most fits do without it
+
+        by_factor = list(map(_averaging, self.counts, self.fitted.sizes))
+        by_cell = reduce(lambda earlier, later: kron(later, earlier, format="csr"), by_factor)
+        return by_cell @ self.fitted.sparse_coding(at, width)
+
     def to_cells(self, coef: Floats) -> Floats:
         leading = coef.shape[:-1]
         # An axis for each factor, the first one last.
@@ -45,6 +53,18 @@ class _AveragedCells(Cells):
             filled[..., counts == 0] = mean[..., None]
             table = np.moveaxis(filled, -1, -axis)
         return table.reshape(*leading, self.count)
+
+
+def _averaging(counts: Ints, levels: int) -> Sparse:
+    """Each level as a mixture of the design's: shape (counts, levels)."""
+    seen, unseen = np.flatnonzero(counts), np.flatnonzero(counts == 0)
+    shares = counts[seen] / counts.sum()
+    return sparse_of(
+        np.concatenate([np.ones(len(seen)), np.tile(shares, len(unseen))]),
+        np.concatenate([seen, unseen.repeat(len(seen))]),
+        np.tile(seen, 1 + len(unseen)),
+        (len(counts), levels),
+    )
 
 
 def averaging_unseen(shifted: ShiftedLayout, counts: LevelCounts) -> ShiftedLayout:

@@ -14,7 +14,6 @@ from pdreg.arrays import Floats, Ints
 from pdreg.linalg import tuning
 from pdreg.linalg.batches import Batch, CodedBlock
 from pdreg.linalg.bordered_products import BorderedProducts
-from pdreg.linalg.large_factor import sparse_coding
 from pdreg.linalg.layout import Plan
 from pdreg.linalg.level_products import LevelScores
 from pdreg.linalg.moving import MovingProducts, moving_sums
@@ -159,7 +158,7 @@ def _sparse_sums(
 ) -> Sparse:
     """One coded block's sums by cluster, from each batch's values and clusters."""
     blocks, values, codes = zip(*entries, strict=True)
-    cells, at = blocks[0].cells, blocks[0].at
+    first: CodedBlock = blocks[0]
     places = (np.concatenate(codes), np.concatenate([block.codes for block in blocks]))
-    by_cell = sparse_of(np.concatenate(values), *places, (clusters, cells.count))
-    return by_cell @ sparse_coding(cells, at, width)
+    by_cell = sparse_of(np.concatenate(values), *places, (clusters, first.cells.count))
+    return by_cell @ first.cells.sparse_coding(first.at, width)

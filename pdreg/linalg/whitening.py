@@ -103,7 +103,10 @@ class Whitening:
 
     def of_batch(self, batch: Batch) -> Floats:
         """Shape (..., k, rows)."""
-        return batch.dot(transposed(self.whitener))
+        if (factor := self.large_factor) is None:
+            return batch.dot(transposed(self.whitener))
+        levels = factor.by_cell[factor.cells.codes(batch.rows)]
+        return np.vstack([levels.toarray().T, self.border.of_batch(batch)])
 
     def of_rows(self, rows: Rows) -> Floats:
         """Shape (k, rows): for a few rows, or a few coordinates."""

@@ -6,6 +6,7 @@ import warnings
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+import patsy
 import pytest
 import statsmodels.formula.api as smf
 
@@ -139,6 +140,17 @@ def test_awkward_designs_give_what_whole_matrices_give(kind, number):
     for mine, theirs in zip(found, expected, strict=True):
         size = np.abs(np.nan_to_num(theirs)).max(axis=0) + 1e-300
         close(mine / size, theirs / size, 1e-6, 1e-8)
+
+
+@pytest.mark.parametrize("formula", ["y ~ x + g", "y ~ 0 + x + g:b"])
+def test_an_unseen_level_has_the_error_of_the_mean_of_the_levels(formula):
+    frame = levels(9_000)
+    fit, shares = frame.reg.fit(formula, cov_type="HC1"), frame.g.value_counts(normalize=True)
+    peer = smf.ols(formula, frame).fit(cov_type="HC1")
+    each = pd.DataFrame({"g": shares.index, "x": 7.0, "b": True})
+    row = shares @ patsy.dmatrix(formula.partition("~")[2], pd.concat([frame, each]))[len(frame) :]
+    found = fit.predict_interval(each[:1].assign(g="new"), kind="confidence", unseen="mean")
+    close(found.std_error, peer.t_test(row).sd.ravel())
 
 
 @pytest.mark.parametrize("on", [False, True])
