@@ -6,14 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from pdreg.arrays import Floats, Ints
-from pdreg.linalg import tuning
 from pdreg.linalg.batches import Batch
 from pdreg.linalg.bordered_products import BorderedProducts
-from pdreg.linalg.bordered_rows import BorderedRows, Vectors
-from pdreg.linalg.layout import Cells, ColumnBlock
+from pdreg.linalg.bordered_rows import BorderedRows
+from pdreg.linalg.layout import Cells, ColumnBlock, Layout
 from pdreg.linalg.level_products import LevelMatrix
 from pdreg.linalg.quadratic import SquaredLengths
-from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sparse import Sparse, sparse_of
 from pdreg.rows import Rows
 
@@ -28,32 +26,11 @@ class LargeFactor:
     whitener: BorderedRows  # H: (width, rank)
 
     @classmethod
-    def in_whitener(cls, shifted: ShiftedLayout, whitener: Vectors) -> "LargeFactor | None":
-        """From the leading coordinates that are each made of one dummy alone."""
-        layout, (width, rank) = shifted.layout, whitener.shape[-2:]
-        if isinstance(whitener, BorderedRows):
-            columns = np.flatnonzero(np.diff(whitener.levels.indptr))
-            order = whitener.levels.indices.argsort()
-            block = layout.blocks[layout.block_of[columns[0]]]
-            return cls(block, columns[order], whitener.levels.data[order], whitener)
-        if not layout.has_factors or whitener.ndim > 2:
-            return None
-        if not tuning.BORDERED.pays_at(min(len(layout.disjoint), rank)):
-            return None
-        if np.count_nonzero(whitener[:, :1]) != 1:
-            return None
-        down, across = np.divmod(np.flatnonzero(whitener != 0), rank)
-        maker = np.full(rank, -1)
-        maker[across] = down
-        is_level = (np.bincount(across, minlength=rank) == 1) & np.isin(maker, layout.disjoint)
-        columns = maker[np.logical_and.accumulate(is_level)]
-        count = len(columns)
-        if not count or not tuning.BORDERED.pays_at(count) or len(np.unique(columns)) < count:
-            return None
-        scales = whitener[columns, np.arange(count)]
-        levels = sparse_of(scales, columns, np.arange(count), (width, count))
+    def in_whitener(cls, layout: Layout, whitener: BorderedRows) -> "LargeFactor":
+        columns = np.flatnonzero(np.diff(whitener.levels.indptr))
+        order = whitener.levels.indices.argsort()
         block = layout.blocks[layout.block_of[columns[0]]]
-        return cls(block, columns, scales, BorderedRows(levels, whitener[:, count:].copy()))
+        return cls(block, columns[order], whitener.levels.data[order], whitener)
 
     @property
     def n_levels(self) -> int:

@@ -80,7 +80,9 @@ class Whitening:
     @cached_property
     def large_factor(self) -> LargeFactor | None:
         """The factor whose levels are the first coordinates, if it has enough of them to matter."""
-        return LargeFactor.in_whitener(self.shifted, self.held)
+        if not isinstance(self.held, BorderedRows):
+            return None
+        return LargeFactor.in_whitener(self.shifted.layout, self.held)
 
     @cached_property
     def border(self) -> "Whitening":
@@ -92,8 +94,7 @@ class Whitening:
         """The map to `directions' z`, for columns of shape (k, m); None stands for all."""
         if directions is None:
             return self
-        whitener = self.whitener if self.large_factor is None else self.large_factor.whitener
-        return replace(self, held=whitener @ directions)
+        return replace(self, held=self.held @ directions)
 
     def for_rows_of(self, predictor: LinearPredictor) -> "Whitening":
         """For the rows that a variant of its own predictor takes."""

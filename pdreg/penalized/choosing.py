@@ -5,7 +5,7 @@ import numpy as np
 from pdreg.arrays import Floats
 from pdreg.errors import PdregError
 from pdreg.penalized.method import Method
-from pdreg.penalized.scoring import Judge, Scored
+from pdreg.penalized.scoring import Judge, ScoredPath
 
 PATH_LENGTH = 100
 # The lasso's path falls from the least penalty that leaves no column to this share of it. With more
@@ -21,7 +21,7 @@ LEVELLED_OFF = 1e-9
 _TIED = 1e-12  # errors this close are equal, and the larger penalty is taken
 
 
-def scored_path(judge: Judge, method: Method) -> tuple[Floats, Scored]:
+def scored_path(judge: Judge, method: Method) -> tuple[Floats, ScoredPath]:
     """The penalties, falling, with the fit and its error at each."""
     if method.penalties is not None:
         return method.penalties, judge.at(method.penalties)
@@ -40,13 +40,13 @@ def scored_path(judge: Judge, method: Method) -> tuple[Floats, Scored]:
             break
         gain = scored.mse[best] - np.fmin.reduce(more.mse)
         penalties = np.concatenate([own for own, _ in parts])
-        scored = Scored(*map(np.concatenate, zip(*(own for _, own in parts), strict=True)))
+        scored = ScoredPath(*map(np.concatenate, zip(*(own for _, own in parts), strict=True)))
         if not gain > LEVELLED_OFF * judge.whole.response_scale**2:
             break
     return penalties, scored
 
 
-def chosen_place(scored: Scored, one_se: bool) -> int:
+def chosen_place(scored: ScoredPath, one_se: bool) -> int:
     """The least error; or the largest penalty whose error is within a standard error of that."""
     if len(scored.mse) == 1:
         return 0

@@ -28,7 +28,7 @@ _SPARSE_SAVING = (
 _ROWS_AT_ONCE = 20_000  # each has an error for every penalty
 
 
-class Scored(NamedTuple):
+class ScoredPath(NamedTuple):
     """Each has a row for each penalty."""
 
     slopes: Floats  # standardised, on all the rows
@@ -40,7 +40,7 @@ class Judge(Protocol):
     whole: Standardized
     description: str
 
-    def at(self, penalties: Floats) -> Scored: ...
+    def at(self, penalties: Floats) -> ScoredPath: ...
 
 
 class Unscored:
@@ -52,9 +52,9 @@ class Unscored:
         self.whole = columns.standardized()
         self._paths = Paths([self.whole], columns.l1_ratio)
 
-    def at(self, penalties: Floats) -> Scored:
+    def at(self, penalties: Floats) -> ScoredPath:
         unknown = np.full(len(penalties), np.nan)
-        return Scored(self._paths.at(penalties)[0], unknown, unknown)
+        return ScoredPath(self._paths.at(penalties)[0], unknown, unknown)
 
 
 class RidgeLeaveOneOut:
@@ -64,7 +64,7 @@ class RidgeLeaveOneOut:
         self.whole = columns.standardized()
         self._source = columns.data.source
 
-    def at(self, penalties: Floats) -> Scored:
+    def at(self, penalties: Floats) -> ScoredPath:
         (slopes,) = Paths([self.whole], 0.0).at(penalties)
         unit, nobs = power_of_two_near(self.whole.response_scale), self.whole.nobs
         sums = self._source.reduce(partial(leave_one_out_sums, self.whole, penalties, unit))
@@ -72,7 +72,7 @@ class RidgeLeaveOneOut:
         mse = loss / weight
         squares = squared_loss - 2 * mse * cross + mse * mse * squared_weight  # of w (l - mse)
         se = np.sqrt(np.maximum(squares, 0.0) * nobs / positive(nobs - 1)) / weight
-        return Scored(slopes, mse * unit * unit, se * unit * unit)
+        return ScoredPath(slopes, mse * unit * unit, se * unit * unit)
 
 
 class ByFolds:
@@ -92,7 +92,7 @@ class ByFolds:
         self._kept = kept
         self._paths = Paths([self.whole, *(training.problem for training in kept)], self._l1_ratio)
 
-    def at(self, penalties: Floats) -> Scored:
+    def at(self, penalties: Floats) -> ScoredPath:
         unit = power_of_two_near(self.whole.response_scale)
         slopes, *of_kept = self._paths.at(penalties)
         groups = [(self._kept, of_kept)] if self._kept else self._in_groups(penalties)
@@ -106,7 +106,7 @@ class ByFolds:
         if self._folds.splits[0].tests_every_row:
             folds /= len(self._folds.splits)
         se = np.sqrt(spread / positive(folds - 1))
-        return Scored(slopes, mse * unit * unit, se * unit * unit)
+        return ScoredPath(slopes, mse * unit * unit, se * unit * unit)
 
     def _in_groups(self, penalties: Floats) -> Iterator[tuple[list[Training], list[Floats]]]:
         remaining = self._trainings()
