@@ -24,7 +24,7 @@ def standard_errors(solution: Solution, covariance: Covariance) -> Floats:
         errors = solution.unit_errors() * as_column(covariance.sigma)
     else:
         errors = covariance.standard_errors(coefficient_vectors(solution))
-    if solution.predictor.has_aliasing:
+    if solution.rank < len(solution.is_aliased):
         errors[..., solution.is_aliased] = np.nan
     return errors
 

@@ -99,7 +99,7 @@ def _of_relations(model: Model) -> list[str]:
     term_of = np.full(len(design.coding.names), -1)  # the intercept is no term
     for place, at in enumerate(design.coding.term_columns):
         term_of[at] = place
-    is_maker = solution.relations().T[~solution.is_aliased].T != 0
+    is_maker = solution.determining()
     factors = [f"the effects of {absorbed_name(term)}" for term in design.formula.absorbed]
     has_effects = np.zeros((len(is_maker), len(factors)), bool)
     if isinstance(solution, AbsorbedSolution):

@@ -25,7 +25,6 @@ from pdreg.linalg.decomposition import (
     with_response,
 )
 from pdreg.linalg.echelon import last_members
-from pdreg.linalg.relations import Relations
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.triangular import cholesky
@@ -67,8 +66,8 @@ def without_aliased(
     found = root.regression(layout)
     with_suspects = root.inverse.root.with_columns(suspects, along.T)
     slopes *= lengths[kept] / nonzero_lengths(lengths)[suspects, None]
-    amounts = scaled_relations(suspects, kept, slopes, lengths, error, float(stats.weight))
-    relations = Relations(suspects, amounts, root.empty)
+    weight = float(stats.weight)
+    relations = scaled_relations(suspects, kept, root.empty, slopes, lengths, error, weight)
     return replace(found, held_root=with_suspects, lengths=lengths, relations=relations)
 
 

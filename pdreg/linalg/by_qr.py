@@ -25,7 +25,6 @@ from pdreg.linalg.decomposition import (
     with_response,
 )
 from pdreg.linalg.echelon import last_members
-from pdreg.linalg.relations import Relations
 from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.triangular import qr_triangle, upper_inverse
@@ -100,8 +99,8 @@ def by_qr(
     rescaled = upper._replace(
         lengths=scales[upper.dummies], border=upper.border * own, corner=upper.corner * own
     )
-    fits = triangle.slopes(triangle.among_aliased)
-    amounts = scaled_relations(triangle.aliased, kept, fits, lengths, error, float(stats.weight))
+    fits, weight = triangle.slopes(triangle.among_aliased), float(stats.weight)
+    relations = scaled_relations(triangle.aliased, kept, at[is_empty], fits, lengths, error, weight)
     is_kept = np.zeros(width, bool)
     is_kept[kept] = True
     return Decomposition(
@@ -111,7 +110,7 @@ def by_qr(
         resid_norm=resid_norm * scales[response],
         lengths=lengths,
         is_kept=is_kept,
-        relations=Relations(triangle.aliased, amounts, at[is_empty]),
+        relations=relations,
         inflation=float(inflations.max()),
         design_inflation=float(design_inflations.max()),
         is_from_root=True,
@@ -185,8 +184,9 @@ class _UnitColumns(NamedTuple):
     def _after(self, dummies: Ints, others: Ints) -> Bordered:
         """These columns at length 1, with only these dummies set apart."""
         split, own = self.root.take(dummies, others), self.scales[others]
-        lengths = np.ones(len(dummies))
-        return split._replace(lengths=lengths, border=split.border / own, corner=split.corner / own)
+        for part in split.border, split.corner:  # they are copies
+            part /= own
+        return split._replace(lengths=np.ones(len(dummies)))
 
 
 def _independent_columns(unit: Floats, noise: Floats) -> Ints:

@@ -96,39 +96,53 @@ class Decomposition:
         Amounts within a relation's tolerance are exactly 0. Given the shifts, the relations are
         those of the real columns.
         """
-        relations, count = self.relations.whole(), len(self.relations)
-        if not count:
-            return relations
-        own = np.flatnonzero(~self.is_kept)[:count]
-        # Besides its own, a relation has only kept columns, and anchors once it is unshifted.
+        own, width = self.relations.columns, len(self.is_kept)
+        if not len(own):
+            return self.relations.amounts
+        shared, amounts = self._shared_amounts(weight, shifted)
+        exact = placed(amounts * self.scales[shared, None] / self.scales[own], shared, width)
+        exact[own, np.arange(len(own))] = 1.0
+        return exact.T
+
+    def determining(self, weight: float, shifted: ShiftedLayout) -> Bools:
+        """Which kept columns are in each of those: shape (relations, rank)."""
+        shared, amounts = self._shared_amounts(weight, shifted)
+        return np.asarray(amounts[self.is_kept[shared]].T != 0)
+
+    def _shared_amounts(self, weight: float, shifted: ShiftedLayout | None) -> tuple[Ints, Floats]:
+        """Besides its own, a relation has only kept columns, and anchors once it is unshifted.
+
+        Gives those, and their amounts for 1 of its own: shape (those, relations).
+        """
+        relations, own = self.relations, self.relations.columns
         is_shared = self.is_kept.copy()
         if shifted is not None:
             is_shared[shifted.layout.anchors.at] = True
         shared = np.flatnonzero(is_shared)
+
         smallest = tolerances.RELATION_MEMBER * math.sqrt(weight)
-        own_amounts = relations[np.arange(count), own]
-        amounts = relations.T[shared]  # (shared, count)
-        is_member = np.abs(amounts) * self.lengths[shared, None] > smallest
-        is_member &= np.abs(own_amounts) * self.lengths[own] > smallest  # else it is empty
-        is_member[~self.is_kept[shared]] = False
-        amounts = np.where(is_member, amounts / own_amounts, 0.0)
+        is_member = np.abs(relations.of_kept) * self.lengths[relations.kept] > smallest
+        has_rows = np.abs(relations.own) * self.lengths[relations.aliased] > smallest
+        of_kept: Floats = relations.of_kept.T / relations.own
+        of_kept[~(is_member.T & has_rows)] = 0.0
+        if len(relations.empty):
+            of_kept = placed(of_kept.T, own.searchsorted(relations.aliased), len(own)).T
+        amounts = placed(of_kept, shared.searchsorted(relations.kept), len(shared))
+
         if shifted is not None:
             anchors, offsets = shared.searchsorted(shifted.layout.anchors.at), shifted.offsets
             of_shared, of_own = offsets[:, shared], offsets[:, own]
             sizes = np.abs(amounts[anchors]) + np.abs(of_shared) @ np.abs(amounts) + np.abs(of_own)
             real = amounts[anchors] - of_shared @ amounts - of_own
             amounts[anchors] = np.where(np.abs(real) < tolerances.RELATION_CANCELS * sizes, 0, real)
-        exact = placed(
-            amounts * self.scales[shared, None] / self.scales[own], shared, len(is_shared)
-        )
-        exact[own, np.arange(count)] = 1.0
-        return exact.T
+        return shared, amounts
 
     def is_in_relation(self, weight: float) -> Bools:
         """The aliased columns that have rows, and those that determine them: shape (width,)."""
-        sizes = np.abs(self.relations.amounts).max(axis=0, initial=0.0) * self.lengths
-        is_member: Bools = sizes > tolerances.RELATION_MEMBER * math.sqrt(weight)
-        is_member[self.relations.aliased] = True
+        relations, is_member = self.relations, np.zeros(len(self.is_kept), bool)
+        sizes = np.abs(relations.of_kept).max(axis=0, initial=0.0) * self.lengths[relations.kept]
+        is_member[relations.kept] = sizes > tolerances.RELATION_MEMBER * math.sqrt(weight)
+        is_member[relations.aliased] = True
         return is_member
 
     def coef_without_empty(self, shifted: ShiftedLayout, is_zero: Bools) -> Floats:
@@ -186,8 +200,14 @@ def possible_error(
 
 
 def scaled_relations(
-    aliased: Ints, kept: Ints, slopes: Floats, lengths: Floats, error: Floats, weight: float
-) -> Floats:
+    aliased: Ints,
+    kept: Ints,
+    empty: Ints,
+    slopes: Floats,
+    lengths: Floats,
+    error: Floats,
+    weight: float,
+) -> Relations:
     """Each aliased column less its fit, over what a typical row may leave of that.
 
     The slopes, of shape (aliased, kept), are among columns of length 1. `error` is each column's
@@ -198,10 +218,9 @@ def scaled_relations(
     each = np.maximum(tolerances.RELATION_NOISES * error / scales, least_slack)
     slack = each[aliased] + np.abs(slopes) @ each[kept]
     slack = np.maximum(slack / math.sqrt(weight), 1 / tolerances.STRICT_RELATION)
-    relations = np.zeros((len(lengths), len(aliased)))
-    relations[kept] = (slopes / -scales[kept] / slack[:, None]).T
-    relations[aliased, np.arange(len(aliased))] = 1 / scales[aliased] / slack
-    return relations.T
+    of_kept = slopes / -scales[kept]
+    of_kept /= slack[:, None]
+    return Relations(len(lengths), aliased, 1 / scales[aliased] / slack, kept, of_kept, empty)
 
 
 def with_response(shifted: ShiftedLayout, columns: Ints | None) -> Ints:

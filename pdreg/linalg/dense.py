@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -75,17 +76,18 @@ class DenseSolution:
             self.coef = precise.high[..., : layout.response].copy()
         if len(found.relations):
             self.coef[self.is_aliased] = np.nan
-        self.predictor = LinearPredictor(
-            shifted,
-            found.coef_without_empty(shifted, found.lengths == 0),
-            found.relations.for_rows(layout),
-        )
         # A stack holds only the groups that are.
         is_well_conditioned = found.coef.ndim > 1 or (
             found.inflation <= tolerances.SAFE_INFLATION
             and tolerances.SMALLEST_SCALE < self.sums.spread_norm < tolerances.LARGEST_SCALE
         )
         self.whitening = Whitening(shifted, found.held_whitener, bool(is_well_conditioned))
+
+    @cached_property
+    def predictor(self) -> LinearPredictor:
+        found, shifted = self._found, self._shifted
+        coef = found.coef_without_empty(shifted, found.lengths == 0)
+        return LinearPredictor(shifted, coef, found.relations.for_rows(self.layout))
 
     def _sums_of_squares(self, stats: SufficientStats) -> SumsOfSquares:
         resid_norm, spread_norm = self._found.resid_norm, norm(self._about_mean)
@@ -160,6 +162,9 @@ class DenseSolution:
     def relations(self) -> Floats:
         relations = self._found.exact_relations(float(self.sums.weight), self._shifted)
         return relations[:, : self.layout.response]
+
+    def determining(self) -> Bools:
+        return self._found.determining(float(self.sums.weight), self._shifted)
 
     def is_estimable(self, rows: Floats) -> Bools:
         return self._found.relations.are_kept_by(rows)

@@ -143,14 +143,13 @@ def shifted_by(layout: Layout, shifts: Floats) -> ShiftedLayout:
 
 def restored(layout: Layout, record: Recorded) -> Solution:
     sums, shifted = record.sums, shifted_by(layout, record.shifts)
-    aliased = np.flatnonzero(~record.is_kept[: layout.response])
     found = Decomposition(
         *_bordered(layout, record.root, record.whitener),
         record.shifted_coef,
         sums.resid_norm,
         record.lengths,
         record.is_kept,
-        Relations(aliased, record.relations.toarray(), empty=aliased[:0]),
+        Relations.of_rows(record.relations.toarray(), record.is_kept),
         inflation=math.inf,
     )
     stats = SufficientStats(np.empty((0, 0)), False, sums.nobs, sums.weight, sums.log_weight)

@@ -6,6 +6,7 @@ lack thousands of levels, so those are only listed.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg
@@ -16,29 +17,54 @@ from pdreg.linalg.layout import Layout
 from pdreg.linalg.thin import thin_product
 from pdreg.linalg.triangular import qr_triangle
 
-_NO_COLUMNS = np.empty(0, np.intp)
+_NO_COLUMNS, _NO_AMOUNTS = np.empty(0, np.intp), np.empty(0)
 
 
-@dataclass(slots=True)
+@dataclass
 class Relations:
-    aliased: Ints  # the columns that others determine
-    amounts: Floats  # each one's relation: (aliased, width)
+    """Each has only its own column and kept ones. On wide data, those are a small share."""
+
+    width: int
+    aliased: Ints  # the columns that others determine, in order
+    own: Floats  # each one's amount in its relation: (aliased,)
+    kept: Ints
+    of_kept: Floats  # their amounts: (aliased, kept)
     empty: Ints  # the dummies without rows
 
     @classmethod
     def of_empty(cls, width: int, empty: Ints = _NO_COLUMNS) -> "Relations":
         """Where nothing else is aliased."""
-        return cls(_NO_COLUMNS, np.empty((0, width)), empty)
+        return cls(width, _NO_COLUMNS, _NO_AMOUNTS, _NO_COLUMNS, _NO_AMOUNTS.reshape(0, 0), empty)
+
+    @classmethod
+    def of_rows(cls, rows: Floats, is_kept: Bools) -> "Relations":
+        """From `whole`, where the aliased columns are the first that are not kept."""
+        aliased, kept = np.flatnonzero(~is_kept)[: len(rows)], np.flatnonzero(is_kept)
+        own = rows[np.arange(len(rows)), aliased]
+        return cls(len(is_kept), aliased, own, kept, rows[:, kept], _NO_COLUMNS)
 
     def __len__(self) -> int:
         return len(self.aliased) + len(self.empty)
+
+    @property
+    def columns(self) -> Ints:
+        """Each relation's own, in order."""
+        return np.sort(np.concatenate([self.aliased, self.empty]))
+
+    @cached_property
+    def amounts(self) -> Floats:
+        """Shape (aliased, width)."""
+        amounts = np.zeros((self.width, len(self.aliased)))
+        amounts[self.kept] = self.of_kept.T
+        amounts[self.aliased, np.arange(len(self.aliased))] = self.own
+        return amounts.T
 
     def whole(self) -> Floats:
         """A row for each, in the order of their columns: shape (relations, width)."""
         if not len(self.empty):
             return self.amounts
-        columns = np.sort(np.concatenate([self.aliased, self.empty]))
-        rows = np.zeros((len(columns), self.amounts.shape[1]))
+        columns = self.columns
+        rows = np.zeros((len(columns), self.width))
         rows[columns.searchsorted(self.aliased)] = self.amounts
         rows[columns.searchsorted(self.empty), self.empty] = tolerances.STRICT_RELATION
         return rows

@@ -76,7 +76,6 @@ class Solution(LinearSolution, Protocol):
     sums: SumsOfSquares
     coef: Floats  # (..., columns); NaN where aliased
     is_aliased: Bools  # (columns,)
-    predictor: LinearPredictor
     whitening: Whitening
 
     @property
@@ -85,6 +84,9 @@ class Solution(LinearSolution, Protocol):
 
     def relations(self) -> Floats:
         """How each aliased column is made of the others, all at length 1: (aliased, columns)."""
+
+    def determining(self) -> Bools:
+        """Which of the columns that are not aliased are in each relation: (aliased, rank)."""
 
     def is_estimable(self, rows: Floats) -> Bools:
         """Whether rows of the shifted columns keep those relations: (k, width) gives (k,)."""

@@ -21,8 +21,6 @@ from pdreg.sources.storage import ordinary
 from pdreg.sources.tuning import DIRECT_ARRAYS, REMEMBER_NAMES
 
 _PLAIN_DTYPES = (np.dtype(float), np.dtype(np.int64))
-# These find labels by more than equality.
-_LOOSE_INDEXES = (pd.MultiIndex, pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
 _LABELS_SHOWN = 5
 
 
@@ -81,15 +79,11 @@ def repeated_column(name: str) -> PdregError:
 
 def _plain_numbers(frame: pd.DataFrame, name: str) -> Array | None:
     # pandas has no public way round the Series. Should this one go, reading is only slower.
-    array_at = getattr(frame, "_get_column_array", None)
-    if (
-        array_at is None
-        or not DIRECT_ARRAYS.pays_at(0)
-        or isinstance(frame.columns, _LOOSE_INDEXES)
-    ):
-        return None
+    array_at, labels = getattr(frame, "_get_column_array", None), frame.columns
+    if array_at is None or not DIRECT_ARRAYS.pays_at(0) or type(labels) is not pd.Index:
+        return None  # its subclasses, such as that of dates, find labels by more than equality
     try:
-        place = frame.columns.get_loc(name)
+        place = labels.get_loc(name)
     except (KeyError, TypeError):
         return None
     values = array_at(place) if isinstance(place, int) else None

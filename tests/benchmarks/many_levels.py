@@ -62,6 +62,7 @@ JOBS = [
     ),
     Job("5,000 dummies, HC3", partial(errors, {"cov_type": "HC3"}), 1, None),
     Job("5,000 dummies, HAC", partial(errors, {"cov_type": "HAC"}), 1, None),
+    Job("5,000 dummies, CR3", partial(errors, {"cluster": "cluster", "cov_type": "CR3"}), 1, None),
     Job(
         "5,000 dummies, clustered by them and by year",
         partial(errors, {"cluster": ["k", "year"]}, {"CRV1": "k + year"}),
@@ -75,7 +76,7 @@ JOBS = [
             ("summary", lambda fit: str(fit.summary())),
             ("anova", lambda fit: fit.anova()),
             ("vif", lambda fit: fit.vif()),
-            ("intervals for every row", lambda fit: fit.predict_interval(levels())),
+            ("intervals for every row", lambda fit: fit.predict_interval(levels(), unseen="mean")),
         ]
     ),
 ]
