@@ -13,7 +13,7 @@ from pdreg import api, api_penalized
 def _as_method(function: Callable[..., Any]) -> Callable[..., Any]:
     """The function on the accessor's frame, with its own signature and help less `data`."""
 
-    def method(self: "RegressionAccessor", /, *args: Any, **kwargs: Any) -> Any:
+    def method(self: RegressionAccessor, /, *args: Any, **kwargs: Any) -> Any:
         __tracebackhide__ = True  # IPython leaves such a frame out
         return function(self._frame, *args, **kwargs)
 

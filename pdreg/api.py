@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, Literal, ParamSpec, TypeVar, get_args, overload
+from typing import Any, Literal, get_args, overload
 
 import pandas as pd
 
@@ -35,11 +35,8 @@ from pdreg.row_options import GivenOptions, reserved_by, with_options
 from pdreg.rows import in_memory
 from pdreg.sources.frame import source_of
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def entry_point(function: Callable[P, T]) -> Callable[P, T]:
+def entry_point[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """A quiet call, which knows an index level when it is taken for a column."""
 
     @functools.wraps(function)

@@ -6,7 +6,6 @@ that the search would have found nothing. Otherwise it is done again, as on any 
 """
 
 from collections.abc import Callable, Iterable
-from typing import TypeVar
 
 from pdreg.errors import PdregError
 from pdreg.fast_paths import FastPath
@@ -14,13 +13,11 @@ from pdreg.formula.design import Design
 from pdreg.formula.variable import Variable
 from pdreg.rows import Source
 
-T = TypeVar("T")
-
 # By rows. On fewer, the columns stay in cache between the search and the sums.
 ASSUME_COMPLETE = FastPath("assume complete", least=20_001)
 
 
-def assuming_complete(
+def assuming_complete[T](
     source: Source,
     variables: Iterable[Variable],
     work: Callable[[Source], T],

@@ -9,12 +9,8 @@ import functools
 import inspect
 from collections.abc import Callable, Collection, Mapping
 from types import TracebackType
-from typing import ParamSpec, TypeVar
 
 from pdreg.errors import PdregError
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _LIBRARIES = ("pdreg", "pandas", "numpy", "patsy", "scipy", "dask")
 _TAKE_LISTS = ("by", "fits")
@@ -77,7 +73,7 @@ _PEERS: dict[tuple[str, ...], tuple[str, str]] = {
 }
 
 
-def public(function: Callable[P, T]) -> Callable[P, T]:
+def public[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """The function, with short tracebacks and with advice on a call that it cannot take."""
 
     @functools.wraps(function)

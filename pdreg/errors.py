@@ -7,12 +7,9 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from types import FrameType
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _LONGEST_VALUE = 100  # characters of one value in a message
 
@@ -46,7 +43,7 @@ class RowsError(PdregError):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.fault, (self.count, self.labels), self.fix)
 
-    def merged(self, other: PdregError) -> "RowsError":
+    def merged(self, other: PdregError) -> RowsError:
         if not (isinstance(other, RowsError) and other.fault == self.fault):
             return self
         rows = self.count + other.count, self.labels + other.labels
@@ -81,7 +78,7 @@ def warn(*sentences: str) -> None:
         warnings.warn(" ".join(sentences), PdregWarning, stacklevel=depth + 1)
 
 
-def quiet(function: Callable[P, T]) -> Callable[P, T]:
+def quiet[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Turn numpy's floating-point warnings off: pdreg finds NaN and overflow itself.
 
     The call gets a context of its own, so that it leaves none of its state, even after Ctrl-C.

@@ -30,7 +30,7 @@ class BoundFormula(NamedTuple):
     variables: Mapping[str, Variable]
 
     @classmethod
-    def of(cls, design: Design) -> "BoundFormula":
+    def of(cls, design: Design) -> BoundFormula:
         return cls(design.formula, design.encoder.variables)
 
 
@@ -99,7 +99,7 @@ def fit_together(formulas: Sequence[BoundFormula], options: Options, source: Sou
     """Models to predict with, on the rows that all can use."""
     data = prepare_data(source, formulas, options.for_predicting())
     problems = [Problem.of(data.source, design.shifted_layout) for design in data.designs]
-    pairs = map(without_spare_references, data.designs, problems)
+    pairs = map(without_spare_references, data.designs, problems, strict=True)
     return [data.fit(design, problem).model for design, problem in pairs]
 
 

@@ -31,7 +31,7 @@ class Options:
     unit: str | None = None
     asked: CovarianceOptions = _NOTHING_ASKED  # what the estimator was chosen from
 
-    def for_predicting(self) -> "Options":
+    def for_predicting(self) -> Options:
         """Without the robust errors, which change no prediction."""
         return replace(self, estimator=Classical())
 

@@ -2,14 +2,13 @@
 
 import numbers
 from collections.abc import Mapping, Sequence
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
 from pdreg.errors import PdregError, brief
 from pdreg.rows import is_held
 
-T = TypeVar("T")
 RandomState = int | np.random.Generator
 PerRow = object  # a column's name, a Series matched by index, or an array as long as the frame
 By = str | int | list[str] | tuple[str, ...]
@@ -24,7 +23,7 @@ MAX_COLUMNS = 10_000
 MAX_COPIES = 10_000_000
 
 
-def check_choice(name: str, value: object, allowed: Sequence[T]) -> T:
+def check_choice[T](name: str, value: object, allowed: Sequence[T]) -> T:
     if isinstance(value, str | numbers.Integral) and not isinstance(value, bool):
         for choice in allowed:
             if value == choice:

@@ -18,7 +18,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return object.__new__, (type(value),), vars(value)
         if isinstance(value, GetSetDescriptorType) and value.__name__ == "__weakref__":
             # patsy copies this unused slot from a stateful transform's class to its function.
-            # From Python 3.15 it names no class of its own, so it could not be loaded.
+            # It names no class of its own, so it could not be loaded.
             return type(None), ()
         return super().reducer_override(value)
 

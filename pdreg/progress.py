@@ -7,14 +7,13 @@ inner loop may be the one that finds the delay has passed and shows it.
 import sys
 import time
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, NoReturn, Self
+from typing import NoReturn, Self
 
-if TYPE_CHECKING:
-    from tqdm import tqdm
+lazy from tqdm import tqdm
 
 DELAY_SECONDS = 2.0
 
-_outermost: ContextVar["Progress | None"] = ContextVar("outermost", default=None)
+_outermost: ContextVar[Progress | None] = ContextVar("outermost", default=None)
 
 
 class Progress:
@@ -48,8 +47,6 @@ class Progress:
         if self._bar is not None:
             self._bar.update(self._done - self._bar.n)
         elif time.monotonic() >= self._due:
-            from tqdm import tqdm
-
             # A notebook is no terminal, but someone is watching; and it paints stderr as an error.
             in_notebook = type(sys.stdout).__module__.startswith("ipykernel")
             self._bar = tqdm(

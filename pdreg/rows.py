@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import count, pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from pdreg.sources.columns import Categorical, Numeric
     from pdreg.sources.table import Table
 
-T = TypeVar("T")
 
 # By rows. numpy sorts integers of 16 bits in linear time, which soon repays narrowing them.
 RADIX_SORT = FastPath("sort codes as 16-bit integers", least=200)
@@ -51,11 +50,11 @@ POSITION: ColumnKey = role("position")
 class Rows:
     """Some rows of one table. Choosing rows copies no values: only `at` changes."""
 
-    table: "Table"  # the raw columns, for the layers that read them
+    table: Table  # the raw columns, for the layers that read them
     size: int  # rows in the table, and the length of each array in `values`
     at: slice | Ints  # where these rows are in the table
     values: Mapping[ColumnKey, Array]
-    kinds: Mapping[str, "Numeric | Categorical"]  # what each variable was found to be here
+    kinds: Mapping[str, Numeric | Categorical]  # what each variable was found to be here
     offset: int = 0  # rows in earlier partitions, once the source is numbered
 
     def __len__(self) -> int:
@@ -138,7 +137,7 @@ class Rows:
         inside[self.at] = mask[self.at]
         return inside
 
-    def take(self, chosen: Array) -> "Rows":
+    def take(self, chosen: Array) -> Rows:
         """The rows picked by a mask, or by positions among these rows."""
         if chosen.dtype == bool:
             chosen = np.flatnonzero(chosen)
@@ -146,7 +145,7 @@ class Rows:
             return self._at(chosen + self.at.start)
         return self._at(self.at[chosen])
 
-    def chunks(self, step: int) -> Iterator[tuple[slice, "Rows"]]:
+    def chunks(self, step: int) -> Iterator[tuple[slice, Rows]]:
         """Consecutive runs of at most `step` rows, each with its place among these rows."""
         length = len(self)
         if 0 < length <= step:
@@ -159,7 +158,7 @@ class Rows:
             else:
                 yield span, self._at(self.at[span])
 
-    def split(self, labels: Ints) -> Iterator[tuple[int, Ints, "Rows"]]:
+    def split(self, labels: Ints) -> Iterator[tuple[int, Ints, Rows]]:
         """Each label that is not negative, with the places of its rows and those rows."""
         order = stable_order(labels)
         ordered = labels[order]
@@ -169,7 +168,7 @@ class Rows:
                 places = order[start:stop]
                 yield int(ordered[start]), places, self.take(places)
 
-    def adding(self, added: Mapping[ColumnKey, Array]) -> "Rows":
+    def adding(self, added: Mapping[ColumnKey, Array]) -> Rows:
         """These rows with more values, each given as one number for each of these rows."""
         values = dict(self.values)
         for key, numbers in added.items():
@@ -180,13 +179,13 @@ class Rows:
                 values[key][self.at] = numbers
         return Rows(self.table, self.size, self.at, values, self.kinds, self.offset)
 
-    def compact(self) -> "Rows":
+    def compact(self) -> Rows:
         """These rows as a table of their own."""
         values = {key: self[key] for key in self.values}
         table = self.table.take(self.positions)
         return Rows(table, len(self), slice(0, len(self)), values, self.kinds, self.offset)
 
-    def _at(self, at: slice | Ints) -> "Rows":
+    def _at(self, at: slice | Ints) -> Rows:
         return Rows(self.table, self.size, at, self.values, self.kinds, self.offset)
 
 
@@ -239,15 +238,15 @@ class Source(Protocol):
     def numbered(self) -> tuple[Self, int]:
         """This source with each partition's `offset` set, and the number of rows."""
 
-    def reduce(
+    def reduce[T](
         self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add
     ) -> T:
         """One pass: summarise each partition and merge the summaries, in order."""
 
-    def first(self, summarise: Callable[[Rows], T]) -> T:
+    def first[T](self, summarise: Callable[[Rows], T]) -> T:
         """The summary of the first partition that has rows."""
 
-    def paired(self, other: "Source", summarise: Callable[[Rows, Rows], T]) -> T:
+    def paired[T](self, other: Source, summarise: Callable[[Rows, Rows], T]) -> T:
         """One pass over this source and another of the same rows. The summaries are added."""
 
     def per_row(self, compute: Callable[[Rows], Array], names: str | tuple[str, ...]) -> Any:

@@ -6,7 +6,6 @@ are checked before each use.
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Generic, TypeVar
 
 from pdreg.errors import PdregError
 from pdreg.formula.response_scale import ResponseScale, Smearing
@@ -16,15 +15,8 @@ from pdreg.rows import Rows, Source
 # An edited value changes the sum of squares. A few spaced rows also show a change of order.
 _LANDMARKS = 16
 
-if TYPE_CHECKING:  # a bare `Sample` is one of least squares, which `typing` can say from 3.13
-    import typing_extensions
 
-    M = typing_extensions.TypeVar("M", bound=LinearModel, default=Model, covariant=True)
-else:
-    M = TypeVar("M")
-
-
-class Sample(Generic[M]):
+class Sample[M: LinearModel = Model]:
     def __init__(self, model: M, source: Source, also: Sequence[str] = ()) -> None:
         """`also` names other columns that a pickle must keep, such as those that make folds."""
         self.model = model

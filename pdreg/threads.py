@@ -12,24 +12,18 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, TypeVar
+
+lazy from threadpoolctl import ThreadpoolController
 
 from pdreg.errors import quiet
 from pdreg.progress import Progress
-
-if TYPE_CHECKING:
-    from threadpoolctl import ThreadpoolController
-
-T = TypeVar("T")
 
 _holding_limit = threading.Lock()
 _is_worker = ContextVar("is_worker", default=False)
 
 
 @functools.cache
-def _blas() -> "ThreadpoolController":
-    from threadpoolctl import ThreadpoolController
-
+def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
@@ -39,7 +33,7 @@ def blas_kernels() -> frozenset[str | None]:
     return frozenset([pool.get("architecture") for pool in _blas().info()] or [None])
 
 
-def with_one_blas_thread(work: Callable[[int], T]) -> T:
+def with_one_blas_thread[T](work: Callable[[int], T]) -> T:
     """Call `work` with the number of threads that it may use: as many as BLAS had."""
     if not _holding_limit.acquire(blocking=False):
         return work(1)
@@ -49,7 +43,7 @@ def with_one_blas_thread(work: Callable[[int], T]) -> T:
         _holding_limit.release()
 
 
-def _within_limit(work: Callable[[int], T]) -> T:
+def _within_limit[T](work: Callable[[int], T]) -> T:
     libraries = _blas().lib_controllers
     before = [library.num_threads for library in libraries]
     try:
@@ -62,7 +56,7 @@ def _within_limit(work: Callable[[int], T]) -> T:
             raise
 
 
-def as_worker(work: Callable[[], T]) -> T:
+def as_worker[T](work: Callable[[], T]) -> T:
     """Call `work` as one of several tasks that a scheduler runs at once."""
     token = _is_worker.set(True)
     try:
@@ -71,7 +65,7 @@ def as_worker(work: Callable[[], T]) -> T:
         _is_worker.reset(token)
 
 
-def on_threads(tasks: Sequence[Callable[[], T]], threads: int) -> list[T]:
+def on_threads[T](tasks: Sequence[Callable[[], T]], threads: int) -> list[T]:
     """The tasks' results, in order. The caller's own thread is one of those that work."""
     if len(tasks) == 1:
         return [tasks[0]()]
@@ -94,7 +88,7 @@ def on_threads(tasks: Sequence[Callable[[], T]], threads: int) -> list[T]:
     return [results[number] for number in range(len(tasks))]
 
 
-def _next_of(waiting: deque[T]) -> T | None:
+def _next_of[T](waiting: deque[T]) -> T | None:
     try:
         return waiting.popleft()
     except IndexError:

@@ -114,12 +114,5 @@ def fingerprint(fit):
     return [fit.r2, fit.f_pvalue, fit.p_values["z"], fit.loo().r2]
 
 
-def copy_on_write():
-    """As in pandas 3, where a fit shares the frame's arrays."""
-    if pd.__version__ >= "3":
-        return contextlib.nullcontext()
-    return pd.option_context("mode.copy_on_write", True)
-
-
 def r_answers():
     return json.loads((Path(__file__).parent / "r/answers.json").read_text())

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import close, copy_on_write, random_frame, refuses
+from tests.support import close, random_frame, refuses
 
 
 def test_a_pickle_predicts_the_same_in_a_new_process(df, tmp_path):
@@ -66,11 +66,10 @@ def swap_two_values(array):
 def test_an_edit_to_a_shared_array_changes_no_result(edit, rows):
     array = random_frame(rows)[["y", "x", "z"]].to_numpy(copy=True)
     frame = pd.DataFrame(array, columns=["y", "x", "z"], copy=False)
-    with copy_on_write():
-        fit, fits = (
-            frame.reg.fit("y ~ x + z"),
-            frame.assign(g=frame.index % 2).reg.fit("y ~ x", by="g"),
-        )
+    fit, fits = (
+        frame.reg.fit("y ~ x + z"),
+        frame.assign(g=frame.index % 2).reg.fit("y ~ x", by="g"),
+    )
     cv, expected = fit.cv(), (fit.tidy(), fit.predict(frame[:9].copy()), fits[0].resid)
     new = frame[:9].copy()
     edit(array)

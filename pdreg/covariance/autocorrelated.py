@@ -118,7 +118,7 @@ class Autocorrelated(Estimator):
             return source.numbered()[0].derive(with_positions), Clustering(POSITION, self.count)
         return source, Clustering(TIME_CODE, self.count)
 
-    def _spacing(self) -> "Sparse | None":
+    def _spacing(self) -> Sparse | None:
         """Each time's place among even steps: shape (places, times). None if no step is missing.
 
         Times over `lags` apart share no window, so longer gaps are shortened.

@@ -19,6 +19,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+lazy from scipy import sparse
 
 from pdreg.arrays import EPS, Floats, inner, norms, transposed
 from pdreg.covariance import tolerances, tuning
@@ -182,8 +183,6 @@ def _divisor(lost: Floats, precision: float) -> Floats:
 
 def _sparse_core(variance: Floats | None, size: int) -> tuple[Sparse, Sparse]:
     """Z'W²Z and C. Beside a large factor, they are 0 between most levels."""
-    from scipy import sparse
-
     identity = sparse.csr_array(sparse.identity(size))
     if variance is None:
         return identity, identity

@@ -52,7 +52,7 @@ class Nested(NamedTuple):
     rest: Floats | None  # what the design adds to them
 
     @classmethod
-    def of(cls, solution: Solution, source: Source, clustering: Clustering) -> "Nested":
+    def of(cls, solution: Solution, source: Source, clustering: Clustering) -> Nested:
         layout, (key, count) = solution.layout, clustering
         candidates = [block for block in layout.design_blocks if _may_be_nested(block, count)]
         cells = [block.cells for block in candidates if block.cells and solution.sums.df_constant]

@@ -80,7 +80,7 @@ class BorderedCovariance(Covariance):
         blind: Blind,
         large_scores: Floats | None = None,
         most_constraints: float = math.inf,
-    ) -> "BorderedCovariance":
+    ) -> BorderedCovariance:
         rank, noise = len(blind.others), noise_of(meat.term_sizes, large_scores)
         is_plain = not blind.size and large_scores is None and rank <= most_constraints
         return cls(

@@ -40,7 +40,7 @@ def crossing_meat(
     source: Source,
     clustering: Clustering,
     lags: int = 0,
-    spacing: "Sparse | None" = None,
+    spacing: Sparse | None = None,
 ) -> BorderedProducts:
     """`sum(s s')` over sigma squared. Or HAC's meat, if the clusters are times with these lags."""
     levels, border = source.reduce(

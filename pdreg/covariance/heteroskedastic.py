@@ -50,7 +50,7 @@ class _Meat(NamedTuple):
     products: WhitenedProducts  # over sigma squared
     is_complete: Flags  # no row was left out for its leverage
 
-    def merged(self, other: "_Meat") -> "_Meat":
+    def merged(self, other: _Meat) -> _Meat:
         return _Meat(self.products.merged(other.products), self.is_complete & other.is_complete)
 
 

@@ -77,7 +77,7 @@ class Covariance:
         visible: Floats | None = None,
         large_scores: Floats | None = None,
         most_constraints: float = math.inf,
-    ) -> "Covariance":
+    ) -> Covariance:
         """From the meat over `sigma**2`, along the visible directions.
 
         `large_scores`, of shape (any, visible), add their outer products to the meat. They are
@@ -94,7 +94,7 @@ class Covariance:
         is_regular = is_regular and root.shape[-1] <= most_constraints
         return cls(sigma, df, root, noise, visible, most_constraints, is_regular)
 
-    def restricted_to(self, embedding: Floats) -> "Covariance":
+    def restricted_to(self, embedding: Floats) -> Covariance:
         """A robust one of fewer coordinates, which are orthonormal columns: shape (rank, fewer)."""
         assert self.root is not None
         assert self.noise is not None
@@ -237,7 +237,7 @@ class Covariance:
 
         return SquaredLengths(of_batch, measured.spare)
 
-    def written_out(self) -> "Covariance":
+    def written_out(self) -> Covariance:
         """With its meat as a root that is at least as tall as wide."""
         root = self.root
         if root is not None and len(root) < root.shape[1]:

@@ -23,7 +23,7 @@ class PooledSatterthwaite(NamedTuple):
     form: Floats  # the denominator is `m' form m`, where m is M as one row: (k * k, k * k)
 
     @classmethod
-    def of(cls, by_cluster: Satterthwaite) -> "PooledSatterthwaite":
+    def of(cls, by_cluster: Satterthwaite) -> PooledSatterthwaite:
         variances, loadings, core, is_dominant = by_cluster
         partners, size = core @ loadings, variances.shape[-1]
         products = _outer_sum(variances)  # W
@@ -38,7 +38,7 @@ class PooledSatterthwaite(NamedTuple):
         form = products + products.transpose(1, 2, 3, 0)
         return cls(variances.sum(axis=0), form.reshape(size * size, size * size))
 
-    def along(self, directions: Floats) -> "PooledSatterthwaite":
+    def along(self, directions: Floats) -> PooledSatterthwaite:
         both = np.kron(directions, directions)
         variance = directions.T @ self.variance @ directions
         return PooledSatterthwaite(variance, both.T @ self.form @ both)

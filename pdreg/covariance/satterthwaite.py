@@ -29,7 +29,7 @@ class Satterthwaite(NamedTuple):
     core: Floats  # C: (m, m)
     is_dominant: Bools  # (clusters,): their loadings may be huge
 
-    def along(self, directions: Floats) -> "Satterthwaite":
+    def along(self, directions: Floats) -> Satterthwaite:
         """For some combinations of them, which are columns of shape (k, fewer)."""
         variances = directions.T @ self.variances @ directions
         return self._replace(variances=variances, loadings=self.loadings @ directions)

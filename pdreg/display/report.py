@@ -6,6 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
+lazy from tabulate import tabulate
+lazy from wcwidth import width, wrap
+
 from pdreg.display.formats import printable
 
 WIDTH = 80
@@ -62,7 +65,7 @@ class TextTable:
     @classmethod
     def of(
         cls, caption: str, columns: Sequence[TextColumn], rest: str = "", **layout: int
-    ) -> "TextTable":
+    ) -> TextTable:
         """A table of at most `MOST_ROWS` rows. `rest` says where to find those left out."""
         headings, total = [column.heading for column in columns], len(columns[0].cells)
 
@@ -76,10 +79,8 @@ class TextTable:
         caption = f"{caption} ({MOST_ROWS - 1} of {total:,}; {rest} has them all)"
         return cls(caption, headings, [*first, ["..."] * len(columns), *last], **layout)
 
-    def narrowed(self) -> "TextTable":
+    def narrowed(self) -> TextTable:
         """The table within `WIDTH`. tabulate pads headings by 2, and columns by 2 more."""
-        from wcwidth import width, wrap
-
         columns = zip(self.headings, zip(*self.rows, strict=True), strict=True)
         sizes = [max(width(heading) + 2, *map(width, cells)) for heading, cells in columns]
         excess = sum(sizes) + 2 * (len(sizes) - 1) - WIDTH
@@ -94,8 +95,6 @@ class TextTable:
         return replace(self, rows=rows)
 
     def render(self, style: str) -> str:
-        from tabulate import tabulate
-
         align = ["left" if at in (0, self.wraps) else "right" for at in range(len(self.headings))]
         return str(tabulate(self.rows, self.headings, style, disable_numparse=True, colalign=align))
 

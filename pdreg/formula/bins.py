@@ -56,7 +56,7 @@ class _Bins(StatefulTransform):
         ends = [*(f"{name}]" for name in names), "inf)"]
         self._labels = [f"({low}, {high}" for low, high in zip(["-inf", *names], ends, strict=True)]
 
-    def __call__(self, x: ArrayLike, *args: object, **kwargs: object) -> "pd.Categorical":
+    def __call__(self, x: ArrayLike, *args: object, **kwargs: object) -> pd.Categorical:
         values = as_floats(x)
         codes = np.where(np.isfinite(values), self._edges.searchsorted(values), -1)
         return as_factor(codes, self._labels)

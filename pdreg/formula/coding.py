@@ -87,7 +87,7 @@ class Coding:
         coded = sum(len(block.at) for block in self.blocks if block.cells is not None)
         return (coded + 1) * len(self.names)
 
-    def unshared(self) -> "Coding":
+    def unshared(self) -> Coding:
         """A copy with a layout and cells of its own, whose matrices are freed with it."""
         blocks = []
         for block in self.blocks:
@@ -110,7 +110,7 @@ def with_absorbed(coding: Coding, formula: Formula, encoder: Encoder) -> Coding:
 
 
 def coded_by(
-    coder: "Callable[..., Coder]",
+    coder: Callable[..., Coder],
     formula: Formula,
     kinds: Mapping[str, Kind],
     given_way: Collection[Spare],
@@ -125,7 +125,7 @@ def coded_by(
 
 @functools.lru_cache(maxsize=CACHED_CODINGS)
 def _cached(
-    coder: "Callable[..., Coder]", formula: Formula, kinds: tuple[Kind, ...], spelling: str
+    coder: Callable[..., Coder], formula: Formula, kinds: tuple[Kind, ...], spelling: str
 ) -> Coding:
     """A default coding, which holds only names and positions until its layout is used.
 

@@ -32,7 +32,7 @@ class Design:
     @classmethod
     def of(
         cls, formula: Formula, encoder: Encoder, typical: dict[ColumnKey, float], code: Code = code
-    ) -> "Design":
+    ) -> Design:
         """The encoder and the typical values may be those of several formulas together."""
         has_other_factors = tuple(encoder.absorbed) != formula.absorbed
         if len(encoder.variables) > len(formula.expressions) or has_other_factors:

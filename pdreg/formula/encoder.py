@@ -66,7 +66,7 @@ class Encoder:
         state = self.variables, self.kinds, self.response, self.level_counts, self.column_types
         return _unpickled, (portable((*state, self.absorbed)),)
 
-    def only(self, keys: Collection[str], terms: Collection[AbsorbedTerm] = ()) -> "Encoder":
+    def only(self, keys: Collection[str], terms: Collection[AbsorbedTerm] = ()) -> Encoder:
         """For some of the variables, and some of the absorbed terms."""
         variables = {key: self.variables[key] for key in keys}
         kinds = {key: self.kinds[key] for key in keys if key in self.kinds}
@@ -238,7 +238,7 @@ class Encoder:
             weights = np.where(column.missing, np.nan, weights)
         return replace(rows, values={**rows.values, WEIGHT: weights})
 
-    def learning(self, source: Source, evaluations: Evaluations | None = None) -> "Encoder":
+    def learning(self, source: Source, evaluations: Evaluations | None = None) -> Encoder:
         """This encoder with its transforms learned afresh: a pass for each level of nesting."""
         if evaluations is None:
             evaluations = Evaluations()

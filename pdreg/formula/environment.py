@@ -9,11 +9,11 @@ import builtins
 import copy
 import pickle
 from collections.abc import Iterator, Mapping, Sequence
-from types import CellType, CodeType, FrameType, FunctionType, ModuleType
+from types import CellType, CodeType, FrameType, FunctionType, LazyImportType, ModuleType
 
 from pdreg.errors import PdregError, outside_frames
 
-ABSENT = object()
+ABSENT = sentinel("ABSENT")
 
 
 class Environment:
@@ -71,13 +71,15 @@ class _Freezer:
         self._clones: dict[FunctionType, FunctionType] = {}  # functions may call each other
 
     def frozen(self, value: object) -> object:
+        if isinstance(value, LazyImportType):  # only code that names it would set it off
+            value = value.resolve()
         if isinstance(value, FunctionType):
             return self._clone(value) if self._is_users(value) else value
         if isinstance(value, ModuleType | type):
             return value
         try:
             return copy.deepcopy(value)
-        except (TypeError, NotImplementedError, copy.Error, pickle.PicklingError):
+        except TypeError, NotImplementedError, copy.Error, pickle.PicklingError:
             return value  # a lock, a connection or one of patsy's objects: there is nothing to copy
 
     def _is_users(self, function: FunctionType) -> bool:

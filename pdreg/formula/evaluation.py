@@ -180,7 +180,7 @@ class Evaluation(Interpreter):
     def _matrix(self, values: Any) -> Column:
         try:
             matrix = np.asarray(values, float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             message = f"{self._name} gives several columns, so they must all be numbers."
             raise PdregError(message) from None
         width = matrix.shape[1]
@@ -218,5 +218,5 @@ def _some_values(operand: Operand) -> list[object]:
     """A column's first distinct values; none if it holds lists or the like."""
     try:
         return as_list(operand.values.dropna().unique()[:LEVELS_JUDGED])
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         return []

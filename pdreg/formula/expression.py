@@ -109,7 +109,7 @@ def _computed(tokens: Sequence[Token], names: Collection[str]) -> Expression:
 
 
 def _spaced_as_by_patsy(words: Sequence[str]) -> str:
-    """Since Python 3.12 patsy would space the inside of an f-string too, so it sees no text."""
+    """patsy would space the inside of an f-string too, so it sees no text."""
     texts = iter([word for word in words if _is_text(word)])
     skeleton = " ".join("''" if _is_text(word) else word for word in words)
     return re.sub("''", lambda _: next(texts), patsy.EvalFactor(skeleton).name())

@@ -205,12 +205,12 @@ class Interpreter:
         return self._ufunc(np.subtract, [asked.argument, earlier], as_labels)
 
     @cached_property
-    def _whole_table(self) -> "Interpreter":
+    def _whole_table(self) -> Interpreter:
         assert self.table.part_of is not None
         return Interpreter(self.variable, self.table.part_of.whole)
 
     @property
-    def _whole(self) -> "Interpreter":
+    def _whole(self) -> Interpreter:
         """This variable on the table that these rows were taken from."""
         self._whole_table.variable = self.variable  # it may have learned since
         return self._whole_table

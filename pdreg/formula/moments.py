@@ -31,7 +31,7 @@ class Moments:
     spreads: list[Numbers]
 
     @classmethod
-    def of(cls, values: Floats, degree: int, weights: Floats | None = None) -> "Moments":
+    def of(cls, values: Floats, degree: int, weights: Floats | None = None) -> Moments:
         """The recurrence up to a degree, from values and weights of shape (..., rows)."""
         length = values.shape[-1]
         origin = np.median(values[..., :: length // TYPICAL_SAMPLE + 1], axis=-1)
@@ -71,7 +71,7 @@ class Moments:
         return cls(count, origin, [c * scale for c in centres], [s * scale for s in spreads])
 
     @classmethod
-    def of_groups(cls, stacks: Sequence["Moments"], at: Ints) -> "Moments":
+    def of_groups(cls, stacks: Sequence[Moments], at: Ints) -> Moments:
         """Those of the groups at these places among all the stacks' groups."""
         tables = [np.array([own.count, own.origin, *own.centres, *own.spreads]) for own in stacks]
         count, origin, *recurrence = np.hstack(tables).take(at, axis=1)
@@ -82,7 +82,7 @@ class Moments:
     def varies(self) -> bool:
         return bool(self.spreads)
 
-    def merged(self, other: "Moments", degree: int) -> "Moments":
+    def merged(self, other: Moments, degree: int) -> Moments:
         my_points, my_weights = self._gauss_rule()
         their_points, their_weights = other._gauss_rule()
         points = np.concatenate([my_points, their_points + (other.origin - self.origin)])

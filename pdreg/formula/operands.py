@@ -39,7 +39,7 @@ class Operand:
     # for int64; or else whatever pandas or numpy made. At a gap, an array may hold anything.
     values: Any
     missing: Bools | None = None
-    index: "Index | None" = None  # if the user's code knows it as a Series
+    index: Index | None = None  # if the user's code knows it as a Series
     name: str | None = None
     is_canonical: bool = False  # it is a column of labels as they were read, and not computed
 
@@ -67,7 +67,7 @@ class Operand:
         """Its one column, with the meaning that its dtype gives it."""
         return columns.read(pd.Series(self.values, copy=False), self.name or "It")
 
-    def take(self, positions: Ints) -> "Operand":
+    def take(self, positions: Ints) -> Operand:
         missing = None if self.missing is None else if_any(self.missing[positions])
         index = None if self.index is None else self.index[positions]
         is_pandas = isinstance(self.values, pd.Series | pd.DataFrame)
@@ -92,7 +92,7 @@ class Operand:
             values = pd.arrays.IntegerArray(values, self.missing)
         return pd.Series(values, index=self.index, name=self.name, copy=True)
 
-    def unmasked(self) -> "Operand":
+    def unmasked(self) -> Operand:
         """The operand with its gaps as plain NaN or NA, which nothing tracks."""
         if not self.is_numbers:
             return replace(self, missing=None)
@@ -114,7 +114,7 @@ class Operand:
         return values
 
 
-def index_of(operands: Iterable[Operand]) -> "Index | None":
+def index_of(operands: Iterable[Operand]) -> Index | None:
     """The index of those operands that are Series."""
     return next((operand.index for operand in operands if operand.index is not None), None)
 
@@ -141,7 +141,7 @@ def from_series(series: Series, name: str | None = None) -> tuple[Operand, float
     return Operand(values, column.missing, series.index, name), rounding
 
 
-def from_result(result: Any, size: int, index: "Index | None") -> Operand | None:
+def from_result(result: Any, size: int, index: Index | None) -> Operand | None:
     """What a call returned as an operand, if it has a value for each row, in their order.
 
     Its mask marks every NaN and NA: `gaps.py` decides which of them are missing values.

@@ -89,7 +89,7 @@ class Formula:
     def has_intercept_column(self) -> bool:
         return self.intercept and not self.absorbed
 
-    def with_terms(self, terms: Sequence[Term], intercept: bool | None = None) -> "Formula":
+    def with_terms(self, terms: Sequence[Term], intercept: bool | None = None) -> Formula:
         """The formula of some of these terms, written out."""
         intercept = self.intercept if intercept is None else intercept
         names = [self.term_name(term) for term in terms]
@@ -149,7 +149,7 @@ def parse(text: str, names: tuple[str, ...], reserved: tuple[str, ...] = ()) -> 
         formula = _parse(text, names, reserved)
     except PdregError as error:
         raise likely_cause(text, names) or error from None
-    except (RecursionError, MemoryError):
+    except RecursionError, MemoryError:
         raise PdregError(
             f"The formula {text[:40]!r}... is nested too deeply. Compute parts of it as columns."
         ) from None

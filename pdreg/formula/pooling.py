@@ -48,7 +48,7 @@ class Lump(StatefulTransform):
         self._has_pool = len(self._kept) < len(counts)
         self._labels = None
 
-    def __call__(self, x: ArrayLike, min_count: int = 10) -> "pd.Categorical":
+    def __call__(self, x: ArrayLike, min_count: int = 10) -> pd.Categorical:
         codes, labels = coded(x)
         lookup = matching(labels, self._kept, "lump()")
         (others,) = (lookup[:-1] < 0).nonzero()

@@ -51,7 +51,7 @@ class ResponseScale(NamedTuple):
     unit: float = 1.0
 
     @classmethod
-    def find(cls, variable: Variable) -> "ResponseScale | None":
+    def find(cls, variable: Variable) -> ResponseScale | None:
         """By what the function is, whatever it is called. None if there is no way back."""
         expression, transform = variable.expression, None
         if expression.code is not None and not isinstance(call := expression.tree, ColumnName):
@@ -69,7 +69,7 @@ class ResponseScale(NamedTuple):
         return scale._replace(origin=origin, unit=unit if math.isfinite(unit) else 1.0)
 
     @classmethod
-    def asked(cls, design: Design, scale: str) -> "ResponseScale | None":
+    def asked(cls, design: Design, scale: str) -> ResponseScale | None:
         """What `scale=` asks to undo; None if that is nothing."""
         if check_choice("scale", scale, get_args(Scale)) == "model":
             return None

@@ -43,7 +43,7 @@ def linearised(text: str, coding: Coding, coef: Floats) -> Linearised:
     skeleton = skeleton.replace("^", "**").replace("==", "=").replace("np.", "")
     try:
         found = [_one(part, coding, coef) for part in listed_in(skeleton)]
-    except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, OverflowError, RecursionError, MemoryError:
         raise PdregError(
             f"{text[:200]!r} is not a hypothesis. Write one as 'x1 / x2 = 1', with numbers, "
             f"coefficients, + - * / ^ and {', '.join(SMOOTH_FUNCTIONS)}."

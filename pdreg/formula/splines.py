@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import patsy
 from numpy.typing import ArrayLike
+lazy from scipy import interpolate
 
 from pdreg.arrays import Floats
 from pdreg.errors import PdregError, listing
@@ -100,8 +101,6 @@ class BSpline(_Spline):
             )
 
     def __call__(self, x: ArrayLike, *args: object, **kwargs: object) -> Floats:
-        from scipy import interpolate
-
         order = self._degree + 1
         inside = self._knots[(self._knots > self._low) & (self._knots < self._high)]
         all_knots = np.concatenate([[self._low] * order, inside, [self._high] * order])
@@ -183,8 +182,6 @@ class NaturalSpline(_Spline):
         return columns
 
     def _splines(self, coefficients: Floats) -> Any:
-        from scipy import interpolate
-
         order = _CUBIC + 1
         all_knots = np.concatenate([[self._low] * order, self._knots, [self._high] * order])
         return interpolate.BSpline(all_knots, coefficients, _CUBIC)

@@ -23,7 +23,7 @@ class Intermediate(NamedTuple):
     """A value that is made of columns, but is no column itself."""
 
     value: Any
-    step: "Step"
+    step: Step
 
 
 def plain(argument: object, form: Form) -> Any:
@@ -59,7 +59,7 @@ class Step:
         return len(self.operands[0].values)
 
     @property
-    def index(self) -> "Index | None":
+    def index(self) -> Index | None:
         return index_of(self.operands)
 
     def run(self, form: Form) -> object:
@@ -76,7 +76,7 @@ class Step:
         ]
         return self.function(*values)
 
-    def changing(self, change: Callable[[Operand], object]) -> "Step":
+    def changing(self, change: Callable[[Operand], object]) -> Step:
         """This step with each operand changed. It is ready for `rerun`."""
         arguments: list[object] = []
         for argument in self.arguments:
@@ -88,7 +88,7 @@ class Step:
                 arguments.append(argument)
         return Step(self.function, arguments)
 
-    def on_rows(self, positions: Ints) -> "Step":
+    def on_rows(self, positions: Ints) -> Step:
         return self.changing(lambda operand: operand.take(positions))
 
     def as_operand(self, result: object) -> Operand | None:

@@ -27,12 +27,8 @@ _OPERATORS: dict[str, np.ufunc] = {
 
 class StrictSeries(_Series):  # type: ignore[misc]
     @property
-    def _constructor(self) -> type["StrictSeries"]:
+    def _constructor(self) -> type[StrictSeries]:
         return StrictSeries
-
-    def _constructor_from_mgr(self, mgr: object, axes: object) -> "StrictSeries":
-        """Without this, pandas 2.2.0 warns of its own call to the constructor of any subclass."""
-        return StrictSeries(_Series(dtype=float)._constructor_from_mgr(mgr, axes))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         if method == "__call__":

@@ -66,9 +66,9 @@ _DEFERRED = (
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    children: tuple["Node", ...]
+    children: tuple[Node, ...]
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator[Node]:
         """This node and all below it, from left to right."""
         waiting: list[Node] = [self]
         while waiting:

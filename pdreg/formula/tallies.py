@@ -17,7 +17,7 @@ class LabelCounts(NamedTuple):
     order: list[object] | None  # a Categorical's
 
     @classmethod
-    def of(cls, rows: Rows, argument: object) -> "LabelCounts":
+    def of(cls, rows: Rows, argument: object) -> LabelCounts:
         """From an argument that has a value for each row of the table."""
         codes, labels = coded(argument)
         sizes = rows.count_by(codes[rows.at].astype(np.intp) + 1, len(labels) + 1)[1:]
@@ -25,7 +25,7 @@ class LabelCounts(NamedTuple):
         counts = Counter({label: size for label, size in pairs if size})
         return cls(counts, labels if is_categorical(argument) else None)
 
-    def merged(self, other: "LabelCounts") -> "LabelCounts":
+    def merged(self, other: LabelCounts) -> LabelCounts:
         order = self.order or other.order
         if self.order and other.order:
             order = merged_order(self.order, other.order)
@@ -49,7 +49,7 @@ def is_categorical(argument: object) -> bool:
     return isinstance(getattr(argument, "dtype", None), pd.CategoricalDtype)
 
 
-def as_factor(codes: Ints, labels: list[object]) -> "pd.Categorical":
+def as_factor(codes: Ints, labels: list[object]) -> pd.Categorical:
     """A factor whose levels keep this order."""
     index = pd.Index(labels, dtype=object, tupleize_cols=False)
     return pd.Categorical.from_codes(codes, index)

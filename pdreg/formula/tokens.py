@@ -12,6 +12,8 @@ import unicodedata
 from collections.abc import Iterable
 from typing import NamedTuple
 
+lazy from wcwidth import width
+
 from pdreg.errors import PdregError
 from pdreg.sources.spelling import canonical_name
 
@@ -49,8 +51,6 @@ class Token(NamedTuple):
 
 def fault(formula: str, start: int, end: int, message: str) -> PdregError:
     """An error with carets under the part of the formula at fault."""
-    from wcwidth import width
-
     left = max(0, start - _SHOWN_BEFORE)
     right = left + _SHOWN
     line = re.sub(r"\s", " ", formula[left:right])
@@ -109,7 +109,7 @@ def _merge_q_call(tokens: list[Token]) -> None:
         return
     try:
         name = ast.literal_eval(argument.text)
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return
     if isinstance(name, str):
         column = canonical_name(name)

@@ -318,7 +318,8 @@ class _Judge:
             return None
         letters = signature.takes[: len(by_position)]
         letters += "".join(signature.keywords.get(keyword, "-") for keyword in by_keyword)
-        if not all(map(_is_taken, letters, sorts)) or not _is_bounded(name, sorts, by_keyword):
+        are_taken = all(map(_is_taken, letters, sorts, strict=True))
+        if not are_taken or not _is_bounded(name, sorts, by_keyword):
             return None
         if name == "impute" and self._fills_labels:
             signature = signature._replace(gives="labels")

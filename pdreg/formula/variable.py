@@ -99,7 +99,7 @@ class Variable(NamedTuple):
         root = self.expression.tree
         return self.learned.get(root.text) if isinstance(root, Call) else None
 
-    def scaled(self, scaling: Scaling) -> "Variable":
+    def scaled(self, scaling: Scaling) -> Variable:
         """With this scaling after any that it has."""
         if self.scaling is not None:
             means, deviations = self.scaling
@@ -107,7 +107,7 @@ class Variable(NamedTuple):
             scaling = Scaling(means + moved, deviations * scaling.deviations)
         return self._replace(scaling=scaling)
 
-    def having_learned(self, transforms: Mapping[str, StatefulTransform]) -> "Variable":
+    def having_learned(self, transforms: Mapping[str, StatefulTransform]) -> Variable:
         """This variable with more transforms, each of which has now seen every partition."""
         for transform in transforms.values():
             try:

@@ -50,11 +50,11 @@ class Cohorts:
     levels: Levels
 
     @classmethod
-    def none(cls, groups: int) -> "Cohorts":
+    def none(cls, groups: int) -> Cohorts:
         return cls([], np.full(groups, -1), np.empty((groups, 0), np.intp), {})
 
     @classmethod
-    def of(cls, design: Design, rows: Rows, groups: Ints, is_wanted: Bools) -> "Cohorts":
+    def of(cls, design: Design, rows: Rows, groups: Ints, is_wanted: Bools) -> Cohorts:
         """From the common design, the rows in use, and the group of each."""
         count, absorbed = len(is_wanted), dict(design.coding.absorbed)
         sizes = {key: len(counts) for key, counts in design.level_counts.items()} | absorbed

@@ -24,16 +24,14 @@ class Estimates(NamedTuple):
     sums: SumsOfSquares
 
     @classmethod
-    def of(cls, solution: Solution, covariance: Covariance) -> "Estimates":
+    def of(cls, solution: Solution, covariance: Covariance) -> Estimates:
         errors = standard_errors(solution, covariance)
         t_df = np.broadcast_to(coefficient_df(solution, covariance), errors.shape)
         f_value, df = overall_test(solution, covariance)
         return cls(solution.coef, errors, t_df, f_value, df, covariance.n_clusters, solution.sums)
 
     @classmethod
-    def beside_effects(
-        cls, solution: Solution, covariance: Covariance, effects: int
-    ) -> "Estimates":
+    def beside_effects(cls, solution: Solution, covariance: Covariance, effects: int) -> Estimates:
         """Of a stack whose first columns stand for absorbed factors, which no test includes."""
         along_slopes = solution.effects()[:, effects:]
         slopes_norm = norms(along_slopes)
@@ -46,21 +44,21 @@ class Estimates(NamedTuple):
         return cls.of(solution, covariance)._replace(f_value=f_value, sums=sums)
 
     @classmethod
-    def unknown(cls, groups: int, columns: int) -> "Estimates":
+    def unknown(cls, groups: int, columns: int) -> Estimates:
         coef, se, t_df = np.full((3, groups, columns), np.nan)
         f_value, df, clusters, *sums = np.full((3 + len(SumsOfSquares._fields), groups), np.nan)
         return cls(coef, se, t_df, f_value, df, clusters, SumsOfSquares(*sums))
 
-    def store(self, groups: int | Ints, found: "Estimates") -> None:
+    def store(self, groups: int | Ints, found: Estimates) -> None:
         for whole, part in zip(self._arrays, found._arrays, strict=True):
             np.asarray(whole)[groups] = part
 
-    def take(self, groups: Ints) -> "Estimates":
+    def take(self, groups: Ints) -> Estimates:
         arrays = (np.asarray(array)[groups] for array in self._arrays)
         coef, se, t_df, f_value, df, clusters, *sums = arrays
         return Estimates(coef, se, t_df, f_value, df, clusters, SumsOfSquares(*sums))
 
-    def placed(self, places: Ints, columns: int) -> "Estimates":
+    def placed(self, places: Ints, columns: int) -> Estimates:
         """With each coefficient at its place among so many, which are otherwise NaN."""
         # A last column takes those whose place is -1.
         table = np.full((3, *places.shape[:-1], columns + 1), np.nan)

@@ -38,7 +38,7 @@ class _StackFolds(NamedTuple):
     clusters: Ints | None  # (groups, rows): their codes within the group, if they are kept whole
 
     @classmethod
-    def of(cls, stack: Stack, options: FoldOptions) -> "_StackFolds":
+    def of(cls, stack: Stack, options: FoldOptions) -> _StackFolds:
         clusters, units = None, stack.counts
         if options.groups is not None:
             clusters, units = codes_within_groups(stack.rows[CLUSTER])

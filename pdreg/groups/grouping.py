@@ -46,7 +46,7 @@ class Grouping:
     def __len__(self) -> int:
         return len(self.keys)
 
-    def find(self, other: "Grouping") -> Ints:
+    def find(self, other: Grouping) -> Ints:
         """The group that has each key of other rows, whatever their types; -1 if none has."""
         if not isinstance(self.keys, pd.MultiIndex):
             return _matching_keys(self.keys, other.keys, self.by[0])

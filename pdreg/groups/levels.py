@@ -19,7 +19,7 @@ class OwnLevels(NamedTuple):
     starts: Ints  # (groups + 1,): where each group's pairs start
 
     @classmethod
-    def of(cls, rows: Rows, key: ColumnKey, size: int, groups: Ints, count: int) -> "OwnLevels":
+    def of(cls, rows: Rows, key: ColumnKey, size: int, groups: Ints, count: int) -> OwnLevels:
         """From the group of each row, of which there are `count`."""
         numbers = groups * (size + 1) + rows[key]
         if tuning.TABLE_OF_LEVELS.pays_at(count * size / max(len(rows), 1)):

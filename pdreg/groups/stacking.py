@@ -38,7 +38,7 @@ class Stacking:
     predictors: GroupPredictors  # once the stacks are fitted
 
     @classmethod
-    def of(cls, design: Design, rows: Rows, of_row: Ints, is_wanted: Bools) -> "Stacking":
+    def of(cls, design: Design, rows: Rows, of_row: Ints, is_wanted: Bools) -> Stacking:
         """From the common design, the rows to fit, and the group of each row of their table."""
         groups, count = of_row[rows.at], len(is_wanted)
         by_group = SortedRows.of(groups, count)

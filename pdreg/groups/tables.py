@@ -28,7 +28,7 @@ def group_tidy(groups: Groups, level: float) -> pd.DataFrame:
     return pd.DataFrame({name: values.ravel() for name, values in table.items()}, index, copy=False)
 
 
-def _with_terms(keys: "pd.Index[Any]", terms: "pd.Index[str]") -> pd.MultiIndex:
+def _with_terms(keys: pd.Index[Any], terms: pd.Index[str]) -> pd.MultiIndex:
     """Each key with each term."""
     levels: list[Any] = [keys]
     codes: list[Any] = [np.arange(len(keys))]
@@ -74,7 +74,7 @@ def group_influence(groups: Groups) -> pd.DataFrame:
 
 def group_predictions(
     groups: Groups, new: Source, unseen: str, scale: ResponseScale | None
-) -> "pd.Series[float]":
+) -> pd.Series[float]:
     check_choice("unseen", unseen, get_args(Unseen))
     rows = in_memory(new, "A per-group prediction")
     groups.design.require_rowwise(groups.together.source, "to predict")

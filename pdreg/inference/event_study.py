@@ -43,7 +43,7 @@ class EventStudy(NamedTuple):
     combinations: Floats  # of the same shape: each effect in terms of the coefficients
     reference: int | None  # its place; None if every period's effect can be estimated
 
-    def with_percentiles(self, draws: Floats) -> "EventStudy":
+    def with_percentiles(self, draws: Floats) -> EventStudy:
         """With intervals from draws of the coefficients, of shape (draws, columns)."""
         effects = np.nan_to_num(draws) @ self.combinations.T
         effects[np.isnan(draws) @ (self.combinations.T != 0)] = np.nan

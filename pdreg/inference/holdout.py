@@ -36,7 +36,7 @@ def evaluate(
     frequency: PerRow,
     unseen: str,
     back: WayBack | None = None,
-) -> "pd.Series[float]":
+) -> pd.Series[float]:
     if frequency is None and model.options.frequency in new.names:
         frequency = model.options.frequency
     new, column = weights_of(model, new, weights)

@@ -9,7 +9,6 @@ squares.
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -29,8 +28,6 @@ _PROBE = role("probe")
 _SPARE_DIRECTIONS = 8
 # By the small rank, less the directions of both passes. Beside a large factor, C is huge.
 FEW_ADDED = FastPath("find the added directions by projecting random ones", least=200)
-
-T = TypeVar("T")
 
 
 def f_test_between(first: Sample, second: Sample) -> FTest:
@@ -140,7 +137,7 @@ def _check_same_rows(large: Sample, small: Sample) -> None:
     _paired(large, small, lambda mine, theirs: 0)
 
 
-def _paired(large: Sample, small: Sample, summarise: Callable[[Rows, Rows], T]) -> T:
+def _paired[T](large: Sample, small: Sample, summarise: Callable[[Rows, Rows], T]) -> T:
     """A pass over both, which must have the same rows."""
     solutions = large.model.solution, small.model.solution
     counts = [int(solution.sums.nobs) for solution in solutions]
@@ -149,7 +146,7 @@ def _paired(large: Sample, small: Sample, summarise: Callable[[Rows, Rows], T]) 
     return large.source().paired(small.source(), partial(_if_same_rows, *solutions, summarise))
 
 
-def _if_same_rows(
+def _if_same_rows[T](
     large: Solution, small: Solution, summarise: Callable[[Rows, Rows], T], mine: Rows, theirs: Rows
 ) -> T:
     if not mine.table.index[mine.at].equals(theirs.table.index[theirs.at]):

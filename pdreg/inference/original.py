@@ -24,8 +24,8 @@ class WayBack(NamedTuple):
     def mean(self, predicted: Floats) -> Floats:
         return self.scale.mean(predicted, self.smearing)
 
-    def predictions(self, predicted: "pd.Series[float]") -> "pd.Series[float]":
-        def of_partition(part: "pd.Series[float]") -> "pd.Series[float]":
+    def predictions(self, predicted: pd.Series[float]) -> pd.Series[float]:
+        def of_partition(part: pd.Series[float]) -> pd.Series[float]:
             return pd.Series(self.mean(part.to_numpy()), part.index, name=part.name, copy=False)
 
         series: pd.Series[float] = _by_partition(of_partition, predicted)

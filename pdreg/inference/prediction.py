@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
+import pandas as pd
 
 from pdreg.arrays import Bools, Floats, Numbers
 from pdreg.assume_complete import assuming_complete, every_term_has_columns
@@ -24,9 +25,6 @@ from pdreg.linalg import (
 from pdreg.model import LinearModel, Model
 from pdreg.options import PerRow, Unseen, check_choice
 from pdreg.rows import Rows, Source, in_memory
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 INTERVAL_COLUMNS = ("fitted", "std_error", "low", "high")
 
@@ -66,7 +64,7 @@ def predictor_for(model: LinearModel, unseen: str) -> LinearPredictor:
     return predictor.averaging_unseen(counts).ignoring_relations()
 
 
-def predict(model: LinearModel, new: Source, unseen: str) -> "pd.Series[float]":
+def predict(model: LinearModel, new: Source, unseen: str) -> pd.Series[float]:
     predictor = predictor_for(model, unseen)
     if new.partitioned:
         return _as_series(new_rows(model, new, unseen), partial(_warned, predictor))
@@ -87,7 +85,7 @@ def predict(model: LinearModel, new: Source, unseen: str) -> "pd.Series[float]":
 
 def predict_interval(
     model: Model, new: Source, kind: str, level: float, weights: PerRow, unseen: str
-) -> "pd.DataFrame":
+) -> pd.DataFrame:
     column = None
     if kind == "prediction":
         new, column = weights_of(model, new, weights)
@@ -135,7 +133,7 @@ class Intervals(NamedTuple):
     effect_leverage: EffectLeverage | None  # if factors are absorbed
 
     @classmethod
-    def of(cls, model: Model, unseen: str, kind: str, level: float) -> "Intervals":
+    def of(cls, model: Model, unseen: str, kind: str, level: float) -> Intervals:
         predictor = predictor_for(model, unseen)
         whitening = model.solution.whitening.for_rows_of(predictor)
         solution = model.solution
@@ -187,7 +185,7 @@ def intervals(wanted: Intervals, rows: Rows) -> Floats:
     return table
 
 
-def _as_series(source: Source, compute: Callable[[Rows], Floats]) -> "pd.Series[float]":
+def _as_series(source: Source, compute: Callable[[Rows], Floats]) -> pd.Series[float]:
     series: pd.Series[float] = source.per_row(compute, "fitted")
     return series
 

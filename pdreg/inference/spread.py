@@ -2,13 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from pdreg.arrays import Floats, Ints
-
-T = TypeVar("T", float, Floats)
 
 
 class Spread(NamedTuple):
@@ -19,13 +17,13 @@ class Spread(NamedTuple):
     squares: Floats
 
     @classmethod
-    def of(cls, values: Floats, weights: Floats | None) -> "Spread":
+    def of(cls, values: Floats, weights: Floats | None) -> Spread:
         """Of values that all have one label."""
         origin = values[:1] if len(values) else np.zeros(1)
         return cls._about(origin, values, weights, slice(None), partial(np.sum, keepdims=True))
 
     @classmethod
-    def by_label(cls, values: Floats, weights: Floats | None, labels: Ints, count: int) -> "Spread":
+    def by_label(cls, values: Floats, weights: Floats | None, labels: Ints, count: int) -> Spread:
         origins = np.zeros(count)
         origins[labels] = values
         total = partial(np.bincount, labels, minlength=count)
@@ -39,7 +37,7 @@ class Spread(NamedTuple):
         weights: Floats | None,
         own: Ints | slice,
         total: Callable[[Floats], Floats],
-    ) -> "Spread":
+    ) -> Spread:
         """Each origin is one of the values, so that equal values have no spread at all."""
         weights = np.ones(len(values)) if weights is None else weights
         offsets = values - origins[own]
@@ -47,7 +45,7 @@ class Spread(NamedTuple):
         mean = np.nan_to_num(total(weights * offsets) / weight)
         return cls(weight, mean + origins, total(weights * np.square(offsets - mean[own])))
 
-    def merged(self, other: "Spread") -> "Spread":
+    def merged(self, other: Spread) -> Spread:
         weight = self.weight + other.weight
         gap = other.mean - self.mean
         share = np.nan_to_num(other.weight / weight)
@@ -55,6 +53,8 @@ class Spread(NamedTuple):
         return Spread(weight, self.mean + gap * share, squares)
 
 
-def merge_pairs(first: tuple[T, Spread], second: tuple[T, Spread]) -> tuple[T, Spread]:
+def merge_pairs[T: (float, Floats)](
+    first: tuple[T, Spread], second: tuple[T, Spread]
+) -> tuple[T, Spread]:
     """Merge summaries that are some sums and a spread."""
     return first[0] + second[0], first[1].merged(second[1])

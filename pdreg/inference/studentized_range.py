@@ -18,6 +18,8 @@ from functools import lru_cache
 
 import numpy as np
 from scipy import special
+lazy from scipy.interpolate import PPoly, splrep
+lazy from scipy.optimize import brentq
 
 from pdreg.arrays import Floats
 
@@ -36,8 +38,6 @@ def upper_tail(q: Floats, means: int, df: float) -> Floats:
 
 def quantile(level: float, means: int, df: float) -> float:
     """It lies between that of one pair alone and Bonferroni's."""
-    from scipy.optimize import brentq
-
     tail = _tail_function(means, df)
     chances = (1 - level) / np.array([1, math.comb(means, 2)])
     alone, bonferroni = -math.sqrt(2) * special.stdtrit(df, chances / 2)
@@ -75,8 +75,6 @@ def _log_m(means: int) -> Callable[[Floats], Floats]:
 
     P(R > w) = integral of k phi(z) Phi(z)^(k - 1) (1 - (1 - Phi(z - w) / Phi(z))^(k - 1))
     """
-    from scipy.interpolate import PPoly, splrep
-
     w = _LONGEST_RANGE * np.linspace(0, 1, _KNOTS)[:, None] ** 2
     z = w / 2 + _MAXIMA
     below = special.ndtr(z)

@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy from scipy.optimize import bisect
 
 from pdreg.arrays import Floats, inner, norm
 from pdreg.covariance import Clustered, Estimator, TwoWay, tolerances, tuning, visibility, widened
@@ -152,7 +153,6 @@ def _drawn(
 
 def _reach(p_value: Callable[[float], float], alpha: float) -> float:
     """The distance at which the test turns to rejecting; infinite if it never does."""
-    from scipy.optimize import bisect
 
     def excess(distance: float) -> float:
         return 1.0 if p_value(distance) > alpha * (1 + tolerances.TIED_DRAWS) else -1.0

@@ -83,7 +83,7 @@ def _means_of(model: Model, source: Source, names: list[str]) -> dict[str, objec
         return {}
     spreads = source.reduce(
         lambda rows: [_spread(rows, name) for name in names],
-        lambda first, second: list(map(Spread.merged, first, second)),
+        lambda first, second: list(map(Spread.merged, first, second, strict=True)),
     )
     types = model.design.encoder.column_types
     pairs = zip(names, spreads, strict=True)

@@ -23,7 +23,7 @@ class Estimates(NamedTuple):
     df: Floats
 
     @classmethod
-    def of(cls, model: Model, found: Combinations, index: Index) -> "Estimates":
+    def of(cls, model: Model, found: Combinations, index: Index) -> Estimates:
         covariance, is_estimable = model.covariance, found.is_estimable
         vectors = found.vectors
         if not np.isfinite(vectors.sum()):

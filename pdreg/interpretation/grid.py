@@ -29,7 +29,7 @@ class Grid(NamedTuple):
     coded: Mapping[str, str] = {}
 
     @classmethod
-    def of(cls, model: Model, predictors: Predictors, varied: Sequence[str], at: At) -> "Grid":
+    def of(cls, model: Model, predictors: Predictors, varied: Sequence[str], at: At) -> Grid:
         """The varied columns come first. They take their levels, unless `at` gives them values."""
         if at is not None and not isinstance(at, Mapping):
             raise PdregError(f"at= is a dict, such as {{'x': [1, 2]}}, not {brief(at)}.")
@@ -51,7 +51,7 @@ class Grid(NamedTuple):
         shown = [name for name in values if name in varied or is_list(given[name])]
         return cls(values, shown, coded)
 
-    def with_last(self, columns: Sequence[str]) -> "Grid":
+    def with_last(self, columns: Sequence[str]) -> Grid:
         """With these columns varying fastest."""
         order = [*(name for name in self.values if name not in columns), *columns]
         values = {name: self.values[name] for name in order}

@@ -28,7 +28,7 @@ class Setter(NamedTuple):
     varying: list[str]  # and of those that read other columns too
 
     @classmethod
-    def of(cls, encoder: Encoder, grid: Grid) -> "Setter":
+    def of(cls, encoder: Encoder, grid: Grid) -> Setter:
         constant, varying = list[str](), list[str]()
         for key, variable in encoder.variables.items():
             is_set = [name in grid.values for name in variable.expression.column_names]
@@ -41,7 +41,7 @@ class Setter(NamedTuple):
         return cls(encoder, frame, points, constant, varying)
 
     @classmethod
-    def of_codes(cls, encoder: Encoder, key: str, levels: int) -> "Setter":
+    def of_codes(cls, encoder: Encoder, key: str, levels: int) -> Setter:
         """A point for each level of a factor, whatever columns it is computed from."""
         frame = pd.DataFrame(index=pd.RangeIndex(levels))
         points = whole(Table(frame)).adding({ColumnKey(key): np.arange(levels)})

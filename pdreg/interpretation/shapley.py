@@ -47,7 +47,7 @@ class _Root(NamedTuple):
     upper: Floats
     widths: list[int]
 
-    def subsets(self, count: int) -> list["_Root"]:
+    def subsets(self, count: int) -> list[_Root]:
         """Of the later terms, after each subset of the first ones. The first is the highest bit."""
         if not count:
             return [self]

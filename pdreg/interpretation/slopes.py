@@ -66,7 +66,7 @@ class _Sums(NamedTuple):
     ranges: Floats  # (slopes,): of each derivative's column; 0 for a difference
     moving: set[tuple[str, str]]  # each variable that changes with a column, and that column
 
-    def merged(self, other: "_Sums") -> "_Sums":
+    def merged(self, other: _Sums) -> _Sums:
         return _Sums(
             self.keys + other.keys,
             self.matrices + other.matrices,

@@ -22,7 +22,8 @@ def standardized(model: Model, source: Source) -> Sample:
     widths = {key: kind.width for key, kind in encoder.kinds.items() if isinstance(kind, Numeric)}
     keys = [ColumnKey(key, place) for key, width in widths.items() for place in range(width)]
     spreads = source.reduce(
-        partial(_spreads, keys), lambda first, second: list(map(Spread.merged, first, second))
+        partial(_spreads, keys),
+        lambda first, second: list(map(Spread.merged, first, second, strict=True)),
     )
     by_key = dict(zip(keys, spreads, strict=True))
 

@@ -33,13 +33,13 @@ class Bordered(NamedTuple):
     corner: Floats  # (directions, others)
 
     @classmethod
-    def of_root(cls, root: Floats) -> "Bordered":
+    def of_root(cls, root: Floats) -> Bordered:
         """Any root of all the columns, with no dummies set apart."""
         width, nothing = root.shape[1], np.empty(0, np.intp)
         return cls(width, nothing, np.arange(width), np.empty(0), root[:0], root)
 
     @classmethod
-    def of_rows(cls, root: Floats, layout: Layout) -> "Bordered":
+    def of_rows(cls, root: Floats, layout: Layout) -> Bordered:
         """The same, with the dummies set apart if the root is still the rows of the data.
 
         The corner is then the other columns less their means by level. A level's only row is 0
@@ -62,7 +62,7 @@ class Bordered(NamedTuple):
         return cls(layout.width, layout.disjoint[filled], others, lengths, border, corner)
 
     @classmethod
-    def of_products(cls, stats: SufficientStats, layout: Layout, at: Ints) -> "Bordered":
+    def of_products(cls, stats: SufficientStats, layout: Layout, at: Ints) -> Bordered:
         """For the columns `at`. Its corner is still `C - B' inv(D) B`, and not a root of that."""
         is_dummy = np.zeros(layout.width, bool)
         if tuning.DIAGONAL_FIRST.pays_at(len(layout.disjoint)):
@@ -76,7 +76,7 @@ class Bordered(NamedTuple):
             corner -= thin_square(border)
         return cls(layout.width, dummies, others, lengths, border, corner)
 
-    def take(self, dummies: Ints, others: Ints) -> "Bordered":
+    def take(self, dummies: Ints, others: Ints) -> Bordered:
         """Some of its dummies, and any other columns. The corner gains the spare directions.
 
         A column that it does not hold is all zeros.
@@ -95,7 +95,7 @@ class Bordered(NamedTuple):
         corner[spare.searchsorted(as_dummy[moved]), moved] = self.lengths[as_dummy[moved]]
         return Bordered(self.width, dummies, others, self.lengths[own], border, corner)
 
-    def with_columns(self, columns: Ints, along: Floats) -> "Bordered":
+    def with_columns(self, columns: Ints, along: Floats) -> Bordered:
         """With more columns, which lie in its leading directions: shape (directions, columns)."""
         border, corner = np.split(along, [len(self.dummies)])
         corner = np.vstack([corner, np.zeros((len(self.corner) - len(corner), len(columns)))])
@@ -152,7 +152,7 @@ class InverseRoot:
         """Those of the leading triangle, in its order."""
         return np.concatenate([self.root.dummies, self.root.others[: len(self.of_corner)]])
 
-    def leading(self, count: int) -> "InverseRoot":
+    def leading(self, count: int) -> InverseRoot:
         """For only so many of the others."""
         return InverseRoot(self.root, self.of_corner[:count, :count])
 

@@ -19,7 +19,7 @@ class BorderedProducts(NamedTuple):
     corner_sizes: Floats  # (p,): as `WhitenedProducts.term_sizes`
 
     @classmethod
-    def diagonal(cls, count: int, roots: Floats) -> "BorderedProducts":
+    def diagonal(cls, count: int, roots: Floats) -> BorderedProducts:
         """`diag(roots**2)`, of which the first `count` are the levels'."""
         squares = np.square(roots[count:])
         mixed = np.zeros((count, len(squares)))
@@ -36,7 +36,7 @@ class BorderedProducts(NamedTuple):
     def term_sizes(self) -> Floats:
         return np.concatenate([self.levels.diagonal, self.corner_sizes])
 
-    def merged(self, other: "BorderedProducts") -> "BorderedProducts":
+    def merged(self, other: BorderedProducts) -> BorderedProducts:
         """Of two sets of independent rows."""
         return BorderedProducts(
             LevelMatrix.of_diagonal(self.levels.diagonal + other.levels.diagonal),
@@ -45,7 +45,7 @@ class BorderedProducts(NamedTuple):
             self.corner_sizes + other.corner_sizes,
         )
 
-    def times(self, scale: float) -> "BorderedProducts":
+    def times(self, scale: float) -> BorderedProducts:
         levels, *others = self
         return BorderedProducts(levels.times(scale), *(part * scale for part in others))
 

@@ -12,6 +12,7 @@ pair of levels. Below, there are L levels and p coordinates in the border.
 from dataclasses import dataclass
 
 import numpy as np
+lazy from scipy.sparse import csr_array, hstack
 
 from pdreg.arrays import Floats, Ints, norms
 from pdreg.linalg.sparse import (
@@ -34,7 +35,7 @@ class BorderedRows:
     __array_ufunc__ = None  # so that `array @ bordered` comes here
 
     @classmethod
-    def of(cls, vectors: "Vectors", count: int) -> "BorderedRows":
+    def of(cls, vectors: Vectors, count: int) -> BorderedRows:
         """The same rows, whose first `count` coordinates are the levels'."""
         if isinstance(vectors, BorderedRows):
             return vectors
@@ -54,7 +55,7 @@ class BorderedRows:
     def __len__(self) -> int:
         return len(self.border)
 
-    def __getitem__(self, rows: Ints | slice) -> "BorderedRows":
+    def __getitem__(self, rows: Ints | slice) -> BorderedRows:
         return BorderedRows(self.levels[rows], self.border[rows])
 
     def __matmul__(self, columns: Floats) -> Floats:
@@ -65,12 +66,12 @@ class BorderedRows:
     def __rmatmul__(self, rows: Floats) -> Floats:
         return np.concatenate([rows @ self.levels, rows @ self.border], axis=-1)
 
-    def __mul__(self, scales: Floats) -> "BorderedRows":
+    def __mul__(self, scales: Floats) -> BorderedRows:
         """Each coordinate times its own number: shape (1, L + p)."""
         of_levels, of_border = np.split(scales[0], [self.n_levels])
         return BorderedRows(self.levels @ sparse_diagonal(of_levels), self.border * of_border)
 
-    def times(self, scales: Floats) -> "BorderedRows":
+    def times(self, scales: Floats) -> BorderedRows:
         """Each row times its own number."""
         return BorderedRows(sparse_diagonal(scales) @ self.levels, self.border * scales[:, None])
 
@@ -95,8 +96,6 @@ def written_out(vectors: Vectors) -> Floats:
 
 
 def as_sparse(vectors: Vectors) -> Sparse:
-    from scipy.sparse import csr_array, hstack
-
     if isinstance(vectors, BorderedRows):
         return csr_array(hstack([vectors.levels, as_sparse(vectors.border)], format="csr"))
     is_entry = vectors != 0

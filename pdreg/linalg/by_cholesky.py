@@ -61,7 +61,7 @@ class CholeskyRoot(NamedTuple):
     @classmethod
     def if_accurate(
         cls, stats: SufficientStats, shifted: ShiftedLayout, at: Ints
-    ) -> "CholeskyRoot | None":
+    ) -> CholeskyRoot | None:
         layout = shifted.layout
         is_empty = is_empty_dummy(shifted, stats.squares)[at]
         empty, at = at[is_empty], at[~is_empty]

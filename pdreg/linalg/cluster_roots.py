@@ -29,7 +29,7 @@ class ClusterRoot(NamedTuple):
     columns: Floats  # (r, scalings, c)
     resid: Floats  # (r,)
 
-    def merged(self, other: "ClusterRoot") -> "ClusterRoot":
+    def merged(self, other: ClusterRoot) -> ClusterRoot:
         """Of the rows of both."""
         at, height = np.union1d(self.at, other.at), len(self.resid)
         columns = np.zeros((height + len(other.resid), self.columns.shape[1], len(at)))
@@ -37,7 +37,7 @@ class ClusterRoot(NamedTuple):
         columns[height:, :, at.searchsorted(other.at)] = other.columns
         return ClusterRoot(at, columns, np.append(self.resid, other.resid))
 
-    def shortened(self) -> "ClusterRoot":
+    def shortened(self) -> ClusterRoot:
         """Rows are a root as they are. QR makes it no taller than it is wide."""
         height, scalings, width = self.columns.shape
         if height <= scalings * width + 1:

@@ -55,13 +55,13 @@ class ArrowProducts(NamedTuple):
     def whole(self) -> Floats:
         return self.rows(np.arange(len(self.diagonal)))
 
-    def take(self, at: Ints) -> "ArrowProducts":
+    def take(self, at: Ints) -> ArrowProducts:
         """Those of some of the columns."""
         others = np.flatnonzero(np.isin(at, self.others))
         columns = self.columns[np.ix_(at, self.others.searchsorted(at[others]))]
         return ArrowProducts(self.diagonal[at], others, columns)
 
-    def merged(self, other: "ArrowProducts") -> "ArrowProducts":
+    def merged(self, other: ArrowProducts) -> ArrowProducts:
         """Of two sets of rows."""
         diagonal, columns = self.diagonal + other.diagonal, self.columns + other.columns
         return ArrowProducts(diagonal, self.others, columns)
@@ -115,7 +115,7 @@ def _sums(
 
 
 def _sum_of_run(
-    height: int, tables: "_CellTables | None", weigh: Weigh, run: Iterable[Batch]
+    height: int, tables: _CellTables | None, weigh: Weigh, run: Iterable[Batch]
 ) -> list[Floats]:
     """The dense columns' products, then the tables by cell."""
     dense = None

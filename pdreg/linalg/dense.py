@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -41,8 +41,6 @@ from pdreg.rows import ColumnKey, Rows, Source
 if TYPE_CHECKING:
     from pdreg.linalg.problem import Problem
 
-T = TypeVar("T")
-
 
 class DenseSolution:
     """The methods are described in `Solution`."""
@@ -53,7 +51,7 @@ class DenseSolution:
         stats: SufficientStats,
         found: Decomposition,
         precise: Pair | None,
-        problem_of: Callable[[Source, ShiftedLayout], "Problem"],
+        problem_of: Callable[[Source, ShiftedLayout], Problem],
     ) -> None:
         layout = shifted.layout
         self._shifted, self._found, self._precise = shifted, found, precise
@@ -255,7 +253,7 @@ class DenseSolution:
     def _measuring(self, rows: Rows) -> tuple[Callable[[Batch], FittedBatch], int]:
         return self._residuals.with_leverage(rows)
 
-    def map_fitted(self, rows: Rows, compute: Callable[[FittedBatch], T]) -> list[T]:
+    def map_fitted[T](self, rows: Rows, compute: Callable[[FittedBatch], T]) -> list[T]:
         measure, spare = self._measuring(rows)
         return map_batches(rows, self._shifted, lambda batch: compute(measure(batch)), spare=spare)
 

@@ -26,18 +26,18 @@ class Pair(NamedTuple):
     high: Floats
     low: Floats
 
-    def plus(self, other: "Pair") -> "Pair":
+    def plus(self, other: Pair) -> Pair:
         total, error = _two_sum(self.high, other.high)
         return _two_sum(total, error + (self.low + other.low))
 
-    def times(self, factor: Floats) -> "Pair":
+    def times(self, factor: Floats) -> Pair:
         """Their exponents are set aside, so that cutting them in halves cannot overflow."""
         mine, my_exponent = np.frexp(self.high)
         theirs, their_exponent = np.frexp(factor)
         product, error = np.ldexp(_two_product(mine, theirs), my_exponent + their_exponent)
         return Pair(product, error + self.low * factor)
 
-    def plus_at(self, at: Ints, terms: "Pair") -> "Pair":
+    def plus_at(self, at: Ints, terms: Pair) -> Pair:
         """With each term added to its entry. Those of one entry are added in pairs, and so on."""
         owners = np.append(np.arange(self.high.shape[-1]), at)
         order = owners.argsort(kind="stable")
@@ -51,7 +51,7 @@ class Pair(NamedTuple):
             sums.high[..., first], sums.low[..., first] = added
         return sums.entries(slice(self.high.shape[-1]))
 
-    def entries(self, at: int | slice | Ints) -> "Pair":
+    def entries(self, at: int | slice | Ints) -> Pair:
         return Pair(self.high[..., at], self.low[..., at])
 
 

@@ -26,7 +26,7 @@ class LargeFactor:
     whitener: BorderedRows  # H: (width, rank)
 
     @classmethod
-    def in_whitener(cls, layout: Layout, whitener: BorderedRows) -> "LargeFactor":
+    def in_whitener(cls, layout: Layout, whitener: BorderedRows) -> LargeFactor:
         columns = np.flatnonzero(np.diff(whitener.levels.indptr))
         order = whitener.levels.indices.argsort()
         block = layout.blocks[layout.block_of[columns[0]]]

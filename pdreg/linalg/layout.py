@@ -183,10 +183,10 @@ class Layout:
         return max(dummies, key=len, default=np.empty(0, np.intp))
 
     @cached_property
-    def anchors(self) -> "Anchors":
+    def anchors(self) -> Anchors:
         return _find_anchors(self)
 
-    def with_blocks(self, blocks: list[ColumnBlock]) -> "Layout":
+    def with_blocks(self, blocks: list[ColumnBlock]) -> Layout:
         """The same columns, to be built from other cells."""
         other = copy.copy(self)
         vars(other).update(blocks=blocks, anchors=self.anchors, _plans={})

@@ -30,7 +30,7 @@ class LevelProducts(ABC):
         """The numbers that `dot` goes through for each column."""
 
     @abstractmethod
-    def times(self, scale: float) -> "LevelProducts": ...
+    def times(self, scale: float) -> LevelProducts: ...
 
     @abstractmethod
     def dot(self, columns: Floats) -> Floats:
@@ -74,11 +74,11 @@ class LevelMatrix(LevelProducts):
     matrix: Sparse
 
     @classmethod
-    def of_diagonal(cls, diagonal: Floats) -> "LevelMatrix":
+    def of_diagonal(cls, diagonal: Floats) -> LevelMatrix:
         return cls(sparse_diagonal(diagonal))
 
     @classmethod
-    def of_upper_triangle(cls, upper: Sparse) -> "LevelMatrix":
+    def of_upper_triangle(cls, upper: Sparse) -> LevelMatrix:
         return cls(upper + upper.T.tocsr() - sparse_diagonal(upper.diagonal()))
 
     @cached_property
@@ -93,7 +93,7 @@ class LevelMatrix(LevelProducts):
     def work(self) -> int:
         return int(self.matrix.nnz)
 
-    def times(self, scale: float) -> "LevelMatrix":
+    def times(self, scale: float) -> LevelMatrix:
         return LevelMatrix(self.matrix * scale)
 
     def dot(self, columns: Floats) -> Floats:
@@ -139,7 +139,7 @@ class LevelScores(LevelProducts):
     def work(self) -> int:
         return int(self.scores.nnz + (self.scores.shape[0] if self.lags else 0))
 
-    def times(self, scale: float) -> "LevelScores":
+    def times(self, scale: float) -> LevelScores:
         return replace(self, scores=self.scores * scale**0.5)
 
     def dot(self, columns: Floats) -> Floats:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
 import numpy as np
+lazy from scipy.sparse import kron
 
 from pdreg.arrays import Bools, Floats, Ints
 from pdreg.linalg.batches import build
@@ -34,9 +35,7 @@ class _AveragedCells(Cells):
         return self.to_cells(np.eye(len(self.fitted.coding)))
 
     def sparse_coding(self, at: Ints, width: int) -> Sparse:
-        from scipy.sparse import kron  # slow to import, and most fits do without it
-
-        by_factor = list(map(_averaging, self.counts, self.fitted.sizes))
+        by_factor = list(map(_averaging, self.counts, self.fitted.sizes, strict=True))
         by_cell = reduce(lambda earlier, later: kron(later, earlier, format="csr"), by_factor)
         return by_cell @ self.fitted.sparse_coding(at, width)
 

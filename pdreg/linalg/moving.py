@@ -25,12 +25,12 @@ class MovingProducts(NamedTuple):
     tail: Floats  # its last
 
     @classmethod
-    def of(cls, scores: Floats, lags: int) -> "MovingProducts":
+    def of(cls, scores: Floats, lags: int) -> MovingProducts:
         """From scores of shape (k, times)."""
         matrix = row_products(moving_sums(scores, lags))
         return cls(lags, matrix, scores[:, :lags].copy(), _last(scores, lags).copy())
 
-    def followed_by(self, later: "MovingProducts") -> "MovingProducts":
+    def followed_by(self, later: MovingProducts) -> MovingProducts:
         lags = self.lags
         # Only the windows that span the join hold scores of both.
         before = _last(moving_sums(self.tail, lags), lags)

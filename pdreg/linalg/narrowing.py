@@ -67,7 +67,7 @@ class FactorFirst(NamedTuple):
     @classmethod
     def of(
         cls, source: Source, shifted: ShiftedLayout, factor: Cells, is_wanted: Bools
-    ) -> "FactorFirst":
+    ) -> FactorFirst:
         counts = source.reduce(partial(_cell_counts, factor))
         is_left = counts > 1
         is_left[counts.argmax()] = True  # the solver needs a row

@@ -1,7 +1,7 @@
 """Coefficients applied to rows: the part of a solution that any linear method has."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,6 @@ from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.walk import map_batches
 from pdreg.rows import ColumnKey, Rows
-
-T = TypeVar("T")
 
 
 class LinearPredictor(NamedTuple):
@@ -35,7 +33,7 @@ class LinearPredictor(NamedTuple):
     level_relation: LevelRelation | None = None  # likewise, among the levels of some factors
 
     @classmethod
-    def unknown(cls, shifted: ShiftedLayout, models: int) -> "LinearPredictor":
+    def unknown(cls, shifted: ShiftedLayout, models: int) -> LinearPredictor:
         """Models that can predict nothing."""
         coef = np.full((models, shifted.layout.width), np.nan)
         return cls(shifted, coef, coef[:0])
@@ -54,11 +52,11 @@ class LinearPredictor(NamedTuple):
         """Whether a gap in any column must show. BLAS may skip one whose coefficient is 0."""
         return bool(self.coef[..., : self.shifted.layout.response].all())
 
-    def averaging_unseen(self, counts: LevelCounts) -> "LinearPredictor":
+    def averaging_unseen(self, counts: LevelCounts) -> LinearPredictor:
         """For rows that may have levels whose count is 0: see `levels.py`."""
         return self._replace(shifted=averaging_unseen(self.shifted, counts))
 
-    def refusing_unseen(self, counts: LevelCounts) -> "LinearPredictor":
+    def refusing_unseen(self, counts: LevelCounts) -> LinearPredictor:
         """Such that no row is estimable if it has a level whose count is 0."""
         lacking = {key: count for key, count in counts.items() if not count.all()}
         if not lacking:
@@ -67,7 +65,7 @@ class LinearPredictor(NamedTuple):
         marks = (np.where(count == 0, np.nan, 0.0) for count in lacking.values())
         return self._replace(level_relation=LevelRelation((*keys, *lacking), (*amounts, *marks)))
 
-    def ignoring_relations(self) -> "LinearPredictor":
+    def ignoring_relations(self) -> LinearPredictor:
         """The fit without the aliased columns, which predicts every row."""
         return self._replace(relations=self.relations[:0], level_relation=None)
 
@@ -98,7 +96,7 @@ class LinearPredictor(NamedTuple):
             shifted_predictions += self.shifted.effects.of_column(self.layout.response, batch.rows)
         np.add(shifted_predictions, as_column(self.shifted.response_shift), out=out)
 
-    def map_batches(self, rows: Rows, compute: Callable[[Batch], T], spare: int = 0) -> list[T]:
+    def map_batches[T](self, rows: Rows, compute: Callable[[Batch], T], spare: int = 0) -> list[T]:
         """`compute` of each batch of the rows. It makes `spare` numbers for each row."""
         return map_batches(rows, self.shifted, compute, spare=spare + len(self.relations))
 

@@ -54,7 +54,7 @@ class Problem:
         self._last_predictor: tuple[list[bytes], LinearPredictor] | None = None
 
     @classmethod
-    def of(cls, source: Source, shifted: ShiftedLayout) -> "Problem":
+    def of(cls, source: Source, shifted: ShiftedLayout) -> Problem:
         return cls(lambda: source, shifted)
 
     @property
@@ -84,14 +84,14 @@ class Problem:
     def has_needed_qr(self) -> bool:
         return self._root is not None
 
-    def restricted_to(self, shifted: ShiftedLayout) -> "Problem":
+    def restricted_to(self, shifted: ShiftedLayout) -> Problem:
         """The same rows with other columns, which takes no pass if these include them."""
         at = self.shifted.locate(shifted)
         if (at < 0).any():
             return Problem(self._rows, shifted)
         return self.taking(shifted, at)
 
-    def taking(self, shifted: ShiftedLayout, at: Ints) -> "Problem":
+    def taking(self, shifted: ShiftedLayout, at: Ints) -> Problem:
         """The same rows with a layout whose columns are at these places in this one."""
         restricted = Problem(self._rows, shifted, self.stats.take(at))
         if self._within is not None and self.shifted.effects is not None:

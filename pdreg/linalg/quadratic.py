@@ -47,7 +47,7 @@ class _Sides(NamedTuple):
     left: Floats
     right: Floats
 
-    def both_ways(self, other: "_Sides") -> Floats:
+    def both_ways(self, other: _Sides) -> Floats:
         """A's entries between these and the others, each added to its mirror image."""
         product = self.left @ other.right.T
         return 2 * product if self.left is self.right else product + self.right @ other.left.T

@@ -32,12 +32,12 @@ class Relations:
     empty: Ints  # the dummies without rows
 
     @classmethod
-    def of_empty(cls, width: int, empty: Ints = _NO_COLUMNS) -> "Relations":
+    def of_empty(cls, width: int, empty: Ints = _NO_COLUMNS) -> Relations:
         """Where nothing else is aliased."""
         return cls(width, _NO_COLUMNS, _NO_AMOUNTS, _NO_COLUMNS, _NO_AMOUNTS.reshape(0, 0), empty)
 
     @classmethod
-    def of_rows(cls, rows: Floats, is_kept: Bools) -> "Relations":
+    def of_rows(cls, rows: Floats, is_kept: Bools) -> Relations:
         """From `whole`, where the aliased columns are the first that are not kept."""
         aliased, kept = np.flatnonzero(~is_kept)[: len(rows)], np.flatnonzero(is_kept)
         own = rows[np.arange(len(rows)), aliased]

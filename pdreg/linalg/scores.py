@@ -30,9 +30,9 @@ class ClusterScores:
 
     dense: Floats  # (the design's dense columns, clusters); or whitened, (k, clusters)
     dense_at: Ints | None  # those columns; None if whitened
-    coded: "Sparse | None"  # (clusters, width)
+    coded: Sparse | None  # (clusters, width)
 
-    def __add__(self, other: "ClusterScores") -> "ClusterScores":
+    def __add__(self, other: ClusterScores) -> ClusterScores:
         if self.coded is None or other.coded is None:
             coded = other.coded if self.coded is None else self.coded
         else:
@@ -48,7 +48,7 @@ class ClusterScores:
             scores += np.asarray(self.coded[clusters] @ whitening.whitener).T
         return scores
 
-    def moved(self, places: Sparse) -> "ClusterScores":
+    def moved(self, places: Sparse) -> ClusterScores:
         """Under new numbers, which a matrix of shape (numbers, clusters) marks."""
         coded = None if self.coded is None else places @ self.coded
         return ClusterScores((places @ self.dense.T).T, self.dense_at, coded)

@@ -35,7 +35,7 @@ class ShiftedLayout:
         self.column_shifts = shifts.take(layout.block_of, axis=-1)  # (..., width)
 
     @classmethod
-    def around(cls, layout: Layout, typical: Mapping[ColumnKey, float]) -> "ShiftedLayout":
+    def around(cls, layout: Layout, typical: Mapping[ColumnKey, float]) -> ShiftedLayout:
         """Shift each block that allows it by the product of its numbers' typical values."""
         shifts = [
             math.prod([typical[key] for key in block.numbers]) if can_shift else 0.0
@@ -49,7 +49,7 @@ class ShiftedLayout:
         design: Sequence[tuple[ColumnBlock, float]],
         response: tuple[ColumnBlock, float],
         absorbed: tuple[AbsorbedFactor, ...],
-    ) -> "ShiftedLayout":
+    ) -> ShiftedLayout:
         """From each block with its shift."""
         layout = Layout([block for block, _ in design], response[0], absorbed)
         shifts = np.zeros(len(layout.blocks))
@@ -57,7 +57,7 @@ class ShiftedLayout:
         return cls(layout, shifts)
 
     @classmethod
-    def union(cls, members: Sequence["ShiftedLayout"]) -> "ShiftedLayout":
+    def union(cls, members: Sequence[ShiftedLayout]) -> ShiftedLayout:
         """Every column of these, once, within the first one's absorbed factors.
 
         Their common response is shifted only if all agree.
@@ -76,7 +76,7 @@ class ShiftedLayout:
         return cls.of_blocks(list(distinct.values()), common, members[0].layout.absorbed)
 
     @classmethod
-    def side_by_side(cls, parts: Sequence[tuple["ShiftedLayout", Ints]]) -> "ShiftedLayout":
+    def side_by_side(cls, parts: Sequence[tuple[ShiftedLayout, Ints]]) -> ShiftedLayout:
         """Some columns of each layout, in turn. They are whole blocks, in rising order."""
         design = []
         width = 0
@@ -92,7 +92,7 @@ class ShiftedLayout:
 
     def extended(
         self, extra: Sequence[tuple[ColumnKey, ...]], response: ColumnKey | None
-    ) -> "ShiftedLayout":
+    ) -> ShiftedLayout:
         """With more columns, each a product (`()` is the constant), and perhaps a new response."""
         added = [
             (ColumnBlock(numbers, None, np.array([place])), 0.0)
@@ -103,13 +103,13 @@ class ShiftedLayout:
             target = ColumnBlock((response,), None, np.empty(0, np.intp)), 0.0
         return self.of_blocks([*self._design, *added], target, self.layout.absorbed)
 
-    def with_effects(self, effects: Effects | None) -> "ShiftedLayout":
+    def with_effects(self, effects: Effects | None) -> ShiftedLayout:
         return ShiftedLayout(self.layout, self.shifts, effects)
 
-    def absorbing(self, factors: tuple[AbsorbedFactor, ...]) -> "ShiftedLayout":
+    def absorbing(self, factors: tuple[AbsorbedFactor, ...]) -> ShiftedLayout:
         return self.of_blocks(self._design, self._response, factors)
 
-    def with_dummies(self, factors: Sequence[AbsorbedFactor]) -> "ShiftedLayout":
+    def with_dummies(self, factors: Sequence[AbsorbedFactor]) -> ShiftedLayout:
         """With columns for some absorbed factors: a constant if none is left, and contrasts."""
         absorbed = tuple(factor for factor in self.layout.absorbed if factor not in factors)
         design, width = self._design, self.layout.response
@@ -123,13 +123,13 @@ class ShiftedLayout:
                 width += size - 1
         return self.of_blocks(design, self._response, absorbed)
 
-    def without_shifts(self, blocks: Collection[int] | None = None) -> "ShiftedLayout":
+    def without_shifts(self, blocks: Collection[int] | None = None) -> ShiftedLayout:
         """With these blocks, or all, as they really are."""
         shifts = self.shifts.copy()
         shifts[slice(None) if blocks is None else list(blocks)] = 0.0
         return ShiftedLayout(self.layout, shifts)
 
-    def locate(self, other: "ShiftedLayout") -> Ints:
+    def locate(self, other: ShiftedLayout) -> Ints:
         """Where each of the other's columns is among these; -1 if absent or shifted otherwise."""
         places = np.full(other.layout.width, -1)
         if other.layout.absorbed != self.layout.absorbed:

@@ -9,7 +9,7 @@ Shapes that start with `...` have a leading axis over groups, if the solution is
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple, Protocol
 
 from pdreg.arrays import Bools, Floats, Ints
 from pdreg.linalg.layout import Layout
@@ -19,8 +19,6 @@ from pdreg.linalg.sums import SumsOfSquares
 from pdreg.linalg.unit_scaled import UnitScaled
 from pdreg.linalg.whitening import WhitenedProducts, Whitening
 from pdreg.rows import ColumnKey, Rows, Source
-
-T = TypeVar("T")
 
 
 class FittedBatch(NamedTuple):
@@ -117,12 +115,12 @@ class Solution(LinearSolution, Protocol):
     def added_by(self, columns: Ints) -> Floats:
         """Orthonormal directions that these columns add to all the others: shape (rank, k)."""
 
-    def displacement(self, refit: "Solution") -> Floats:
+    def displacement(self, refit: Solution) -> Floats:
         """These fitted values less those that a refit's coefficients give: shape (rank,)."""
 
     # On rows.
 
-    def map_fitted(self, rows: Rows, compute: Callable[[FittedBatch], T]) -> list[T]:
+    def map_fitted[T](self, rows: Rows, compute: Callable[[FittedBatch], T]) -> list[T]:
         """`compute` of each batch. It may fill `batch.span` of an array that it shares."""
 
     def row_products(
@@ -143,7 +141,7 @@ class Solution(LinearSolution, Protocol):
         source: Source,
         extra: Sequence[tuple[ColumnKey, ...]] = (),
         response: ColumnKey | None = None,
-    ) -> "Solution":
+    ) -> Solution:
         """The same design on other rows; perhaps with more columns, or another response.
 
         Each extra column is a product of keys, and `()` is the constant.

@@ -1,21 +1,15 @@
 """Making sparse matrices, which are all scipy's `csr_array`."""
 
-from typing import TYPE_CHECKING, TypeAlias
-
 import numpy as np
+lazy from scipy.sparse import csr_array
 
 from pdreg.arrays import Floats, Ints
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-Sparse: TypeAlias = "csr_array[np.float64]"
+type Sparse = csr_array[np.float64]
 
 
 def sparse_of(values: Floats, down: Ints, across: Ints, shape: tuple[int, int]) -> Sparse:
     """Values that share a place are added up."""
-    from scipy.sparse import csr_array  # slow to import, and most fits do without it
-
     return csr_array((np.asarray(values, np.float64), (down, across)), shape=shape)
 
 
@@ -37,8 +31,6 @@ def row_squares(matrix: Sparse) -> Floats:
 
 def sparse_rows(values: Floats, places: Ints, counts: Ints, width: int) -> Sparse:
     """From the entries row by row, with their places in their rows, and each row's count."""
-    from scipy.sparse import csr_array
-
     ends = np.concatenate([[0], np.cumsum(counts)])
     return csr_array(
         (np.array(values, np.float64), places.astype(np.intp), ends), shape=(len(counts), width)

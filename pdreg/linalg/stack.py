@@ -6,7 +6,7 @@ with weight 0. So a stack can go through the same functions as a single fit (`st
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -15,8 +15,6 @@ from pdreg.arrays import Array, Bools, Floats, Ints
 from pdreg.linalg import tuning
 from pdreg.rows import WEIGHT, ColumnKey, Rows, stable_order
 from pdreg.threads import on_threads, with_one_blas_thread
-
-T = TypeVar("T")
 
 
 class _StackedRows(Rows):
@@ -37,7 +35,7 @@ class Stack(NamedTuple):
     rows: Rows
     log_weight: Floats  # the sum of each group's logarithms of weights
 
-    def take(self, at: Ints) -> "Stack":
+    def take(self, at: Ints) -> Stack:
         """Some of its groups, in order."""
         if len(at) == len(self.groups):
             return self
@@ -45,7 +43,7 @@ class Stack(NamedTuple):
         rows = stacked(self.rows, values, len(self.rows))
         return Stack(self.groups[at], self.counts[at], self.is_real[at], rows, self.log_weight[at])
 
-    def without(self, is_left_out: Bools) -> "Stack":
+    def without(self, is_left_out: Bools) -> Stack:
         """With some rows as padding too. Its solution is for predicting, and has no likelihood."""
         is_real = self.is_real & ~is_left_out
         values = {**self.rows.values, WEIGHT: np.where(is_real, self.rows[WEIGHT], 0.0)}
@@ -66,7 +64,7 @@ class SortedRows(NamedTuple):
     starts: Ints  # the place of each group's first row
 
     @classmethod
-    def of(cls, labels: Ints, groups: int) -> "SortedRows":
+    def of(cls, labels: Ints, groups: int) -> SortedRows:
         order, counts = stable_order(labels), np.bincount(labels, minlength=groups)
         ranks = np.empty_like(order)
         ranks[order] = np.arange(len(order))
@@ -82,7 +80,7 @@ class SortedRows(NamedTuple):
         return rows
 
 
-def for_each_stack(
+def for_each_stack[T](
     rows: Rows, by_group: SortedRows, cohorts: Ints, work: Callable[[Stack], T]
 ) -> list[T]:
     """Stack the groups of each cohort, which must have rows. Stacks may be worked on at once.

@@ -55,7 +55,7 @@ class _Summed(NamedTuple):
     stats: SufficientStats
 
     @classmethod
-    def of(cls, stack: Stack, layout: Layout) -> "_Summed":
+    def of(cls, stack: Stack, layout: Layout) -> _Summed:
         shifted = _around_first_rows(stack, layout)
         products = weighted_products(stack.rows, shifted, lambda batch: batch.rows.weights)
         nobs = stack.counts.astype(float)
@@ -64,7 +64,7 @@ class _Summed(NamedTuple):
         weight = stack.rows[WEIGHT].sum(axis=1)
         return cls(stack, shifted, SufficientStats(products, False, nobs, weight, stack.log_weight))
 
-    def take(self, at: Ints) -> "_Summed":
+    def take(self, at: Ints) -> _Summed:
         stack, stats = self.stack.take(at), self.stats
         nobs, weight = np.take(stats.nobs, at), np.take(stats.weight, at)
         return _Summed(
@@ -190,7 +190,7 @@ class GroupPredictors:
     holds: Bools  # by group. With an aliased column, which rows it can predict is not known here.
 
     @classmethod
-    def empty(cls, layouts: Sequence[Layout], groups: int) -> "GroupPredictors":
+    def empty(cls, layouts: Sequence[Layout], groups: int) -> GroupPredictors:
         blocks = max((len(layout.blocks) for layout in layouts), default=0)
         width = max((layout.width for layout in layouts), default=0)
         return cls(np.zeros((groups, blocks)), np.zeros((groups, width)), np.zeros(groups, bool))

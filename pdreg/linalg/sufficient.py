@@ -32,7 +32,7 @@ class SufficientStats:
     frame_rows: int = 0  # the rows of the frame, used or not
 
     @classmethod
-    def by_products(cls, shifted: ShiftedLayout, rows: Rows) -> "SufficientStats":
+    def by_products(cls, shifted: ShiftedLayout, rows: Rows) -> SufficientStats:
         levels = len(shifted.layout.disjoint) if shifted.layout.has_factors else 0
         products = (
             arrow_products if levels and tuning.BORDERED.pays_at(levels) else weighted_products
@@ -42,13 +42,13 @@ class SufficientStats:
         )
 
     @classmethod
-    def as_root(cls, shifted: ShiftedLayout, rows: Rows) -> "SufficientStats":
+    def as_root(cls, shifted: ShiftedLayout, rows: Rows) -> SufficientStats:
         plan = dense_plan(shifted.layout)
         root = root_by_qr(shifted, plan, None, rows)
         return cls._of(rows, root if plan.in_order else root[:, plan.dense_at.argsort()], True)
 
     @classmethod
-    def _of(cls, rows: Rows, matrix: Floats | ArrowProducts, is_root: bool) -> "SufficientStats":
+    def _of(cls, rows: Rows, matrix: Floats | ArrowProducts, is_root: bool) -> SufficientStats:
         nobs, weights = rows.nobs, rows.weights
         if weights is None:
             return cls(matrix, is_root, nobs, float(nobs), 0.0, rows.size)
@@ -77,7 +77,7 @@ class SufficientStats:
         held = self.held
         return held.rows(columns) if isinstance(held, ArrowProducts) else held.take(columns, axis=0)
 
-    def __add__(self, other: "SufficientStats") -> "SufficientStats":
+    def __add__(self, other: SufficientStats) -> SufficientStats:
         matrix: Floats | ArrowProducts
         if self.is_root:
             matrix = merged_roots(self.matrix, other.matrix)
@@ -94,7 +94,7 @@ class SufficientStats:
             self.frame_rows + other.frame_rows,
         )
 
-    def take(self, columns: Ints) -> "SufficientStats":
+    def take(self, columns: Ints) -> SufficientStats:
         """Those of some of the columns."""
         if isinstance(self.held, ArrowProducts):
             return replace(self, held=self.held.take(columns))

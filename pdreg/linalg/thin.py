@@ -20,7 +20,7 @@ def thin_square(thin: Floats) -> Floats:
     return thin.T @ thin if sparse is None else np.asarray((sparse.T @ sparse).toarray())
 
 
-def _sparse_if_quicker(matrix: Floats, uses: int) -> "Sparse | None":
+def _sparse_if_quicker(matrix: Floats, uses: int) -> Sparse | None:
     """For a product in which each entry is multiplied so many times."""
     cost = tuning.COST_OF_SCAN / max(uses, 1)
     if not matrix.size or not tuning.SPARSE_PRODUCT.pays_at(cost):

@@ -36,7 +36,7 @@ class UnitRoot(NamedTuple):
     stats: SufficientStats
 
     @classmethod
-    def of(cls, source: Source, shifted: ShiftedLayout) -> "UnitRoot":
+    def of(cls, source: Source, shifted: ShiftedLayout) -> UnitRoot:
         absorbed_rank = 0
         if shifted.layout.absorbed:
             shifted, _, span = within_factors(source, shifted)

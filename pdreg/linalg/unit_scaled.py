@@ -48,7 +48,7 @@ class UnitScaled(NamedTuple):
     @classmethod
     def of(
         cls, shifted: ShiftedLayout, found: Decomposition, nobs: float, weight: float, absorbed: int
-    ) -> "UnitScaled":
+    ) -> UnitScaled:
         response = shifted.layout.response
         scales, response_scale = found.scales[:response], float(found.scales[response])
         root, whitener = found.held_root, found.held_whitener[:response]

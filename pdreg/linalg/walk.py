@@ -6,7 +6,6 @@ on the size of the work, and results come back in order, so no answer depends on
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TypeVar
 
 from pdreg.linalg import tuning
 from pdreg.linalg.batches import Batch, batches, build, usual_plan
@@ -15,10 +14,8 @@ from pdreg.linalg.shifts import ShiftedLayout
 from pdreg.rows import Rows
 from pdreg.threads import on_threads, with_one_blas_thread
 
-T = TypeVar("T")
 
-
-def map_batches(
+def map_batches[T](
     rows: Rows,
     shifted: ShiftedLayout,
     compute: Callable[[Batch], T],
@@ -30,7 +27,7 @@ def map_batches(
     return [result for run in runs for result in run]
 
 
-def summarise_runs(
+def summarise_runs[T](
     rows: Rows,
     shifted: ShiftedLayout,
     summarise: Callable[[Iterable[Batch]], T],
@@ -55,7 +52,7 @@ def summarise_runs(
     return map_runs(rows, walk, len(plan.dense_at) + len(plan.coded), summary_size)
 
 
-def map_runs(
+def map_runs[T](
     rows: Rows, compute: Callable[[slice, Rows], T], columns: int, summary_size: int = 0
 ) -> list[T]:
     """`compute` of each run and its place among the rows, in order. It reads so many columns."""
@@ -70,7 +67,7 @@ def map_runs(
     return on_threads(tasks, 1)
 
 
-def with_threads_for(numbers: float, work: Callable[[], T]) -> T:
+def with_threads_for[T](numbers: float, work: Callable[[], T]) -> T:
     """Do work of many small steps, such as a search, on a design that has so many numbers."""
     if tuning.SMALL_STEPS.pays_at(numbers):
         return with_one_blas_thread(lambda _: work())

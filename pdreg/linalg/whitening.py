@@ -38,7 +38,7 @@ class WhitenedProducts(NamedTuple):
     term_sizes: Floats
 
     @classmethod
-    def of(cls, products: Floats, whitener: Floats | None = None) -> "WhitenedProducts":
+    def of(cls, products: Floats, whitener: Floats | None = None) -> WhitenedProducts:
         """From the products of whitened rows; or of the columns, to be whitened now."""
         diagonal = products.diagonal(0, -2, -1)
         if whitener is None:
@@ -46,14 +46,14 @@ class WhitenedProducts(NamedTuple):
         term_sizes = (diagonal[..., None, :] @ np.square(whitener))[..., 0, :]
         return cls(transposed(whitener) @ products @ whitener, term_sizes)
 
-    def merged(self, other: "WhitenedProducts") -> "WhitenedProducts":
+    def merged(self, other: WhitenedProducts) -> WhitenedProducts:
         return WhitenedProducts(self.matrix + other.matrix, self.term_sizes + other.term_sizes)
 
-    def times(self, scale: Numbers) -> "WhitenedProducts":
+    def times(self, scale: Numbers) -> WhitenedProducts:
         by_entry = as_column(scale)
         return WhitenedProducts(self.matrix * as_column(by_entry), self.term_sizes * by_entry)
 
-    def along(self, directions: Floats) -> "WhitenedProducts":
+    def along(self, directions: Floats) -> WhitenedProducts:
         """Those of `directions' z`, for columns of shape (k, m)."""
         matrix = directions.T @ self.matrix @ directions
         return WhitenedProducts(matrix, self.term_sizes @ np.square(directions))
@@ -85,18 +85,18 @@ class Whitening:
         return LargeFactor.in_whitener(self.shifted.layout, self.held)
 
     @cached_property
-    def border(self) -> "Whitening":
+    def border(self) -> Whitening:
         """The map to the coordinates after the large factor's."""
         assert self.large_factor is not None
         return replace(self, held=self.large_factor.whitener.border)
 
-    def along(self, directions: Floats | None) -> "Whitening":
+    def along(self, directions: Floats | None) -> Whitening:
         """The map to `directions' z`, for columns of shape (k, m); None stands for all."""
         if directions is None:
             return self
         return replace(self, held=self.held @ directions)
 
-    def for_rows_of(self, predictor: LinearPredictor) -> "Whitening":
+    def for_rows_of(self, predictor: LinearPredictor) -> Whitening:
         """For the rows that a variant of its own predictor takes."""
         return (
             self if predictor.shifted is self.shifted else replace(self, shifted=predictor.shifted)
@@ -170,7 +170,7 @@ class Whitening:
         by_level, corner = (sum(parts[1:], parts[0]) for parts in zip(*runs, strict=True))
         return factor.products(by_level[0], by_level[1:].T, corner, corner.diagonal())
 
-    def cosines(self, other: "Whitening", rows: Rows, other_rows: Rows) -> Floats:
+    def cosines(self, other: Whitening, rows: Rows, other_rows: Rows) -> Floats:
         """`sum(w z u')`, where `u` is the same row whitened by another design: shape (k, m)."""
         other_plan, whitens_last = (
             usual_plan(other.shifted, len(other_rows)),

@@ -32,7 +32,7 @@ class Branch(NamedTuple):
     levels: int = 0  # the factor's rank, the constant included
 
     @classmethod
-    def of_fit(cls, scaled: UnitScaled, candidates: Candidates) -> "Branch":
+    def of_fit(cls, scaled: UnitScaled, candidates: Candidates) -> Branch:
         """The only one, from the fit on all the columns."""
         return _trimmed(cls(SearchSpace.of(scaled), candidates))
 
@@ -55,7 +55,7 @@ class Branches(NamedTuple):
     has_needed_qr: bool
 
     @classmethod
-    def of(cls, problem: Problem, pool: Pool) -> "Branches":
+    def of(cls, problem: Problem, pool: Pool) -> Branches:
         """From the rows of a problem on all the pool's columns."""
         candidates, shifted = pool.candidates, problem.shifted
         if not pool.large_factors:
@@ -92,7 +92,7 @@ class Branches(NamedTuple):
         return cls(branches, sizes, narrow.has_needed_qr)
 
     @classmethod
-    def from_rows(cls, problem: Problem, pool: Pool) -> "Branches":
+    def from_rows(cls, problem: Problem, pool: Pool) -> Branches:
         """Without that fit, which a forward search does not need."""
         space = SearchSpace.from_rows(problem)
         return cls([Branch(space, pool.candidates)], space.column_sizes, True)

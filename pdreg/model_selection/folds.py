@@ -94,7 +94,7 @@ class FoldOptions:
     def splitter(self) -> Splitter | None:
         return self.folds if is_splitter(self.folds) else None  # type: ignore[return-value]
 
-    def settled(self, source: Source, fit: Options) -> tuple[Source, "FoldOptions"]:
+    def settled(self, source: Source, fit: Options) -> tuple[Source, FoldOptions]:
         """The options checked, with one seed, and with per-row ones as columns of the source."""
         if self.is_settled:
             return source, self
@@ -133,7 +133,7 @@ class FoldOptions:
         per_row = (self.groups, self.stratify, self.folds, self.time)
         return tuple(option for option in per_row if isinstance(option, str))
 
-    def for_other_rows(self) -> "FoldOptions":
+    def for_other_rows(self) -> FoldOptions:
         """A procedure's own settled options as they were asked for, but with their seed."""
         groups = None if self.groups_are_implied else self.groups or False
         asked = replace(self, groups=groups, time=None, is_settled=False, has_frequencies=False)
@@ -200,7 +200,7 @@ class Split(NamedTuple):
 
     label: ColumnKey  # each row's fold, or -1 if it is never tested
     size: int  # the number of folds
-    names: "pd.Index[Any] | None" = None
+    names: pd.Index[Any] | None = None
     train: list[Ints] | None = None  # each fold's training rows, if not simply the other folds
     n_train: Ints | None = None  # of each fold, unless it trains on all the others
     is_forward: bool = False  # each fold trains on the rows up to its stage: see `forward.py`

@@ -39,7 +39,7 @@ class Measured(NamedTuple):
     response_unit: float
 
     @classmethod
-    def of(cls, source: Source, actual: OfRows, residuals: OfRows) -> "Measured":
+    def of(cls, source: Source, actual: OfRows, residuals: OfRows) -> Measured:
         size = source.first(lambda rows: float(np.abs(actual(rows)).max(initial=0)))
         unit = power_of_two_near(size or 1.0)
         summarise = partial(_sums, actual, residuals, unit)

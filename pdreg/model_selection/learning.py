@@ -120,7 +120,7 @@ def _side(stage: int, is_training: bool, rows: Rows) -> Rows:
 
 
 def _r2(
-    trained: Trained, whole: Solution, stats: MaybeStats, rows: "partial[Rows]"
+    trained: Trained, whole: Solution, stats: MaybeStats, rows: partial[Rows]
 ) -> tuple[float, int]:
     """R² about some rows' own mean, and how many of them have no prediction."""
     unit = whole.response_unit

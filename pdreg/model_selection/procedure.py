@@ -43,7 +43,7 @@ class FixedColumns:
     kept: list[Ints]
 
     @classmethod
-    def of(cls, models: Sequence[Model], places: Sequence[Ints]) -> "FixedColumns":
+    def of(cls, models: Sequence[Model], places: Sequence[Ints]) -> FixedColumns:
         """From where each model's columns are among the procedure's."""
         pairs = list(zip(models, places, strict=True))
         columns = [at[: len(model.solution.coef)] for model, at in pairs]
@@ -70,7 +70,7 @@ class Procedure(NamedTuple):
     unseen: str = "nan"
 
     @classmethod
-    def of(cls, model: Model) -> "Procedure":
+    def of(cls, model: Model) -> Procedure:
         design, solution = model.design, model.solution
         return cls(
             solution.predictor.shifted,

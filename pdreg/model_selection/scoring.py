@@ -39,7 +39,7 @@ class Tally:
     # or, if groups are kept whole, each group's losses, (models + 1, groups).
     spread: Floats
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally(*(getattr(self, name) + getattr(other, name) for name in vars(self)))
 
 
@@ -57,7 +57,7 @@ class RowLosses(NamedTuple):
         deviations: Sequence[Floats],
         weights: Floats | None,
         times_tested: Numbers,
-    ) -> "RowLosses":
+    ) -> RowLosses:
         """From each repeat's errors and deviations, which are overwritten; 0 where not tested."""
         *groups, models, rows = errors[0].shape
         losses = np.empty((*groups, models + 1, rows))

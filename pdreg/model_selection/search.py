@@ -184,7 +184,7 @@ class Search:
             )
         return losses[:-1] / float(losses[-1]), errors
 
-    def _procedure(self, pick: "_Pick", models: int) -> Procedure:
+    def _procedure(self, pick: _Pick, models: int) -> Procedure:
         return Procedure(
             self.pool.columns,
             partial(self._columns, pick),
@@ -194,15 +194,15 @@ class Search:
             partial(self._refit, pick),
         )
 
-    def _picked(self, pick: "_Pick", training: Problem) -> list[Subset]:
+    def _picked(self, pick: _Pick, training: Problem) -> list[Subset]:
         divide = Branches.from_rows if self.is_from_rows else Branches.of
         return pick(self, training, self.path(divide(training, self.pool).each, is_shown=False))
 
-    def _columns(self, pick: "_Pick", training: Problem, _: bool) -> list[Ints]:
+    def _columns(self, pick: _Pick, training: Problem, _: bool) -> list[Ints]:
         subsets = self._picked(pick, training)
         return [self.pool.candidates.columns_of(subset.terms) for subset in subsets]
 
-    def _refit(self, pick: "_Pick", raw: Source) -> list[Model]:
+    def _refit(self, pick: _Pick, raw: Source) -> list[Model]:
         data = prepare_data(raw, [BoundFormula.of(self.design)], self.options.for_predicting())
         design = data.designs[0]
         pool = make_pool(design, self.pool.candidates.keep)

@@ -85,7 +85,7 @@ def compare_separately(
     entries = [recipe.run(source, recipe.options) for recipe in recipes.values()]
     scales = [ResponseScale.asked(one.design, "original" if column else "model") for one in entries]
     options = [recipe.options for recipe in recipes.values()]
-    scaled = list(map(_ScaledEntry, entries, options, scales))
+    scaled = list(map(_ScaledEntry, entries, options, scales, strict=True))
 
     first = scaled[0]
     response = ColumnKey(first.entry.design.formula.response)
@@ -117,7 +117,9 @@ def compare_separately(
         scored,
         tests,
     )
-    warnings = labelled_warnings(list(recipes), list(map(_warnings, scaled, likelihoods)))
+    warnings = labelled_warnings(
+        list(recipes), list(map(_warnings, scaled, likelihoods, strict=True))
+    )
     nobs = int(in_sample[0].sums.nobs)
     return Compared(
         results=[entry.result for entry in entries],

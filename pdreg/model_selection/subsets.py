@@ -35,27 +35,27 @@ class Fits:
     rss: Floats  # (fits,)
     rank: Ints  # (fits,)
 
-    def __getitem__(self, at: Ints | slice) -> "Fits":
+    def __getitem__(self, at: Ints | slice) -> Fits:
         return Fits(
             self.whitener[at], self.coef[at], self.relations[at], self.rss[at], self.rank[at]
         )
 
     @classmethod
-    def joined(cls, first: "Fits", second: "Fits") -> "Fits":
+    def joined(cls, first: Fits, second: Fits) -> Fits:
         names = cls.__slots__
         return cls(*(np.concatenate([getattr(first, n), getattr(second, n)]) for n in names))
 
-    def tracking(self, columns: Ints | slice) -> "Fits":
+    def tracking(self, columns: Ints | slice) -> Fits:
         """The same fits, able to drop only these columns, in this order."""
         whitener, relations = self.whitener[:, columns], self.relations[:, columns]
         return Fits(whitener, self.coef[:, columns], relations, self.rss, self.rank)
 
-    def without_relations_of(self, is_gone: Bools) -> "Fits":
+    def without_relations_of(self, is_gone: Bools) -> Fits:
         """For when some aliased columns go, each of which is in one relation: its own."""
         is_left = ~self.relations[:, is_gone].any(axis=(0, 1))
         return Fits(self.whitener, self.coef, self.relations[:, :, is_left], self.rss, self.rank)
 
-    def compacted(self) -> "Fits":
+    def compacted(self) -> Fits:
         """The same fits, turned so that they use no more directions than they track columns."""
         whitener, relations = _compacted(self.whitener), _compacted(self.relations)
         return Fits(whitener, self.coef, relations, self.rss, self.rank)
@@ -73,13 +73,13 @@ class Fits:
             costs[self.is_redundant] = 0.0
         return costs
 
-    def without_first(self, count: int) -> "Fits":
+    def without_first(self, count: int) -> Fits:
         """Without a term of so many columns."""
         if count > 1:
             return self._without_several(count)
         return self._without_first() if count else self
 
-    def _without_first(self) -> "Fits":
+    def _without_first(self) -> Fits:
         shares, variance = _along_first(self.whitener)
         cost = np.square(self.coef[:, 0]) / variance
         rank = self.rank - 1
@@ -97,7 +97,7 @@ class Fits:
         coef = self.coef[:, 1:] - shares * self.coef[:, :1]
         return Fits(whitener, coef, relations, self.rss + cost, rank)
 
-    def _without_several(self, count: int) -> "Fits":
+    def _without_several(self, count: int) -> Fits:
         """As for one column, once the term's own are made uncorrelated.
 
         Let `U` be their rows of the whitener and `b` their coefficients, and `U' = Q R`. The fit
@@ -126,7 +126,7 @@ class Fits:
             rank=self.rank - lost,
         )
 
-    def _with_free_ones_last(self, count: int) -> tuple["Fits", Ints]:
+    def _with_free_ones_last(self, count: int) -> tuple[Fits, Ints]:
         """Turn the first columns so that those in no relation lead, and say how many they are.
 
         The singular vectors of their amounts in the relations pair each turned column with one
@@ -192,7 +192,7 @@ class SearchSpace:
     fits: Fits | None  # on all the columns, if that was made
 
     @classmethod
-    def of(cls, scaled: UnitScaled, dummies: int = 0, levels: int = 0) -> "SearchSpace":
+    def of(cls, scaled: UnitScaled, dummies: int = 0, levels: int = 0) -> SearchSpace:
         """From the fit on all the columns, which has taken the noise out of their relations.
 
         It may start with some `dummies`, for a factor of so many `levels` that every model has.
@@ -221,7 +221,7 @@ class SearchSpace:
         )
 
     @classmethod
-    def from_rows(cls, problem: Problem) -> "SearchSpace":
+    def from_rows(cls, problem: Problem) -> SearchSpace:
         """Without that fit, which a forward search does not need."""
         root = UnitRoot.of(problem.source, problem.shifted)
         return cls(
@@ -249,7 +249,7 @@ class SearchSpace:
         """The columns that are not aliased in that fit."""
         return np.asarray(self.full.whitener[0].any(axis=1))
 
-    def without_aliased(self, is_gone: Bools) -> "SearchSpace":
+    def without_aliased(self, is_gone: Bools) -> SearchSpace:
         """Without some of the aliased columns, which changes nothing in that fit."""
         left = np.flatnonzero(~is_gone)
         return replace(
@@ -261,7 +261,7 @@ class SearchSpace:
             fits=self.full.without_relations_of(is_gone).tracking(left),
         )
 
-    def in_units_of(self, other: "SearchSpace") -> "SearchSpace":
+    def in_units_of(self, other: SearchSpace) -> SearchSpace:
         """With the other's response at length 1, and its count of the rows."""
         # A response that is all 0 has no scale of its own.
         ratio = self.response_scale / other.response_scale if self.response.any() else 0.0

@@ -37,7 +37,7 @@ class ValidationTarget(NamedTuple):
     sizes: Floats = np.empty(0)  # their typical sizes; 0 for one that is aliased on all the rows
 
     @classmethod
-    def of(cls, sample: Sample) -> "ValidationTarget":
+    def of(cls, sample: Sample) -> ValidationTarget:
         model = sample.model
         sizes = np.where(model.solution.is_aliased, 0.0, model.solution.column_sizes)
         names = model.design.coding.names

@@ -31,7 +31,7 @@ class Method(NamedTuple):
         """For leave-one-out. With absorbed factors it would fail at each level of one row."""
         return not (self.l1_ratio or formula.absorbed)
 
-    def settled(self, source: Source, fit: Options, formula: Formula) -> tuple[Source, "Method"]:
+    def settled(self, source: Source, fit: Options, formula: Formula) -> tuple[Source, Method]:
         """With its folds checked, and with the source holding any that were given by row."""
         folds = self.folds
         if self.has_default_folds:

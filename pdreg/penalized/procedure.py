@@ -37,7 +37,7 @@ def _every_column(training: Problem, is_recoded: bool) -> list[Ints]:
 
 class PenalizedTarget(ValidationTarget):
     @classmethod
-    def of_method(cls, sample: Sample[PenalizedModel], method: Method) -> "PenalizedTarget":
+    def of_method(cls, sample: Sample[PenalizedModel], method: Method) -> PenalizedTarget:
         model = sample.model
         design = model.design
         procedure = procedure_of(model, method)

@@ -47,9 +47,7 @@ class Columns(NamedTuple):
     l1_ratio: float
 
     @classmethod
-    def of(
-        cls, source: Source, bound: BoundFormula, options: Options, l1_ratio: float
-    ) -> "Columns":
+    def of(cls, source: Source, bound: BoundFormula, options: Options, l1_ratio: float) -> Columns:
         data = prepare_data(source, [bound], options, code_every_level)
         return cls(data, shifted_by_constants(data.designs[0].shifted_layout), l1_ratio)
 
@@ -98,7 +96,7 @@ class Training(NamedTuple):
     counts: LevelCounts  # of the factors that may lack a level here
     design: Design | None = None  # if it has columns of its own
 
-    def scorer(self, slopes: Floats, unseen: str) -> "Scorer":
+    def scorer(self, slopes: Floats, unseen: str) -> Scorer:
         shifted, coef = self.problem.shifted, self.problem.coefficients(slopes)
         predictor = self.problem.predictor(coef)
         if unseen == "mean":

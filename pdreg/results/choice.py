@@ -1,12 +1,13 @@
 """The results of choosing among models."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any, Literal, get_args
 
 import pandas as pd
 
 from pdreg.display.content import comparison_report, selection_report
 from pdreg.display.plots import accuracy
+from pdreg.display.plots.canvas import Axes
 from pdreg.display.report import Report
 from pdreg.errors import PdregError, quiet
 from pdreg.fitting import BoundFormula
@@ -23,9 +24,6 @@ from pdreg.results.plotting import PlotOptions
 from pdreg.sample import Sample
 from pdreg.saving.fields import Facts
 from pdreg.saving.search import search_facts
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Criterion = Literal["bic", "aic", "aicc", "adj_r2", "cv"]
 CRITERIA = get_args(Criterion)
@@ -75,7 +73,7 @@ class Comparison(Result):
         ]
 
     @quiet
-    def plot(self, *, ax: Hashable = None) -> "Axes":
+    def plot(self, *, ax: Hashable = None) -> Axes:
         """Draw each model's in-sample and cross-validated R², on `ax` if it is given."""
         return accuracy.comparison(self._compared.table, ax)
 
@@ -101,7 +99,7 @@ class Selection(Fit):
         self._selected = selected  # it has the rows
 
     @classmethod
-    def _of(cls, selected: Selected) -> "Selection":
+    def _of(cls, selected: Selected) -> Selection:
         return cls(selected.sample.model, selected.record, selected)
 
     @property

@@ -70,7 +70,7 @@ class Fit(MaketablesPlugin, FitResampling):
         unit: PerRow = UNCHANGED,
         missing: Missing | Unchanged = UNCHANGED,
         env: Env = None,
-    ) -> "Fit":
+    ) -> Fit:
         """Fit again with another formula, other data or other options.
 
         Parameters
@@ -94,7 +94,7 @@ class Fit(MaketablesPlugin, FitResampling):
         return warned_fit(refit(model.design, source, options, formula, Environment(env)))
 
     @quiet
-    def standardized(self) -> "Fit":
+    def standardized(self) -> Fit:
         """The fit with the response and each numeric variable at mean 0 and deviation 1.
 
         A variable is standardized after its transform, and before any interaction. Factors stay.
@@ -157,7 +157,7 @@ class Fit(MaketablesPlugin, FitResampling):
         )
 
     @quiet
-    def f_test(self, hypothesis: "str | Sequence[str] | Fit") -> "pd.Series[float]":
+    def f_test(self, hypothesis: str | Sequence[str] | Fit) -> pd.Series[float]:
         """Test constraints jointly, giving `f_value`, `p_value`, `df_num` and `df_den`.
 
         Parameters
@@ -251,7 +251,7 @@ class Fit(MaketablesPlugin, FitResampling):
     def _facts(self) -> Facts:
         return {"kind": "least squares", **model_facts(self._parted_model())}
 
-    def _without_rows(self) -> "Fit":
+    def _without_rows(self) -> Fit:
         return Fit(self._parted_model(), None)
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from pdreg.display.content import groups_report
 from pdreg.display.plots import estimates
+from pdreg.display.plots.canvas import Axes
 from pdreg.display.report import Report
 from pdreg.errors import PdregError, quiet, suggestion
 from pdreg.formula.constraints import coefficient_meant
@@ -34,9 +35,6 @@ from pdreg.results.fit import Fit
 from pdreg.results.interpretation import Columns
 from pdreg.results.linear import NewData
 from pdreg.sources.frame import new_source
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class GroupedFit(Result, Mapping[Any, Fit]):
@@ -151,7 +149,7 @@ class GroupedFit(Result, Mapping[Any, Fit]):
     @quiet
     def predict(
         self, new: NewData, *, unseen: Unseen = "raise", scale: Scale = "model"
-    ) -> "pd.Series[float]":
+    ) -> pd.Series[float]:
         """Each row's prediction from its group's fit. An unknown key follows `unseen`."""
         undone = ResponseScale.asked(self._groups.design, scale)
         return tables.group_predictions(self._groups, new_source(new), unseen, undone)
@@ -187,7 +185,7 @@ class GroupedFit(Result, Mapping[Any, Fit]):
         return self.cv("loo", groups=groups, time=time, unseen=unseen, scale=scale)
 
     @quiet
-    def plot(self, kind: str = "coef", *, x: str | None = None, ax: Any = None) -> "Axes":
+    def plot(self, kind: str = "coef", *, x: str | None = None, ax: Any = None) -> Axes:
         """Draw one coefficient in every group, with its interval.
 
         Keys that have an order, such as years, keep it. Other groups are in order of size.

@@ -133,9 +133,7 @@ class FitInterpretation(FitStatistics):
         return importance.importance(self._sample, folds, seed)
 
     @quiet
-    def design_matrix(
-        self, new: "pd.DataFrame | Mapping[str, object] | None" = None
-    ) -> pd.DataFrame:
+    def design_matrix(self, new: pd.DataFrame | Mapping[str, object] | None = None) -> pd.DataFrame:
         """A column for each coefficient, on the frame's whole index, with NaN at unused rows.
 
         Parameters

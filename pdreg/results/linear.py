@@ -1,7 +1,7 @@
 """What every single fit can do, penalised or not: predict, be scored on other rows, be saved."""
 
 from collections.abc import Callable, Mapping
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 import pandas as pd
 
@@ -23,7 +23,6 @@ from pdreg.saving.fields import Facts
 from pdreg.saving.file import FilePath
 from pdreg.sources.frame import new_source
 
-M = TypeVar("M", bound=LinearModel)
 NewData = pd.DataFrame | Mapping[str, object]
 
 NEEDS_ROWS = (
@@ -36,7 +35,7 @@ NEEDS_PROCEDURE = (
 )
 
 
-class LinearFit(Result, Generic[M]):
+class LinearFit[M: LinearModel](Result):
     def __init__(self, model: M, sample: Sample[M] | None) -> None:
         self._model = model
         self._rows = sample
@@ -73,12 +72,12 @@ class LinearFit(Result, Generic[M]):
         return float(self._sums.rmse)
 
     @property
-    def coef(self) -> "pd.Series[float]":
+    def coef(self) -> pd.Series[float]:
         """The coefficients, by name and in the data's units; NaN where aliased."""
         return self._by_term(self._model.solution.coef.copy(), "estimate")
 
     @property
-    def fixed_effects(self) -> "dict[str, pd.Series[float]]":
+    def fixed_effects(self) -> dict[str, pd.Series[float]]:
         """Each absorbed factor's effects, by level. They and `X @ coef` add up to `fitted`.
 
         The first factor's hold the constant, and any other's first level has 0.
@@ -92,13 +91,13 @@ class LinearFit(Result, Generic[M]):
 
     @property
     @quiet
-    def fitted(self) -> "pd.Series[float]":
+    def fitted(self) -> pd.Series[float]:
         """The fitted values, on the frame's whole index, with NaN at rows that were not used."""
         return self._per_row(self._model.solution.fitted_values, "fitted")
 
     @property
     @quiet
-    def resid(self) -> "pd.Series[float]":
+    def resid(self) -> pd.Series[float]:
         """The response less the fitted values, never weighted, on the frame's whole index."""
         return self._per_row(self._model.solution.residuals, "resid")
 
@@ -110,7 +109,7 @@ class LinearFit(Result, Generic[M]):
     @quiet
     def predict(
         self, new: NewData, *, unseen: Unseen = "raise", scale: Scale = "model"
-    ) -> "pd.Series[float]":
+    ) -> pd.Series[float]:
         """Predictions on `new`'s index, NaN where a predictor is missing.
 
         Parameters
@@ -137,7 +136,7 @@ class LinearFit(Result, Generic[M]):
         frequency: PerRow = None,
         unseen: Unseen = "raise",
         scale: Scale = "model",
-    ) -> "pd.Series[float]":
+    ) -> pd.Series[float]:
         """Accuracy on a second data set.
 
         Gives `nobs`, `r2` (about `new`'s mean), `r2_train_mean` (about the fitted rows' mean),
@@ -263,10 +262,10 @@ class LinearFit(Result, Generic[M]):
             return None
         return WayBack(undone, self._model.smearing or self._sample.smearing(undone))
 
-    def _by_term(self, values: Floats, name: str) -> "pd.Series[float]":
+    def _by_term(self, values: Floats, name: str) -> pd.Series[float]:
         return pd.Series(values, index=self._model.design.coding.index, name=name, copy=False)
 
-    def _per_row(self, compute: Callable[[Rows], Floats], name: str) -> "pd.Series[float]":
+    def _per_row(self, compute: Callable[[Rows], Floats], name: str) -> pd.Series[float]:
         values: pd.Series[float] = self._source().per_row(compute, name)
         return values
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from pdreg.display.penalized import penalized_report
 from pdreg.display.plots import path as path_plots
+from pdreg.display.plots.canvas import Axes
 from pdreg.display.report import Report
 from pdreg.errors import PdregError, quiet
 from pdreg.model_selection.recipes import Recipe
@@ -18,9 +19,6 @@ from pdreg.results.linear import NEEDS_PROCEDURE, NEEDS_ROWS, LinearFit
 from pdreg.sample import Sample
 from pdreg.saving.fields import Facts
 from pdreg.saving.penalized import penalized_facts
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _INFERENCE = frozenset(
     [
@@ -117,7 +115,7 @@ class PenalizedFit(LinearFit[PenalizedModel]):
         return pd.DataFrame([row | {name: chosen[name] for name in ("df", "cv_mse", "cv_mse_se")}])
 
     @quiet
-    def plot(self, kind: Literal["path", "coef"] = "path", *, ax: Any = None) -> "Axes":
+    def plot(self, kind: Literal["path", "coef"] = "path", *, ax: Any = None) -> Axes:
         """Draw the fit against the penalty, and return the matplotlib Axes.
 
         Parameters
@@ -143,7 +141,7 @@ class PenalizedFit(LinearFit[PenalizedModel]):
                 raise AttributeError("A PenalizedFit has no update. Call ridge or lasso again.")
             return super().__getattr__(name)
 
-    def _penalties(self) -> "pd.Index[float]":
+    def _penalties(self) -> pd.Index[float]:
         return pd.Index(self._model.path.penalties, name="penalty", copy=True)
 
     def _recipe(self) -> Recipe:
@@ -159,7 +157,7 @@ class PenalizedFit(LinearFit[PenalizedModel]):
     def _groups(self) -> PerRow:
         return None if self._method is None else self._method.folds.groups
 
-    def _without_rows(self) -> "PenalizedFit":
+    def _without_rows(self) -> PenalizedFit:
         return PenalizedFit(self._parted_model())
 
     def _facts(self) -> Facts:

@@ -1,13 +1,14 @@
 """The plots of a fit: what each kind takes, and what it is drawn from."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from pdreg.arrays import Ints
 from pdreg.display.plots import accuracy, curves, estimates, residuals
+from pdreg.display.plots.canvas import Axes
 from pdreg.display.plots.slopes import Columns
 from pdreg.errors import PdregError, listing, quiet
 from pdreg.fitting import explaining_pickles
@@ -23,9 +24,6 @@ from pdreg.interpretation.predictors import Predictors
 from pdreg.options import check_choice
 from pdreg.results.interpretation import FitInterpretation
 from pdreg.rows import Rows, in_memory, is_held
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _KINDS_THAT_TAKE = {
     "x": ("fit", "added", "means", "residuals", "scale"),
@@ -121,7 +119,7 @@ class FitPlots(FitInterpretation):
     def _event_studies(self) -> list[EventStudy]:
         return event_studies(self._model, None if self._rows is None else self._source)
 
-    def _draw_coef(self, keep: object, ax: Any) -> "Axes":
+    def _draw_coef(self, keep: object, ax: Any) -> Axes:
         model = self._model
         columns = Columns(model.design.formula, model.design.coding)
         if periods := columns.periods(self._event_studies(), keep):
@@ -133,7 +131,7 @@ class FitPlots(FitInterpretation):
             faults[f"one {model.options.estimator.unit} decides"] = is_blind
         return estimates.coefficients(columns.slopes(self.tidy(), keep, faults, ax), ax)
 
-    def _draw_fit(self, rows: Rows, options: PlotOptions, ax: Any) -> "Axes":
+    def _draw_fit(self, rows: Rows, options: PlotOptions, ax: Any) -> Axes:
         if any(variable.lags for variable in self._model.design.encoder.variables.values()):
             raise PdregError(
                 "plot('fit') moves one column and holds the rest, which leaves a lag "
@@ -143,7 +141,7 @@ class FitPlots(FitInterpretation):
         found = profile(self._model, rows, options.x, options.by)
         return curves.fitted_curves(found, self._response, ax)
 
-    def _draw_added(self, rows: Rows, x: object, ax: Any) -> "Axes":
+    def _draw_added(self, rows: Rows, x: object, ax: Any) -> Axes:
         formula, coding = self._model.design.formula, self._model.design.coding
         solution = self._model.solution
         meant: Ints
@@ -168,7 +166,7 @@ class FitPlots(FitInterpretation):
         index = rows.table.index[rows.at]
         return curves.added(points, slope, self._response, index, rows.weights, ax)
 
-    def _draw_means(self, options: PlotOptions, ax: Any) -> "Axes":
+    def _draw_means(self, options: PlotOptions, ax: Any) -> Axes:
         known = Predictors(self._model, self._source())
         by = None if options.by is None or options.by is False else known.named(options.by, "by=")
         if options.x is None:

@@ -1,12 +1,13 @@
 """The results of refitting on other samples of the same rows."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from pdreg.display.content import bootstrap_report, learning_report
 from pdreg.display.plots import accuracy, estimates
+from pdreg.display.plots.canvas import Axes
 from pdreg.display.plots.slopes import Columns
 from pdreg.display.report import Report
 from pdreg.errors import quiet
@@ -14,9 +15,6 @@ from pdreg.formula.design import Design
 from pdreg.inference.event_study import EventStudy
 from pdreg.options import check_level
 from pdreg.results.base import Result
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class LearningCurve(Result):
@@ -31,7 +29,7 @@ class LearningCurve(Result):
         return self._table.copy()
 
     @quiet
-    def plot(self, *, ax: Any = None) -> "Axes":
+    def plot(self, *, ax: Any = None) -> Axes:
         """Draw both curves with their spreads, on `ax` if it is given."""
         return accuracy.learning(self._table, ax)
 
@@ -46,7 +44,7 @@ class Bootstrap(Result):
         self,
         design: Design,
         draws: pd.DataFrame,
-        coef: "pd.Series[float]",
+        coef: pd.Series[float],
         noun: str,
         studies: Sequence[EventStudy],
     ) -> None:
@@ -61,7 +59,7 @@ class Bootstrap(Result):
 
     @property
     @quiet
-    def se(self) -> "pd.Series[float]":
+    def se(self) -> pd.Series[float]:
         """The standard deviation of each coefficient over the draws."""
         sizes = self._draws.abs().max().replace(0, 1)  # keeps the squares in range
         return ((self._draws / sizes).std() * sizes).rename("std_error")
@@ -72,7 +70,7 @@ class Bootstrap(Result):
         return self._draws.quantile([tail, 1 - tail]).set_axis(["conf_low", "conf_high"]).T
 
     @quiet
-    def plot(self, *, keep: str | Sequence[str] | None = None, ax: Any = None) -> "Axes":
+    def plot(self, *, keep: str | Sequence[str] | None = None, ax: Any = None) -> Axes:
         """Draw each slope's draws, estimate and interval; or an event study, along time.
 
         Parameters

@@ -107,17 +107,17 @@ class FitStatistics(LinearFit[Model]):
         return float(f_pvalue(self._overall.f_value, self._sums.df_slopes, self._overall.df))
 
     @property
-    def se(self) -> "pd.Series[float]":
+    def se(self) -> pd.Series[float]:
         """The standard errors of the coefficients."""
         return self._by_term(self._se.copy(), "std_error")
 
     @property
-    def t_values(self) -> "pd.Series[float]":
+    def t_values(self) -> pd.Series[float]:
         """Each coefficient over its standard error."""
         return self._by_term(self._t_values(), "t_value")
 
     @property
-    def p_values(self) -> "pd.Series[float]":
+    def p_values(self) -> pd.Series[float]:
         """The two-sided p-value of the test that each coefficient is 0."""
         return self._by_term(t_pvalue(self._t_values(), self._df), "p_value")
 

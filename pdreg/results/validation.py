@@ -1,20 +1,18 @@
 """The result of cross-validation."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from pdreg.display.content import validation_report
 from pdreg.display.plots import accuracy
+from pdreg.display.plots.canvas import Axes
 from pdreg.display.report import Report
 from pdreg.errors import quiet
 from pdreg.model_selection import breakdown
 from pdreg.model_selection.validation import Validation
 from pdreg.results.base import Result
 from pdreg.rows import in_memory
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class CrossValidation(Result):
@@ -88,18 +86,18 @@ class CrossValidation(Result):
 
     @property
     @quiet
-    def predictions(self) -> "pd.Series[float]":
+    def predictions(self) -> pd.Series[float]:
         """Each row's first held-out prediction, on the frame's whole index."""
         return breakdown.held_out_predictions(self._validation)
 
     @property
     @quiet
-    def resid(self) -> "pd.Series[float]":
+    def resid(self) -> pd.Series[float]:
         """The response less `predictions`."""
         return breakdown.held_out_errors(self._validation)
 
     @property
-    def fold_ids(self) -> "pd.Series[Any]":
+    def fold_ids(self) -> pd.Series[Any]:
         """The first fold that tests each row, as a label of `folds`."""
         return breakdown.fold_ids(self._validation)
 
@@ -120,7 +118,7 @@ class CrossValidation(Result):
         return pd.DataFrame([self._scores])
 
     @quiet
-    def plot(self, *, ax: Any = None) -> "Axes":
+    def plot(self, *, ax: Any = None) -> Axes:
         """Draw the actual values against their held-out predictions, on `ax` if it is given."""
         in_memory(self._validation.folds.source, "plot()")
         formula = self._validation.target.designs[0].formula

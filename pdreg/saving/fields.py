@@ -9,7 +9,7 @@ as bytes, since writing out their digits takes ten times as long.
 import base64
 import math
 from collections.abc import Collection
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,6 @@ from pdreg.arrays import Bools, Floats, Ints
 from pdreg.linalg import Sparse, sparse_rows
 from pdreg.options import MAX_COLUMNS
 
-T = TypeVar("T")
 Facts = dict[str, Any]
 Size = int | None  # of one axis; None for any
 
@@ -82,14 +81,14 @@ class Fields:
         """Whether it is other than null."""
         return self.raw(name) is not None
 
-    def part(self, name: str) -> "Fields":
+    def part(self, name: str) -> Fields:
         return Fields(self.raw(name), f"{self._place}.{name}")
 
-    def parts(self, name: str, count: Size = None) -> "list[Fields]":
+    def parts(self, name: str, count: Size = None) -> list[Fields]:
         items = enumerate(self.items(name, count))
         return [Fields(item, f"{self._place}.{name}[{at}]") for at, item in items]
 
-    def by_place(self, name: str, count: int) -> "Fields":
+    def by_place(self, name: str, count: int) -> Fields:
         """A list, as an object whose keys are "0", "1" and so on."""
         items = {str(at): item for at, item in enumerate(self.items(name, count))}
         return Fields(items, f"{self._place}.{name}")
@@ -113,7 +112,7 @@ class Fields:
         self.require(all(type(item) is str for item in items), name, "a list of texts")
         return tuple(items)
 
-    def choice(self, name: str, allowed: Collection[T]) -> T:
+    def choice[T](self, name: str, allowed: Collection[T]) -> T:
         value = self.raw(name)
         self.require(value in list(allowed), name, "one of the known values")
         return next(choice for choice in allowed if choice == value)
@@ -182,7 +181,7 @@ class Fields:
         self.require(numbers is not None and len(numbers) == size, name, f"{size:,} packed numbers")
         return numbers
 
-    def _typed(self, name: str, kind: type[T], wanted: str) -> T:
+    def _typed[T](self, name: str, kind: type[T], wanted: str) -> T:
         value: T = self.raw(name)
         self.require(type(value) is kind, name, wanted)
         return value

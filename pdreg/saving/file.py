@@ -76,7 +76,7 @@ def read(path: Path) -> object:
     try:
         whole = json.loads(content.decode(), parse_constant=_refuse, object_pairs_hook=_as_dict)
         actual = checksum(whole.get("model"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise damaged(path, "it is cut short, or is not strict JSON") from None
     if whole.get("format") != FORMAT:
         raise _foreign(name)

@@ -1,15 +1,12 @@
 """Writing and reading one file, with every failure turned into an error that gives the fix."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from pdreg.errors import PdregError
 from pdreg.saving import file
 from pdreg.saving.fields import Facts, FieldError, Fields
 from pdreg.saving.values import UnsavableError
 from pdreg.saving.variables import NeedsEnvError
-
-T = TypeVar("T")
 
 _LONGEST_REASON = 300  # characters
 
@@ -26,7 +23,7 @@ def save(path: file.FilePath, facts_of: Callable[[], Facts]) -> None:
     file.write(target, facts)
 
 
-def load(path: file.FilePath, read: Callable[[Fields], T]) -> T:
+def load[T](path: file.FilePath, read: Callable[[Fields], T]) -> T:
     source = file.checked_path(path)
     facts = file.read(source)
     try:

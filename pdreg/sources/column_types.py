@@ -59,7 +59,7 @@ class ColumnType(NamedTuple):
     categories: tuple[object, ...] | None = None  # of an operand that is a Categorical
     ordered: bool = False
 
-    def merged(self, other: "ColumnType") -> "ColumnType":
+    def merged(self, other: ColumnType) -> ColumnType:
         """The type of a column that has these types in two partitions."""
         if self.categories is not None and other.categories is not None:
             return self._replace(categories=tuple(merged_order(self.categories, other.categories)))
@@ -89,7 +89,7 @@ def type_of_numbers(values: Array, is_operand: bool) -> ColumnType:
     return ColumnType(_BY_KIND[values.dtype.kind], None, None, is_operand)
 
 
-def _type_of_values(values: "Series | Index", is_operand: bool) -> ColumnType:
+def _type_of_values(values: Series | Index, is_operand: bool) -> ColumnType:
     dtype = values.dtype
     if isinstance(dtype, pd.StringDtype):
         return ColumnType("text", None, None, is_operand)
@@ -107,7 +107,7 @@ def _type_of_values(values: "Series | Index", is_operand: bool) -> ColumnType:
     return ColumnType(_BY_KIND[dtype.kind], storage, None, is_operand)
 
 
-def _held_as_objects(values: "Series | Index", is_operand: bool) -> Holds:
+def _held_as_objects(values: Series | Index, is_operand: bool) -> Holds:
     objects = np.asarray(values.array, object)
     if not is_operand and len(objects) and isinstance(objects[0], str):
         return "text"  # labels are matched one by one, so others may be among them

@@ -9,7 +9,7 @@ this module there are only two kinds of column, each a plain numpy array with a 
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,8 +27,8 @@ from pdreg.sources.times import Series as Series
 from pdreg.sources.times import as_times, in_days, naive_times
 from pdreg.sources.tuning import FRACTION_SAMPLE, GAP_SAMPLE
 
-Index: TypeAlias = "pd.Index[Any]"
-Uniques: TypeAlias = "Array | Index | ExtensionArray"
+type Index = pd.Index[Any]
+type Uniques = Array | Index | ExtensionArray
 
 # What `infer_dtype` calls a column of objects.
 _NUMBER_OBJECTS = {"floating", "integer", "mixed-integer-float", "decimal", "empty"}
@@ -131,7 +131,7 @@ def from_array(values: Array, assume_complete: bool = False) -> Column:
     return Column(values, kind, if_any(np.isnan(values)), if_any(np.isinf(values)))
 
 
-def narrow_float_type(dtype: Any) -> "np.dtype[Any] | None":
+def narrow_float_type(dtype: Any) -> np.dtype[Any] | None:
     """numpy's float32 or float16, if a numpy, nullable or Arrow dtype stores that."""
     stored = dtype.subtype if isinstance(dtype, pd.SparseDtype) else dtype
     if stored.kind == "f" and stored.itemsize < 8:
@@ -163,7 +163,7 @@ def categories(series: Series, name: str, declared: bool = True) -> Column:
             codes, uniques = factorize(series.to_numpy())
         else:
             codes, uniques = values.factorize()
-    except (TypeError, NotImplementedError):
+    except TypeError, NotImplementedError:
         raise _meaningless(name, "holds lists or other containers") from None
     if uniques.dtype.kind == "f":  # Arrow tells NaN from null; we do not
         is_nan = np.isnan(np.asarray(uniques, float))

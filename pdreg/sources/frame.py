@@ -7,7 +7,7 @@ import functools
 import operator
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,15 +21,10 @@ from pdreg.sources.per_row import column_named as column_named
 from pdreg.sources.table import Table
 from pdreg.sources.tuning import CACHED_INDEXES
 
-T = TypeVar("T")
-
-_ALWAYS_COPY_ON_WRITE = int(pd.__version__.partition(".")[0]) >= 3
-
 
 def snapshot(frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame as it is now. Under copy-on-write that takes no copy of the data."""
-    is_protected = _ALWAYS_COPY_ON_WRITE or pd.get_option("mode.copy_on_write") is True
-    return frame.copy(deep=not is_protected)
+    """The frame as it is now. pandas copies on writing, so that takes no copy of the data."""
+    return frame.copy(deep=False)
 
 
 def whole(table: Table) -> Rows:
@@ -48,7 +43,7 @@ def _cached_index(names: tuple[str, ...]) -> Index:
     return pd.Index(names)
 
 
-def to_pandas(rows: Rows, computed: Array, names: str | tuple[str, ...]) -> "Series | pd.DataFrame":
+def to_pandas(rows: Rows, computed: Array, names: str | tuple[str, ...]) -> Series | pd.DataFrame:
     """Numbers of shape (rows,) or (names, rows) on the table's whole index, NaN at unused rows."""
     if not rows.is_whole_table:
         spread = np.full((*computed.shape[:-1], rows.size), np.nan)
@@ -86,10 +81,10 @@ class FrameSource:
     def names(self) -> tuple[str, ...]:
         return self.rows.table.names
 
-    def reading(self, names: Collection[str]) -> "FrameSource":
+    def reading(self, names: Collection[str]) -> FrameSource:
         return FrameSource(self.rows, (*self.read, *names), self.is_narrowed)
 
-    def narrowed(self, names: Collection[str], variables: Collection[str]) -> "FrameSource":
+    def narrowed(self, names: Collection[str], variables: Collection[str]) -> FrameSource:
         kept = {
             key: values
             for key, values in self.rows.values.items()
@@ -97,10 +92,10 @@ class FrameSource:
         }
         return FrameSource(replace(self.rows, values=kept), tuple(names), self.is_narrowed)
 
-    def assuming_complete(self) -> "FrameSource":
+    def assuming_complete(self) -> FrameSource:
         return self._on(replace(self.rows.table, assume_complete=True))
 
-    def with_own_copy(self, names: Collection[str]) -> "FrameSource":
+    def with_own_copy(self, names: Collection[str]) -> FrameSource:
         table = self.rows.table
         wanted = set(names)
         if wanted.issuperset(self.names):
@@ -111,11 +106,11 @@ class FrameSource:
                 frame.isetitem(position, frame.iloc[:, position].array.copy())
         return self._on(replace(table, frame=frame))
 
-    def restarted(self) -> "FrameSource":
+    def restarted(self) -> FrameSource:
         table = replace(self.rows.table, assume_complete=False)
         return FrameSource(whole(table), (), self.is_narrowed)
 
-    def with_row_option(self, argument: object, role: str) -> tuple["FrameSource", str]:
+    def with_row_option(self, argument: object, role: str) -> tuple[FrameSource, str]:
         table = self.rows.table
         if isinstance(argument, str) and argument in table.extras:
             return self.reading([argument]), argument
@@ -126,31 +121,31 @@ class FrameSource:
         table = table.with_columns({name: aligned(argument, role, table.index)})
         return self._on(table).reading([name]), name
 
-    def derive(self, step: Callable[[Rows], Rows]) -> "FrameSource":
+    def derive(self, step: Callable[[Rows], Rows]) -> FrameSource:
         return FrameSource(step(self.rows), self.read, self.is_narrowed)
 
-    def numbered(self) -> tuple["FrameSource", int]:
+    def numbered(self) -> tuple[FrameSource, int]:
         return self, len(self.rows)
 
-    def reduce(
+    def reduce[T](
         self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add
     ) -> T:
         return summarise(self.rows)
 
-    def first(self, summarise: Callable[[Rows], T]) -> T:
+    def first[T](self, summarise: Callable[[Rows], T]) -> T:
         return summarise(self.rows)
 
-    def paired(self, other: Source, summarise: Callable[[Rows, Rows], T]) -> T:
+    def paired[T](self, other: Source, summarise: Callable[[Rows, Rows], T]) -> T:
         if not isinstance(other, FrameSource):
             raise PdregError("One fit is of a pandas frame and the other is not. Use one frame.")
         return summarise(self.rows, other.rows)
 
     def per_row(
         self, compute: Callable[[Rows], Array], names: str | tuple[str, ...]
-    ) -> "Series | pd.DataFrame":
+    ) -> Series | pd.DataFrame:
         return to_pandas(self.rows, compute(self.rows), names)
 
-    def _on(self, table: Table) -> "FrameSource":
+    def _on(self, table: Table) -> FrameSource:
         return FrameSource(replace(self.rows, table=table), self.read, self.is_narrowed)
 
 

@@ -30,7 +30,7 @@ class Levels(NamedTuple):
     declared: bool
     contrast: object
 
-    def merged(self, other: "Levels", name: str) -> "Levels":
+    def merged(self, other: Levels, name: str) -> Levels:
         counts = dict(self.counts)
         for level, count in other.counts.items():
             counts[level] = counts.get(level, 0) + count
@@ -73,7 +73,7 @@ def levels_in(
     return Levels(listed, counts, kind.ordered, kind.declared, kind.contrast)
 
 
-def as_list(uniques: "Uniques | list[object]") -> list[object]:
+def as_list(uniques: Uniques | list[object]) -> list[object]:
     """Python scalars, so that names read `[T.2]` and not `[T.np.int64(2)]`."""
     if not isinstance(uniques, list):
         narrow = narrow_float_type(uniques.dtype)

@@ -28,7 +28,7 @@ class Panel(NamedTuple):
     step: int | None  # None to step to the previous distinct time
 
     @classmethod
-    def of(cls, table: Table, time: str, unit: str | None) -> "Panel":
+    def of(cls, table: Table, time: str, unit: str | None) -> Panel:
         times = read_times(table if table.part_of is None else table.part_of.whole, time)
         distinct = times.distinct()
         check_evenly_counted(distinct, times.is_regular)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import dask
 import dask.dataframe as dd
@@ -28,8 +28,6 @@ from pdreg.sources.per_row import column_named
 from pdreg.sources.table import Table, names_of, repeated_column, unknown_column
 from pdreg.sources.tasks import DaskFrame, merged, summary_tasks
 from pdreg.sources.tuning import LANDMARK_ROWS
-
-T = TypeVar("T")
 
 
 class _Mark(NamedTuple):
@@ -85,7 +83,7 @@ class PartitionedSource:
     def names(self) -> tuple[str, ...]:
         return tuple(name for name in names_of(self.frame.columns) if not is_held(name))
 
-    def reading(self, names: Collection[str]) -> "PartitionedSource":
+    def reading(self, names: Collection[str]) -> PartitionedSource:
         known = names_of(self.frame.columns)
         for name in names:
             if name not in known:
@@ -94,19 +92,19 @@ class PartitionedSource:
                 raise repeated_column(name)
         return replace(self, read=tuple(dict.fromkeys([*self.read, *names])))
 
-    def narrowed(self, names: Collection[str], variables: Collection[str]) -> "PartitionedSource":
+    def narrowed(self, names: Collection[str], variables: Collection[str]) -> PartitionedSource:
         return self  # its steps may read columns of other models that chose the rows
 
-    def assuming_complete(self) -> "PartitionedSource":
+    def assuming_complete(self) -> PartitionedSource:
         return self  # a second attempt would read everything again
 
-    def with_own_copy(self, names: Collection[str]) -> "PartitionedSource":
+    def with_own_copy(self, names: Collection[str]) -> PartitionedSource:
         return self  # it holds no rows
 
-    def restarted(self) -> "PartitionedSource":
+    def restarted(self) -> PartitionedSource:
         return PartitionedSource(self.frame, is_narrowed=self.is_narrowed)
 
-    def with_row_option(self, argument: object, role: str) -> tuple["PartitionedSource", str]:
+    def with_row_option(self, argument: object, role: str) -> tuple[PartitionedSource, str]:
         known = names_of(self.frame.columns)
         if isinstance(argument, dd.Series):
             held = held_name(role, known)
@@ -117,22 +115,22 @@ class PartitionedSource:
             raise PdregError(f"On a Dask frame, {role}= must be a column's name or a Dask Series.")
         return self.reading([name]), name
 
-    def derive(self, step: Step) -> "PartitionedSource":
+    def derive(self, step: Step) -> PartitionedSource:
         return replace(self, steps=(*self.steps, step))
 
-    def numbered(self) -> tuple["PartitionedSource", int]:
+    def numbered(self) -> tuple[PartitionedSource, int]:
         names = self.read
         marks = self.reduce(lambda rows: [_mark(names, rows)])
         offsets = [0, *accumulate(mark.rows for mark in marks)]
         return self.derive(Numbering(offsets, names, marks)), offsets[-1]
 
-    def reduce(
+    def reduce[T](
         self, summarise: Callable[[Rows], T], merge: Callable[[T, T], T] = operator.add
     ) -> T:
         job = partial(_on_rows, self.steps, summarise)
         return merged(summary_tasks(self._projected(), job), merge)
 
-    def first(self, summarise: Callable[[Rows], T]) -> T:
+    def first[T](self, summarise: Callable[[Rows], T]) -> T:
         job = partial(_on_rows, self.steps, lambda rows: (len(rows), summarise(rows)))
         tasks = summary_tasks(self._projected(), job)
         batch = 1  # it doubles, so that a long run of empty partitions takes few computations
@@ -148,7 +146,7 @@ class PartitionedSource:
                 return summary
             batch *= 2
 
-    def paired(self, other: Source, summarise: Callable[[Rows, Rows], T]) -> T:
+    def paired[T](self, other: Source, summarise: Callable[[Rows, Rows], T]) -> T:
         if not (isinstance(other, PartitionedSource) and _is_same(self.frame, other.frame)):
             raise PdregError(
                 "On Dask, two fits can be tested only if both are of one frame. Refit them."
@@ -188,7 +186,7 @@ def _is_same(first: DaskFrame, second: DaskFrame) -> bool:
     return bool(dask.base.tokenize(first) == dask.base.tokenize(second))
 
 
-def _first_with_rows(first: tuple[int, T], second: tuple[int, T]) -> tuple[int, T]:
+def _first_with_rows[T](first: tuple[int, T], second: tuple[int, T]) -> tuple[int, T]:
     count, _ = first
     return first if count else second
 
@@ -200,13 +198,13 @@ def _rows(steps: Sequence[Step], partition: pd.DataFrame, number: int) -> Rows:
     return rows
 
 
-def _on_rows(
+def _on_rows[T](
     steps: Sequence[Step], compute: Callable[[Rows], T], partition: pd.DataFrame, number: int
 ) -> T:
     return compute(_rows(steps, partition, number))
 
 
-def _on_counted_rows(
+def _on_counted_rows[T](
     steps: Sequence[Step], compute: Callable[[Rows], T], partition: pd.DataFrame, *totals: Series
 ) -> T:
     """For each numbering, a total holds how many rows are in use up to each of the partition's."""
@@ -227,7 +225,7 @@ def _is_used(rows: Rows) -> Series:
     return pd.Series(np.bincount(used, minlength=len(frame)), frame.index, name="used")
 
 
-def _on_both(
+def _on_both[T](
     first: Sequence[Step],
     second: Sequence[Step],
     compute: Callable[[Rows, Rows], T],
@@ -239,7 +237,7 @@ def _on_both(
 
 def _as_pandas(
     compute: Callable[[Rows], Array], names: str | tuple[str, ...], rows: Rows
-) -> "Series | pd.DataFrame":
+) -> Series | pd.DataFrame:
     if len(rows):
         return to_pandas(rows, compute(rows), names)
     shape = (0,) if isinstance(names, str) else (len(names), 0)

@@ -6,6 +6,7 @@ views, or convert an Arrow dictionary that has a null entry.
 
 import numpy as np
 import pandas as pd
+lazy import pyarrow
 
 from pdreg.sources.times import Series, from_arrow
 
@@ -29,8 +30,6 @@ def is_dictionary(dtype: object) -> bool:
 
 def from_dictionary(series: Series) -> Series:
     """An Arrow dictionary as a Categorical, in its order. Its entries may repeat, or be null."""
-    import pyarrow
-
     array = pyarrow.array(series.array)
     if isinstance(array, pyarrow.ChunkedArray):
         array = array.combine_chunks()
@@ -43,8 +42,6 @@ def from_dictionary(series: Series) -> Series:
 
 
 def _from_arrow(series: Series, dtype: pd.ArrowDtype) -> Series:
-    import pyarrow
-
     stored = dtype.pyarrow_dtype
     if is_dictionary(dtype):
         return from_dictionary(series)

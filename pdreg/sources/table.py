@@ -84,14 +84,14 @@ def _plain_numbers(frame: pd.DataFrame, name: str) -> Array | None:
         return None  # its subclasses, such as that of dates, find labels by more than equality
     try:
         place = labels.get_loc(name)
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         return None
     values = array_at(place) if isinstance(place, int) else None
     return values if type(values) is np.ndarray and values.dtype in _PLAIN_DTYPES else None
 
 
 class Part(NamedTuple):
-    whole: "Table"
+    whole: Table
     positions: Ints  # of the part's rows in it
 
 
@@ -101,7 +101,7 @@ class Table:
     extras: Mapping[str, Series] = field(default_factory=dict)  # per-row options given as values
     chosen: Ints | None = None  # the frame's rows that it stands for; None for all
     assume_complete: bool = False  # see `columns.from_array`
-    part_of: "Part | None" = None  # if it was taken from another, in which its rows' lags are
+    part_of: Part | None = None  # if it was taken from another, in which its rows' lags are
 
     _names: tuple[str, ...] = field(default=(), init=False, repr=False)
     # Taking a Series from a frame costs more than most of what is then done with a small one.
@@ -127,13 +127,13 @@ class Table:
             self._labels[name] = read_labels(self[name], called)
         return self._labels[name]
 
-    def without_assumption(self) -> "Table":
+    def without_assumption(self) -> Table:
         """A table that searches for gaps again, and keeps the Series that this one has taken."""
         table = replace(self, assume_complete=False)
         table._names, table._series, table._plain = self._names, self._series, self._plain
         return table
 
-    def with_columns(self, added: Mapping[str, Series]) -> "Table":
+    def with_columns(self, added: Mapping[str, Series]) -> Table:
         """This table with more columns, or with others in the place of some."""
         extras = {name: self[name] for name in self.extras} | dict(added)
         return Table(self.to_frame(), extras, None, self.assume_complete, self.part_of)
@@ -141,7 +141,7 @@ class Table:
     def _frame_column(self, name: str) -> Series:
         try:
             series = self.frame[name]
-        except (KeyError, TypeError):  # its label may be no text, or be spelled otherwise
+        except KeyError, TypeError:  # its label may be no text, or be spelled otherwise
             if name not in self.names:
                 raise unknown_column(name, self.names) from None
             if self.names.count(name) > 1:
@@ -168,14 +168,14 @@ class Table:
         values = self._plain[name]
         return values if values is None or self.chosen is None else values[self.chosen]
 
-    def take(self, positions: Ints) -> "Table":
+    def take(self, positions: Ints) -> Table:
         chosen = positions if self.chosen is None else self.chosen[positions]
         part = Part(self, positions)
         if self.part_of is not None:
             part = Part(self.part_of.whole, self.part_of.positions[positions])
         return Table(self.frame, self.extras, chosen, part_of=part)
 
-    def on_its_own(self) -> "Table":
+    def on_its_own(self) -> Table:
         """These rows as if there were no others."""
         return Table(self.frame, self.extras, self.chosen)
 

@@ -9,7 +9,7 @@ import copy
 import functools
 import pickle
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import dask
 import pandas as pd
@@ -23,10 +23,9 @@ from pdreg.sources.columns import Series
 from pdreg.sources.tuning import MERGE_FAN_IN
 from pdreg.threads import as_worker, with_one_blas_thread
 
-T = TypeVar("T")
-DaskFrame: TypeAlias = Any  # Dask is only partly annotated
-Task: TypeAlias = Any
-Job = Callable[[pd.DataFrame, int], T]  # of a partition and its number
+type DaskFrame = Any  # Dask is only partly annotated
+type Task = Any
+type Job[T] = Callable[[pd.DataFrame, int], T]  # of a partition and its number
 
 
 def summary_tasks(frame: DaskFrame, job: Job[object]) -> list[Task]:
@@ -36,13 +35,13 @@ def summary_tasks(frame: DaskFrame, job: Job[object]) -> list[Task]:
     return list(summaries.to_delayed())
 
 
-def merged(tasks: Sequence[Task], merge: Callable[[T, T], T]) -> T:
+def merged[T](tasks: Sequence[Task], merge: Callable[[T, T], T]) -> T:
     """Compute the summaries, and merge them in the order of their partitions."""
     # Workers that are threads of this process share its BLAS. A cluster limits its own.
     return with_one_blas_thread(lambda _: _merged_in_a_tree(tasks, merge))
 
 
-def _merged_in_a_tree(tasks: Sequence[Task], merge: Callable[[T, T], T]) -> T:
+def _merged_in_a_tree[T](tasks: Sequence[Task], merge: Callable[[T, T], T]) -> T:
     merge_task = functools.partial(dask.delayed(_merge), portable(merge))
 
     def next_level(level: Sequence[Task]) -> list[Task]:
@@ -72,7 +71,7 @@ def _run(job: bytes, *arguments: object) -> object:
         return copy.copy(error)
 
 
-def _raising(result: T) -> T:
+def _raising[T](result: T) -> T:
     if isinstance(result, PdregError):
         raise result
     return result

@@ -46,13 +46,13 @@ class Timeline(NamedTuple):
     is_regular: bool
 
     @classmethod
-    def of(cls, times: Array, nobs: Array | None, is_regular: bool) -> "Timeline":
+    def of(cls, times: Array, nobs: Array | None, is_regular: bool) -> Timeline:
         if nobs is None:  # a sort, with no row's place to keep track of
             return cls(*np.unique(times, return_counts=True), is_regular)
         places, distinct = pd.factorize(times, sort=True)
         return cls(distinct, np.bincount(places, nobs), is_regular)
 
-    def merged(self, other: "Timeline") -> "Timeline":
+    def merged(self, other: Timeline) -> Timeline:
         if not (len(self.times) and len(other.times)):
             return self if len(self.times) else other
         times, nobs = np.append(self.times, other.times), np.append(self.nobs, other.nobs)

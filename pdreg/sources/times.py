@@ -6,14 +6,15 @@ So every time counts days: a date since 1970-01-01 UTC, where a naive time is ta
 
 import datetime
 import re
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import pyarrow
 
 from pdreg.arrays import Array, Floats
 
-Series: TypeAlias = "pd.Series[Any]"  # of any dtype: pandas' stubs have no name for that
+type Series = pd.Series[Any]  # of any dtype: pandas' stubs have no name for that
 
 DATE = "days since 1970-01-01 UTC"
 DURATION = "days"
@@ -33,8 +34,6 @@ def zone_name(zone: datetime.tzinfo | None) -> str | None:
 
 def from_arrow(series: Series) -> Series:
     """An Arrow column in the dtype that pandas has for it."""
-    import pyarrow
-
     converted: Series = pyarrow.array(series.array).to_pandas(date_as_object=False)
     return converted
 

@@ -1,5 +1,7 @@
 """The caller's names: found wherever the call is made, and fixed when it is."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -11,6 +13,22 @@ POWER = 2
 
 def raised(values):
     return values**POWER
+
+
+@pytest.mark.parametrize("term", ["special.expit(x / pi)", "squashed(x)"])
+def test_names_that_are_imported_lazily_are_found(df, term):
+    script = f"""
+lazy import scipy.special as special
+lazy from math import pi
+
+def squashed(values):
+    return special.expit(values / pi)
+
+fit = df.reg.fit("y ~ {term}")
+"""
+    exec(script, names := {"df": df, "__name__": "__main__"})
+    expected = df.reg.fit("y ~ I(1 / (1 + exp(-x / np.pi)))").fitted
+    close(pickle.loads(pickle.dumps(names["fit"])).predict(df), expected)
 
 
 def test_names_are_found(df):

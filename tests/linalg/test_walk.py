@@ -10,7 +10,6 @@ from threadpoolctl import threadpool_limits
 from pdreg.linalg import tuning
 from tests.support import (
     close,
-    copy_on_write,
     fingerprint,
     random_frame,
 )
@@ -29,11 +28,10 @@ def test_batch_size_changes_nothing(monkeypatch, formula, size):
 
 def test_the_design_is_never_held_whole():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(500_000, 11))).add_prefix("x")
-    with copy_on_write():
-        tracemalloc.start()
-        frame.reg.fit("x0 ~ .", cov_type="HC3").loo()
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+    tracemalloc.start()
+    frame.reg.fit("x0 ~ .", cov_type="HC3").loo()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
     assert peak < frame.memory_usage().sum() / 4
 
 

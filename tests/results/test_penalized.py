@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import pdreg
-from tests.support import close, copy_on_write, random_frame, refuses
+from tests.support import close, random_frame, refuses
 
 FORMULA = "y ~ x + z + v + h"
 
@@ -64,11 +64,10 @@ def test_editing_a_table_changes_nothing(fit):
 
 def test_rows_edited_in_place_are_noticed():
     values = np.random.default_rng(0).normal(size=(100, 2))
-    with copy_on_write():
-        fit = pd.DataFrame(values, columns=["x", "y"], copy=False).reg.ridge("y ~ x")
-        values[3, 1] += 1
-        with refuses("edited in place"):
-            fit.cv()
+    fit = pd.DataFrame(values, columns=["x", "y"], copy=False).reg.ridge("y ~ x")
+    values[3, 1] += 1
+    with refuses("edited in place"):
+        fit.cv()
 
 
 def test_the_displays_give_the_choice_and_no_p_values(data):

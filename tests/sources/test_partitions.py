@@ -52,7 +52,6 @@ def client():
 
 @pytest.fixture
 def on_cluster(client):
-    # Not `config.set(scheduler=client)`: the oldest Dask pickles its config to restart a worker.
     with client.as_current():
         yield client
 

@@ -1,6 +1,6 @@
 """Plots of R²: on held-out rows, among models, and by term."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,7 @@ from pdreg.arrays import Array
 from pdreg.display.formats import fraction
 from pdreg.display.plots.canvas import (
     MOST_ROWS,
+    Axes,
     axes,
     axes_for_rows,
     caption,
@@ -20,9 +21,6 @@ from pdreg.display.plots.canvas import (
 )
 from pdreg.errors import counted
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _RING: dict[str, Any] = {
     "marker": "o",
     "markersize": 14,
@@ -32,7 +30,7 @@ _RING: dict[str, Any] = {
 }
 
 
-def held_out(predicted: Array, errors: Array, response: str, r2: float, ax: Any) -> "Axes":
+def held_out(predicted: Array, errors: Array, response: str, r2: float, ax: Any) -> Axes:
     drawn, known = axes(ax), ~np.isnan(predicted)
     scatter(drawn, predicted[known], (predicted + errors)[known])
     middle = float(np.median(predicted[known])) if known.any() else 0.0
@@ -47,7 +45,7 @@ def held_out(predicted: Array, errors: Array, response: str, r2: float, ax: Any)
     return drawn
 
 
-def comparison(table: pd.DataFrame, ax: Any) -> "Axes":
+def comparison(table: pd.DataFrame, ax: Any) -> Axes:
     """Short labels run along the bottom; formulas need a row each."""
     names = [str(label).partition("~")[2].strip() or label for label in table.index]
     labels, places = [literal(name, 40) for name in names], np.arange(len(table))
@@ -96,7 +94,7 @@ def _floor(held: Array, own: Array) -> float | None:
     return float(cut) if np.isfinite(cut) and (held < cut).any() else None
 
 
-def selection_path(scores: "pd.Series[float]", chosen: int, name: str, ax: Any) -> "Axes":
+def selection_path(scores: pd.Series[float], chosen: int, name: str, ax: Any) -> Axes:
     drawn = axes(ax)
     drawn.plot(
         scores.index.to_numpy(),
@@ -112,7 +110,7 @@ def selection_path(scores: "pd.Series[float]", chosen: int, name: str, ax: Any) 
     return drawn
 
 
-def learning(table: pd.DataFrame, ax: Any) -> "Axes":
+def learning(table: pd.DataFrame, ax: Any) -> Axes:
     drawn, sizes = axes(ax), table.index.to_numpy()
     for column, label, colour in (
         ("train_r2", "On the training rows", "C0"),
@@ -134,7 +132,7 @@ def learning(table: pd.DataFrame, ax: Any) -> "Axes":
     return drawn
 
 
-def importance(table: pd.DataFrame, ax: Any) -> "Axes":
+def importance(table: pd.DataFrame, ax: Any) -> Axes:
     """Each term's share of R², the largest first, beside what is lost without it."""
     ranked = table.sort_values("shapley_r2", ascending=False, kind="stable")
     shown = ranked.iloc[: MOST_ROWS if ax is None else room_for_rows(ax)]

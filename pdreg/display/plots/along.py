@@ -1,17 +1,15 @@
 """A horizontal axis for any column: numbers, dates on their own clock, or named levels."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib import dates
 
 from pdreg.arrays import Array, Floats
-from pdreg.display.plots.canvas import letter_width, literal, literals, size_in_points
+from pdreg.display.plots.canvas import Axes, letter_width, literal, literals, size_in_points
 from pdreg.inference.column_axis import Axis
 from pdreg.sources.times import DATE, DURATION
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MICROSECONDS_PER_DAY = 86_400_000_000
 _SLOT = 0.7  # of the distance between two levels, the part that one's marks take
@@ -35,14 +33,12 @@ def jittered(places: Floats, groups: int = 1) -> Floats:
     return places + np.random.default_rng(0).uniform(-reach, reach, len(places))
 
 
-def mark(ax: "Axes", axis: Axis) -> None:
+def mark(ax: Axes, axis: Axis) -> None:
     """Give the axis its ticks and its label."""
     label = literal(axis.name)
     if axis.levels is not None:
         _name_levels(ax, axis.levels)
     elif axis.unit == DATE:
-        from matplotlib import dates
-
         locator: Any = dates.AutoDateLocator(axis.zone, minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, axis.zone))  # type: ignore[no-untyped-call]
@@ -54,7 +50,7 @@ def mark(ax: "Axes", axis: Axis) -> None:
     ax.set_xlabel(label)
 
 
-def _name_levels(ax: "Axes", levels: Sequence[object]) -> None:
+def _name_levels(ax: Axes, levels: Sequence[object]) -> None:
     width, letter = size_in_points(ax)[0], 1.3 * letter_width()
     step = int(len(levels) * 1.7 * letter / width) + 1
     labels = literals(levels[::step], 20)

@@ -5,18 +5,19 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy import matplotlib.axes
 
 from pdreg.arrays import Array
 from pdreg.display.formats import number, printable
 from pdreg.errors import PdregError
 from pdreg.sources.columns import Index
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+# It is evaluated only on demand, so that signatures can be read without matplotlib.
+type Axes = matplotlib.axes.Axes
 
 MOST_POINTS = 5_000
 MOST_ROWS = 60  # of named rows, unless the user has chosen them
@@ -37,7 +38,7 @@ def pyplot() -> Any:
     return plt
 
 
-def axes(ax: Any, height: float | None = None, width: float = 0.0) -> "Axes":
+def axes(ax: Any, height: float | None = None, width: float = 0.0) -> Axes:
     """The user's axes, or those of a new figure: as tall in inches as asked, and as wide."""
     plt = pyplot()
     if ax is None:
@@ -101,11 +102,11 @@ def rounded(value: object) -> str:
     return shortened(value, 30)
 
 
-def size_in_points(ax: "Axes") -> tuple[float, float]:
+def size_in_points(ax: Axes) -> tuple[float, float]:
     return ax.bbox.width * 72 / ax.figure.dpi, ax.bbox.height * 72 / ax.figure.dpi
 
 
-def caption(ax: "Axes", sentences: Sequence[str], labels_width: float = 0.0) -> None:
+def caption(ax: Axes, sentences: Sequence[str], labels_width: float = 0.0) -> None:
     """A title that says how to read the plot, in lines that fit beside labels of so many points."""
     room = max(size_in_points(ax)[0] - 0.7 * labels_width, min(size_in_points(ax)[0], 240))
     lines = [line for one in sentences for line in textwrap.wrap(one, int(room / letter_width()))]
@@ -118,7 +119,7 @@ def letter_width() -> float:
     return 0.47 * float(pyplot().rcParams["font.size"])
 
 
-def legend(ax: "Axes", handles: Sequence[Any], labels: Sequence[str], title: str = "") -> None:
+def legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], title: str = "") -> None:
     """The labels are given outright, since matplotlib would skip one that starts with _."""
     box = ax.legend(handles, ["" for _ in labels], fontsize="small", title_fontsize="small")
     box.set_title(title)
@@ -137,7 +138,7 @@ def ink() -> dict[str, Any]:
 
 
 def scatter(
-    ax: "Axes",
+    ax: Axes,
     x: Array,
     y: Array,
     weights: Array | None = None,
@@ -197,7 +198,7 @@ def smooth(x: Array, y: Array, weights: Array | None = None) -> tuple[Array, Arr
     return grid, kernel @ y - slope * centre
 
 
-def name_extremes(ax: "Axes", x: Array, y: Array, extremity: Array, names: Index) -> None:
+def name_extremes(ax: Axes, x: Array, y: Array, extremity: Array, names: Index) -> None:
     """Label the few points that are the most extreme."""
     extreme = np.arange(len(x))
     if len(x) > _LABELLED:
@@ -226,7 +227,7 @@ def name_extremes(ax: "Axes", x: Array, y: Array, extremity: Array, names: Index
         )
 
 
-def axes_for_rows(ax: Any, names: Sequence[Any], beside: float = 0.0) -> "Axes":
+def axes_for_rows(ax: Any, names: Sequence[Any], beside: float = 0.0) -> Axes:
     """`axes`, with room for a named row each, and for text of so many inches `beside` them."""
     longest = max(map(len, literals(names, 60)), default=0)
     height = 1.8 + 0.24 * min(max(len(names), 3), MOST_ROWS) + 0.16 * max(len(names) - MOST_ROWS, 0)
@@ -238,12 +239,12 @@ def room_for_rows(ax: Any) -> int:
     return max(int(size_in_points(axes(ax))[1] / _SMALLEST_ROW), 1)
 
 
-def row_font(ax: "Axes", rows: int) -> float:
+def row_font(ax: Axes, rows: int) -> float:
     fitting = 0.9 * size_in_points(ax)[1] / max(rows, 1)
     return min(float(pyplot().rcParams["font.size"]), fitting)
 
 
-def name_rows(ax: "Axes", names: Sequence[Any], step: int = 1) -> float:
+def name_rows(ax: Axes, names: Sequence[Any], step: int = 1) -> float:
     """Label a vertical axis with a row for each name, the first at the top.
 
     Returns about how many points the labels take from the plot's width.

@@ -1,15 +1,17 @@
 """Plots of the response along one predictor: the fit, an added variable, and adjusted means."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.patheffects import withStroke
 
 from pdreg.arrays import Array, Floats
 from pdreg.display.formats import number
 from pdreg.display.plots.along import coordinates, jittered, mark, side_by_side
 from pdreg.display.plots.canvas import (
+    Axes,
     axes,
     caption,
     ink,
@@ -28,11 +30,8 @@ from pdreg.inference.column_axis import Axis, axis_of
 from pdreg.inference.profile import MOST_CURVES, Profile
 from pdreg.sources.columns import Index
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
-
-def fitted_curves(profile: Profile, response: str, ax: Any) -> "Axes":
+def fitted_curves(profile: Profile, response: str, ax: Any) -> Axes:
     drawn, axis, count = axes(ax), profile.x, len(profile.curves)
     weights, total = relative(profile.weights), sum(len(curve.rows) for curve in profile.curves)
     lines = []
@@ -72,7 +71,7 @@ def _level_labels(levels: list[Any]) -> list[str]:
 
 
 def _with_interval(
-    ax: "Axes", axis: Axis, grid: Floats, values: Floats, low: Floats, high: Floats, colour: str
+    ax: Axes, axis: Axis, grid: Floats, values: Floats, low: Floats, high: Floats, colour: str
 ) -> Any:
     """A line in a band; or, along levels, points on bars."""
     x = coordinates(axis, grid)
@@ -83,10 +82,8 @@ def _with_interval(
     return ax.plot(x, values, "o", color=colour, markeredgecolor=ink()["color"], zorder=3)[0]
 
 
-def _halo(ax: "Axes", width: float = 3.5) -> list[Any]:
+def _halo(ax: Axes, width: float = 3.5) -> list[Any]:
     """An edge that sets a line off from points of its own colour."""
-    from matplotlib.patheffects import withStroke
-
     return [withStroke(linewidth=width, foreground=ax.get_facecolor(), alpha=0.7)]
 
 
@@ -118,12 +115,12 @@ def _how_to_read(profile: Profile) -> list[str]:
 
 def added(
     points: AddedVariable,
-    slope: "pd.Series[float]",
+    slope: pd.Series[float],
     response: str,
     names: Index,
     weights: Array | None,
     ax: Any,
-) -> "Axes":
+) -> Axes:
     """`slope` is the coefficient's row of `tidy()`."""
     drawn, (x, y) = axes(ax), points
     estimate, low, high = (float(slope[name]) for name in ("estimate", "conf_low", "conf_high"))
@@ -145,7 +142,7 @@ def added(
 
 def means(
     table: pd.DataFrame, is_factor: bool, held: Mapping[str, object], response: str, ax: Any
-) -> "Axes":
+) -> Axes:
     """`table` has the axis as the first level of its index, and perhaps a line for a second."""
     index = table.index
     along = index.get_level_values(0)

@@ -1,6 +1,6 @@
 """Plots of coefficients with their intervals: by term, along time, and by group."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from pdreg.display.formats import number
 from pdreg.display.plots.along import coordinates, mark
 from pdreg.display.plots.canvas import (
     MOST_ROWS,
+    Axes,
     axes,
     axes_for_rows,
     caption,
@@ -26,15 +27,12 @@ from pdreg.display.plots.slopes import Periods, Slopes
 from pdreg.errors import counted, listing
 from pdreg.inference.column_axis import Axis, axis_of
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 _ENDS = ["estimate", "conf_low", "conf_high"]
 _LEGIBLE = 0.1  # of the longest term's reach from 0, the least that another needs
 _FAR_PERIOD = 10  # times the usual spacing: a code such as -1000 for "never", and no distance
 
 
-def coefficients(slopes: Slopes, ax: Any, draws: pd.DataFrame | None = None) -> "Axes":
+def coefficients(slopes: Slopes, ax: Any, draws: pd.DataFrame | None = None) -> Axes:
     """A row for each slope, under a histogram of its bootstrap draws if there are any."""
     names, values = slopes.tidy.index.tolist(), slopes.tidy[_ENDS].to_numpy()
     reach = np.nan_to_num(np.abs(values)).max(axis=1)
@@ -73,7 +71,7 @@ def _own_scales(slopes: Slopes, reach: Floats) -> Floats | None:
     return np.where(of_term > 0, of_term, 1.0)
 
 
-def _intervals(ax: "Axes", values: Floats) -> None:
+def _intervals(ax: Axes, values: Floats) -> None:
     (estimate, low, high), rows = values.T, np.arange(len(values))
     size = float(np.clip(0.7 * row_font(ax, len(rows)), 2, 6))
     ax.hlines(rows, low, high, color="C0", linewidth=size / 4)
@@ -82,7 +80,7 @@ def _intervals(ax: "Axes", values: Floats) -> None:
     ax.locator_params("x", nbins=5)
 
 
-def _write_out(ax: "Axes", values: Floats) -> float:
+def _write_out(ax: Axes, values: Floats) -> float:
     """The numbers beside their rows. Returns about how many points they take."""
     texts = [
         number(estimate) + ("" if np.isnan(low) else f" ({number(low)} to {number(high)})")
@@ -107,14 +105,14 @@ def _bulk(draws: Floats, low: float, high: float) -> Floats:
     return draws[(draws >= low - width) & (draws <= high + width)]
 
 
-def _histogram(ax: "Axes", row: int, values: Floats) -> None:
+def _histogram(ax: Axes, row: int, values: Floats) -> None:
     if len(values) > 1 and np.ptp(values) > 1e-12 * np.abs(values).max():
         counts, edges = np.histogram(values, 30)
         heights = row - 0.6 * counts / counts.max()
         ax.stairs(heights, edges, baseline=row, fill=True, color="C0", alpha=0.35)
 
 
-def event_study(chosen: Periods, response: str, ax: Any, intervals: str = "intervals") -> "Axes":
+def event_study(chosen: Periods, response: str, ax: Any, intervals: str = "intervals") -> Axes:
     """The effects in some of the periods, along time."""
     study, periods, notes = chosen
     drawn, levels = axes(ax), study.effects.index[periods].tolist()
@@ -162,7 +160,7 @@ def _time_axis(name: str, levels: list[Any]) -> Axis:
 
 def by_group(
     tidy: pd.DataFrame, name: str, keys: str, is_ordered: bool, n_failed: int, ax: Any
-) -> "Axes":
+) -> Axes:
     """One coefficient in each group: in the keys' order if they have one, else by size."""
     shown = tidy.dropna(subset="estimate")
     if not is_ordered:

@@ -1,22 +1,19 @@
 """A penalised fit along its path: the held-out error, and the coefficients."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from pdreg.display.formats import number
-from pdreg.display.plots.canvas import axes, ink, literal
+from pdreg.display.plots.canvas import Axes, axes, ink, literal
 from pdreg.errors import PdregError
 from pdreg.penalized.model import PenalizedModel
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _MOST_NAMED = 7  # coefficients that get a colour and a name: the eighth colour is grey
 _MOST_DRAWN = 300
 
 
-def errors(model: PenalizedModel, ax: Any) -> "Axes":
+def errors(model: PenalizedModel, ax: Any) -> Axes:
     path, place = model.path, model.choice.place
     ax = _along_penalties(model, ax)
     low, high = path.cv_mse - path.cv_mse_se, path.cv_mse + path.cv_mse_se
@@ -32,7 +29,7 @@ def errors(model: PenalizedModel, ax: Any) -> "Axes":
     return ax  # type: ignore[no-any-return]
 
 
-def coefficients(model: PenalizedModel, ax: Any) -> "Axes":
+def coefficients(model: PenalizedModel, ax: Any) -> Axes:
     path, names = model.path, model.design.coding.names
     ax = _along_penalties(model, ax)
     per_sd = path.coef * model.solution.column_sizes
@@ -56,7 +53,7 @@ def coefficients(model: PenalizedModel, ax: Any) -> "Axes":
     return ax  # type: ignore[no-any-return]
 
 
-def _along_penalties(model: PenalizedModel, ax: Any) -> "Axes":
+def _along_penalties(model: PenalizedModel, ax: Any) -> Axes:
     penalties = model.path.penalties
     if len(penalties) == 1:
         raise PdregError("One penalty has no path to draw. Give a list of them, or penalty=None.")

@@ -1,7 +1,7 @@
 """Plots of the residuals: the four diagnostic panels, along a column, and by lag."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from scipy import special
 from pdreg.arrays import Array, Floats
 from pdreg.display.plots.along import coordinates, jittered, mark
 from pdreg.display.plots.canvas import (
+    Axes,
     axes,
     caption,
     escaped,
@@ -26,9 +27,6 @@ from pdreg.errors import PdregError, counted, listing
 from pdreg.inference.autocorrelation import Autocorrelation
 from pdreg.inference.column_axis import Axis
 from pdreg.sources.columns import Index
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 PANELS = ("residuals", "qq", "scale", "leverage")
 _STANDARDISED = "Standardised residual"
@@ -64,7 +62,7 @@ def all_panels(found: Residuals, ax: Any) -> Array:
     return grid
 
 
-def panel(kind: str, found: Residuals, along: Axis | None, ax: Any) -> "Axes":
+def panel(kind: str, found: Residuals, along: Axis | None, ax: Any) -> Axes:
     """`along` takes the place of the fitted values."""
     drawn = axes(ax)
     if along is None:
@@ -115,7 +113,7 @@ def _is_alone(found: Residuals) -> Array:
     return np.isnan(found["std_resid"]) & (found["leverage"] > 1 - _EQUAL_LEVERAGE)
 
 
-def _trend(ax: "Axes", along: Axis, y: Floats, weights: Floats | None, names: Index) -> None:
+def _trend(ax: Axes, along: Axis, y: Floats, weights: Floats | None, names: Index) -> None:
     """The points, and their mean along the axis."""
     known = np.flatnonzero(~np.isnan(along.places + y))
     places, y = along.places[known], y[known]
@@ -137,7 +135,7 @@ def _trend(ax: "Axes", along: Axis, y: Floats, weights: Floats | None, names: In
     name_extremes(ax, x, y, np.abs(y), names[known])
 
 
-def _quantiles(ax: "Axes", found: Residuals) -> None:
+def _quantiles(ax: Axes, found: Residuals) -> None:
     """A row that has copies is at the middle of their ranks."""
     known = np.flatnonzero(~np.isnan(found["std_resid"]))
     y = found["std_resid"][known]
@@ -152,7 +150,7 @@ def _quantiles(ax: "Axes", found: Residuals) -> None:
     ax.set(title="Q-Q: are the errors normal?", xlabel="Normal quantile", ylabel=_STANDARDISED)
 
 
-def _leverage(ax: "Axes", found: Residuals) -> None:
+def _leverage(ax: Axes, found: Residuals) -> None:
     known, names = np.flatnonzero(~np.isnan(found["std_resid"])), found.measures.index
     x = _levelled(found["leverage"][known], _EQUAL_LEVERAGE)
     y, cooks = found["std_resid"][known], found["cooks_d"][known]
@@ -179,7 +177,7 @@ def _leverage(ax: "Axes", found: Residuals) -> None:
     ax.set(title="Leverage: does a row pull the fit?", xlabel="Leverage", ylabel=_STANDARDISED)
 
 
-def _cooks_contour(ax: "Axes", rank: int) -> None:
+def _cooks_contour(ax: Axes, rank: int) -> None:
     across, up = ax.get_xlim(), ax.get_ylim()
     leverage = np.geomspace(across[0] or across[1] / 200, min(across[1], 0.999), 200)
     reach = np.sqrt(0.5 * rank * (1 - leverage) / leverage)
@@ -188,7 +186,7 @@ def _cooks_contour(ax: "Axes", rank: int) -> None:
     ax.set(xlim=across, ylim=up)
 
 
-def by_lag(found: Autocorrelation, time: str | None, unit: str | None, ax: Any) -> "Axes":
+def by_lag(found: Autocorrelation, time: str | None, unit: str | None, ax: Any) -> Axes:
     drawn, lags = axes(ax), found.lags
     edges = np.repeat(lags, 2) + np.tile([-0.5, 0.5], len(lags))
     low, high = np.repeat(found.low, 2), np.repeat(found.high, 2)

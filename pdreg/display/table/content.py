@@ -95,7 +95,7 @@ class Grid(NamedTuple):
     def rows(self) -> list[Row]:
         return [row for rows in self.sections for row in rows]
 
-    def only(self, fits: slice) -> "Grid":
+    def only(self, fits: slice) -> Grid:
         """Some of the fits, without the coefficients that none of them has."""
 
         def cut(row: Row) -> Row:

@@ -7,6 +7,10 @@ import textwrap
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
+lazy from pylatexenc import latexencode
+lazy from tabulate import DataRow, TableFormat, tabulate
+lazy from wcwidth import width
+
 from pdreg.display.report import WIDTH, in_ascii, styled
 from pdreg.display.table.content import Cell, Grid, Row
 
@@ -88,8 +92,6 @@ def as_html(grid: Grid) -> str:
 
 
 def as_markdown(grid: Grid) -> str:
-    from tabulate import tabulate
-
     header, *rows = _written(grid, _markdown, lambda cell: _markdown(cell.starred))
     align = ["left", *["center"] * len(grid.headings)]
     table = tabulate(rows, header, "pipe", disable_numparse=True, colalign=align)
@@ -143,8 +145,6 @@ def _latex(text: str) -> str:
 @functools.cache
 def _latex_encoder() -> Callable[[str], str]:
     """Commands for special signs, Greek and mathematics. Other letters are left to the fonts."""
-    from pylatexenc import latexencode
-
     commands = {
         code: command
         for code, command in latexencode.get_builtin_uni2latex_dict().items()
@@ -167,8 +167,6 @@ def _written(
 
 def _laid_out(rows: Sequence[Sequence[str]], between: str = _GAP, end: str = "") -> str:
     """A line for each row, and no rules."""
-    from tabulate import DataRow, TableFormat, tabulate
-
     row = DataRow("", between, end)
     layout = TableFormat(None, None, None, None, row, row, 0, None)
     align = ["left", *["right"] * (len(rows[0]) - 1)]
@@ -188,6 +186,4 @@ def _wrapped(notes: Sequence[str], width: int) -> list[str]:
 
 
 def _width(text: str) -> int:
-    from wcwidth import width
-
     return width(text)

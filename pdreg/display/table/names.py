@@ -117,7 +117,7 @@ class Names:
                 rows.setdefault(key_of(own.parts), own.parts)
         return rows
 
-    def labels(self, rename: Mapping[str, str]) -> "Labels":
+    def labels(self, rename: Mapping[str, str]) -> Labels:
         whole = [*self._terms, *self._absorbed, *map(response_of, self._designs)]
         whole += [own.parts for own in self._coefficients]
         whole += [of_columns([name]) for name in self._option_columns]

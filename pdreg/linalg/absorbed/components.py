@@ -10,6 +10,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.sparse import csr_array
+lazy from scipy.sparse.csgraph import connected_components
 
 from pdreg.arrays import Floats, Ints
 from pdreg.linalg import tuning
@@ -25,7 +27,7 @@ class Components(NamedTuple):
     of_levels: Ints  # the component of each of the factor's levels; `size` if it has no rows
     of_partner_levels: Ints
 
-    def swapped(self) -> "Components":
+    def swapped(self) -> Components:
         return Components(
             self.partner, self.factor, self.size, self.of_partner_levels, self.of_levels
         )
@@ -94,9 +96,6 @@ def _spreads_everywhere(table: PairTable, across_counts: Ints) -> bool:
 
 def _labels(table: PairTable) -> Ints:
     """Of the graph whose nodes are the table's rows and then its columns."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
     edges = csr_array(table)
     down, across = edges.shape
     starts = np.pad(edges.indptr, (0, across), "edge")

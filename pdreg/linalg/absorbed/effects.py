@@ -18,7 +18,7 @@ class Effects(NamedTuple):
     means: Floats  # of each column, which its effects include: (width,)
     lengths: Floats  # of what the dummies explain of each column: (width,)
 
-    def take(self, columns: Ints) -> "Effects":
+    def take(self, columns: Ints) -> Effects:
         tables = tuple(table[columns] for table in self.tables)
         return Effects(self.keys, tables, self.means[columns], self.lengths[columns])
 

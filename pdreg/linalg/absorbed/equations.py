@@ -11,13 +11,16 @@ as it proves slow, and never changes the answer:
 from collections.abc import Callable, Iterator
 
 import numpy as np
+lazy from scipy import sparse
+lazy from scipy.sparse.csgraph import reverse_cuthill_mckee
+lazy from scipy.sparse.linalg import splu
 
 from pdreg.arrays import Floats, Ints
 from pdreg.errors import PdregError
 from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.absorbed.gradients import Method, conjugate_gradients
 from pdreg.linalg.absorbed.reduced import Reduced, inverse_of
-from pdreg.linalg.absorbed.tables import Sparse
+from pdreg.linalg.sparse import Sparse
 
 
 class Equations:
@@ -122,8 +125,6 @@ def _narrow_order(matrix: Sparse) -> tuple[Ints, Floats]:
     A factorisation fills no more than from each row's first entry on. Levels that meet nearly all
     others, as years do, come last, and the rest are in reverse Cuthill-McKee order.
     """
-    from scipy.sparse.csgraph import reverse_cuthill_mckee
-
     size = matrix.shape[0]
     is_hub = np.diff(matrix.indptr) > tuning.HUB_NEIGHBOURS * np.sqrt(size)
     order = np.flatnonzero(~is_hub)
@@ -141,9 +142,6 @@ def _by_factors(matrix: Sparse, weights: Floats, order: Ints) -> Callable[[Float
 
     If some free levels are redundant, F exists, but would magnify the rounding in their direction.
     """
-    from scipy import sparse
-    from scipy.sparse.linalg import splu
-
     ordered = matrix[order][:, order]
     factors = splu(
         sparse.csc_matrix(ordered + sparse.diags(tolerances.RIDGE_OF_FACTORS * weights[order])),

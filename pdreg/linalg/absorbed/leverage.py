@@ -13,12 +13,13 @@ from functools import cached_property
 from itertools import product
 
 import numpy as np
+lazy from scipy import sparse
 
 from pdreg.arrays import Floats, Ints
 from pdreg.errors import PdregError
 from pdreg.linalg import tolerances, tuning
 from pdreg.linalg.absorbed.reduced import Reduced
-from pdreg.linalg.absorbed.tables import Sparse
+from pdreg.linalg.sparse import Sparse
 from pdreg.linalg.triangular import symmetric_inverse
 from pdreg.rows import ColumnKey, Rows
 
@@ -86,8 +87,6 @@ class EffectLeverage:
     @cached_property
     def _means(self) -> Sparse:
         """`m` for each level of the largest factor, and then their mean."""
-        from scipy import sparse
-
         reduced = self.require()
         means = reduced.mean_dummies()
         overall = sparse.csr_array((_shares(reduced, reduced.largest) @ means)[None])

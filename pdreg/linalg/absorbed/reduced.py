@@ -16,11 +16,14 @@ from itertools import accumulate, combinations_with_replacement, pairwise, permu
 from typing import cast
 
 import numpy as np
+lazy from scipy import sparse
+lazy from scipy.sparse import csr_array
 
 from pdreg.arrays import Bools, Floats, Ints, Numbers
 from pdreg.linalg import tuning
 from pdreg.linalg.absorbed.components import AllComponents, Components, with_earlier_factors
-from pdreg.linalg.absorbed.tables import LevelTables, PairTable, Sparse
+from pdreg.linalg.absorbed.tables import LevelTables, PairTable
+from pdreg.linalg.sparse import Sparse
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Reduced:
     pins: list[tuple[Components, Ints]]  # for each other factor, the level pinned in each component
 
     @classmethod
-    def of(cls, tables: LevelTables, components: AllComponents) -> "Reduced":
+    def of(cls, tables: LevelTables, components: AllComponents) -> Reduced:
         order = sorted(range(len(tables.counts)), key=lambda f: -np.count_nonzero(tables.counts[f]))
         largest, *others = order
         edges = accumulate((len(tables.counts[factor]) for factor in others), initial=0)
@@ -56,7 +59,7 @@ class Reduced:
         """Of all the dummies, if no free level is redundant."""
         return int(np.count_nonzero(self.inverse_weights) + np.count_nonzero(self.is_free))
 
-    def pinning(self, levels: Ints) -> "Reduced":
+    def pinning(self, levels: Ints) -> Reduced:
         is_free = self.is_free.copy()
         is_free[levels] = False
         return replace(self, is_free=is_free)
@@ -97,8 +100,6 @@ class Reduced:
 
     def matrix(self) -> Sparse:
         """S, with the identity's rows and columns at the pinned levels."""
-        from scipy import sparse
-
         blocks = dict(self._thin_blocks)
         for down, across in combinations_with_replacement(self.spans, 2):
             if (down, across) not in blocks:
@@ -122,8 +123,6 @@ class Reduced:
 
     def mean_dummies(self) -> Sparse:
         """`diag(1 / d) C`: the mean of each other dummy in each level of the largest factor."""
-        from scipy import sparse
-
         blocks = [sparse.csr_array(self._mean_of_dummies(factor)) for factor in self.spans]
         return sparse.csr_array(sparse.hstack(blocks))
 
@@ -174,8 +173,6 @@ def _times(vectors: Floats, table: PairTable) -> Floats:
 
 
 def _diagonal(values: Floats | Bools) -> Sparse:
-    from scipy.sparse import csr_array
-
     places = np.arange(len(values) + 1, dtype=np.int32)
     return csr_array(
         (values.astype(np.float64), places[:-1], places), shape=(len(values), len(values))

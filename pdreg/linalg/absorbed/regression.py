@@ -62,7 +62,7 @@ def _level_sums(shifted: ShiftedLayout, rows: Rows) -> list[Floats]:
 
 
 def _added(first: Sequence[Floats], second: Sequence[Floats]) -> list[Floats]:
-    return list(map(operator.add, first, second))
+    return list(map(operator.add, first, second, strict=True))
 
 
 def _within(
@@ -74,7 +74,7 @@ def _within(
     squares = sum(inner(own / scales[:, None], of) for own, of in zip(tables, sums, strict=True))
     effects = Effects(
         keys=tuple(factor.key for factor in shifted.layout.absorbed),
-        tables=tuple(map(_with_means, tables, span.counts)),
+        tables=tuple(map(_with_means, tables, span.counts, strict=True)),
         means=np.append(sums[0].sum(axis=1) / weight, 0.0),
         lengths=np.append(np.sqrt(np.abs(squares)) * np.sqrt(scales), 0.0),
     )

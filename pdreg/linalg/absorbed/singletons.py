@@ -48,7 +48,8 @@ def peeled(
         return NO_SINGLETONS, [np.zeros(len(count), bool) for count in counts]
     may_be_spare = [(count > 0) & (place != kept) for place, count in enumerate(counts)]
     code_sums = source.reduce(
-        partial(_code_sums, factors), lambda first, second: list(map(operator.add, first, second))
+        partial(_code_sums, factors),
+        lambda first, second: list(map(operator.add, first, second, strict=True)),
     )
     left = [count.copy() for count in counts]
     nobs = 0

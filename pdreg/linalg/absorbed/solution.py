@@ -41,7 +41,7 @@ class AbsorbedSolution(DenseSolution):
         stats: SufficientStats,
         found: Decomposition,
         singletons: Singletons,
-        problem_of: Callable[[Source, ShiftedLayout], "Problem"],
+        problem_of: Callable[[Source, ShiftedLayout], Problem],
     ) -> None:
         shifted, _, span = within
         assert shifted.effects is not None

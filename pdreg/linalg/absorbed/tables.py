@@ -8,20 +8,17 @@ import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
+lazy from scipy.sparse import csc_array, csr_array
 
 from pdreg.arrays import Floats, Ints
 from pdreg.linalg import tuning
 from pdreg.linalg.layout import AbsorbedFactor
+from pdreg.linalg.sparse import Sparse
 from pdreg.rows import Rows, Source
 
-if TYPE_CHECKING:
-    from scipy.sparse import csc_array, csr_array
-
-Sparse: TypeAlias = "csr_array[np.float64]"
-PairTable: TypeAlias = "Floats | Sparse | csc_array[np.float64]"
+type PairTable = Floats | Sparse | csc_array[np.float64]
 
 
 @dataclass(frozen=True)
@@ -33,7 +30,7 @@ class LevelTables:
     pairs: dict[tuple[int, int], PairTable]  # by the places of two factors, the larger one first
 
     @classmethod
-    def of(cls, factors: Sequence[AbsorbedFactor], rows: Rows) -> "LevelTables":
+    def of(cls, factors: Sequence[AbsorbedFactor], rows: Rows) -> LevelTables:
         codes, row_weights = [rows[factor.key] for factor in factors], rows.weights
         sizes = [factor.size for factor in factors]
         counts = [rows.count_by(own, size) for own, size in zip(codes, sizes, strict=True)]
@@ -52,10 +49,10 @@ class LevelTables:
         }
         return cls(counts, weights, pairs)
 
-    def __add__(self, other: "LevelTables") -> "LevelTables":
+    def __add__(self, other: LevelTables) -> LevelTables:
         return LevelTables(
-            list(map(operator.add, self.counts, other.counts)),
-            list(map(operator.add, self.weights, other.weights)),
+            list(map(operator.add, self.counts, other.counts, strict=True)),
+            list(map(operator.add, self.weights, other.weights, strict=True)),
             {places: table + other.pairs[places] for places, table in self.pairs.items()},
         )
 
@@ -76,7 +73,7 @@ def without_empty_levels(
     """The rows with codes among their own levels, so that a few rows cost little."""
     levels = source.reduce(
         lambda rows: [np.flatnonzero(np.bincount(rows[key]) > 0) for key, _ in factors],
-        lambda first, second: list(map(np.union1d, first, second)),
+        lambda first, second: list(map(np.union1d, first, second, strict=True)),
     )
     pairs = list(zip(factors, levels, strict=True))
 
@@ -106,8 +103,6 @@ def _sparse_table(
     down: Ints, across: Ints, weights: Floats | None, shape: tuple[int, int]
 ) -> Sparse:
     """A pair may have several entries, which count as their sum."""
-    from scipy.sparse import csc_array, csr_array
-
     # Turning the dummies from columns into rows sorts them by level, in linear time.
     amounts = np.ones(len(down)) if weights is None else weights.astype(np.float64, copy=False)
     each_row = np.arange(len(down) + 1, dtype=np.int32)

@@ -31,11 +31,11 @@ class Arrow(NamedTuple):
     level_places: Ints  # (L,)
     level_signs: Floats  # (L,): the correlation with that copy
     # `B` is `[a, products - a means']`. They are kept only if most are 0.
-    products: "Sparse | None"  # (L, k - 1)
+    products: Sparse | None  # (L, k - 1)
     means: Floats  # (k - 1,)
 
     @classmethod
-    def of(cls, problem: Standardized, keeps_copies: bool) -> "Arrow":
+    def of(cls, problem: Standardized, keeps_copies: bool) -> Arrow:
         many, covariances = problem.correlations, problem.covariances
         assert isinstance(many, ManyLevels)
         border = many.with_border(many.levels)

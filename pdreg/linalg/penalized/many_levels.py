@@ -28,7 +28,7 @@ class ManyLevels(NamedTuple):
     products: Sparse  # (p, k): the border's columns of `P`
 
     @classmethod
-    def of(cls, sums: ArrowProducts, used: Ints, lengths: Floats, means: Floats) -> "ManyLevels":
+    def of(cls, sums: ArrowProducts, used: Ints, lengths: Floats, means: Floats) -> ManyLevels:
         """Of the layout's used columns, from their lengths about their means, and from `m`."""
         is_border = np.isin(used, sums.others)
         levels, border = np.flatnonzero(~is_border), np.flatnonzero(is_border)

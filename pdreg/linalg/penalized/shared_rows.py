@@ -30,7 +30,7 @@ class SharedRows:
     matrix: Floats  # (width, rows): `X`
 
     @classmethod
-    def of(cls, shifted: ShiftedLayout, rows: Rows) -> "SharedRows":
+    def of(cls, shifted: ShiftedLayout, rows: Rows) -> SharedRows:
         return cls(rows, rows.root_weighted(design_rows(shifted, rows)))
 
     @cached_property
@@ -57,7 +57,7 @@ class StandardColumns(NamedTuple):
     means: Floats  # (k,)
     inverse_scales: Floats  # (k,); 0 for a column that is left out
 
-    def take(self, at: Ints) -> "StandardColumns":
+    def take(self, at: Ints) -> StandardColumns:
         own = self.matrix.take(at, axis=0)
         return self._replace(
             matrix=own, means=self.means[at], inverse_scales=self.inverse_scales[at]

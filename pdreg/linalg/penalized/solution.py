@@ -29,7 +29,7 @@ class PenalizedSolution:
     @classmethod
     def of(
         cls, problem: Standardized, slopes: Floats, df: float, source: Source
-    ) -> "PenalizedSolution":
+    ) -> PenalizedSolution:
         layout = problem.shifted.layout
         predictor = problem.predictor(problem.coefficients(slopes[None])[0])
         within = problem.weight * problem.response_scale**2

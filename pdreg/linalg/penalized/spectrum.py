@@ -54,13 +54,13 @@ class Spectrum(NamedTuple):
     rest: Rest | None = None  # without one, every other eigenvalue is 0
 
     @classmethod
-    def of(cls, correlations: Floats) -> "Spectrum":
+    def of(cls, correlations: Floats) -> Spectrum:
         values, vectors = np.linalg.eigh(correlations)
         is_real = values > tolerances.NULL_EIGENVALUE * values.max(initial=0.0)
         return cls(np.where(is_real, values, 0.0), vectors)
 
     @classmethod
-    def of_columns(cls, columns: Floats) -> "Spectrum":
+    def of_columns(cls, columns: Floats) -> Spectrum:
         """From `Z`, of shape (p, rows). The rows' products have the same eigenvalues as `G`."""
         values, by_row, _ = cls.of(columns.T @ columns)
         small = values.searchsorted(tolerances.CLEAR_EIGENVALUE * values[-1], "right")
@@ -78,7 +78,7 @@ class Spectrum(NamedTuple):
         return cls(values[kept.start :], vectors[:, kept.start :])
 
     @classmethod
-    def of_levels(cls, problem: ManyLevels, covariances: Floats) -> "Spectrum":
+    def of_levels(cls, problem: ManyLevels, covariances: Floats) -> Spectrum:
         # The commonest levels would call for a high degree, so each keeps a vector of its own.
         width = len(problem.border) + 2
         is_rare = problem.diagonal <= np.sort(problem.diagonal)[-width - 1 :][:1]

@@ -56,7 +56,7 @@ class Standardized:
     level_relation: LevelRelation | None = None
 
     @classmethod
-    def of(cls, shifted: ShiftedLayout, stats: SufficientStats) -> "Standardized":
+    def of(cls, shifted: ShiftedLayout, stats: SufficientStats) -> Standardized:
         """From cross-products."""
         layout, weight = shifted.layout, float(stats.weight)
         means = stats.products_of(np.array([layout.constant.argmax()]))[0] / weight
@@ -83,7 +83,7 @@ class Standardized:
         return cls(shifted, *described, covariances, None, correlations)
 
     @classmethod
-    def of_rows(cls, shifted: ShiftedLayout, shared: SharedRows, part: Rows) -> "Standardized":
+    def of_rows(cls, shifted: ShiftedLayout, shared: SharedRows, part: Rows) -> Standardized:
         """Some of the rows that were written out."""
         matrix, weight, response = shared.matrix, weight_of(part), shifted.layout.response
         factors = np.zeros(matrix.shape[1])
@@ -108,7 +108,7 @@ class Standardized:
         return cls(shifted, *described, covariances, columns, None)
 
     @classmethod
-    def within_factors(cls, shifted: ShiftedLayout, source: Source) -> "Standardized":
+    def within_factors(cls, shifted: ShiftedLayout, source: Source) -> Standardized:
         """For a layout with absorbed factors, whose effects are those of these rows."""
         with_effects, stats, span = within_factors(source, shifted)
         within = cls.of(with_effects, stats)
