@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import blas
 
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Array = NDArray[Any]  # a column as it is stored: numbers of any width, or codes
@@ -62,7 +62,7 @@ def norm(vector: Floats) -> Numbers:
 def hypot(first: Numbers, second: Numbers) -> Numbers:
     """`sqrt(first**2 + second**2)`, without overflow."""
     if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
-        return np.hypot(first, second)
+        return np.asarray(np.hypot(first, second))
     return math.hypot(first, second)
 
 
@@ -101,4 +101,4 @@ def power_of_two_near(size: float) -> float:
 def last_marked(marks: Bools) -> Ints:
     """The place of the last mark in each row; 0 if it has none: shape (m, n) gives (m,)."""
     lasts = marks.shape[1] - 1 - marks[:, ::-1].argmax(axis=1)
-    return np.where(marks[np.arange(len(marks)), lasts], lasts, 0)
+    return np.asarray(np.where(marks[np.arange(len(marks)), lasts], lasts, 0))

@@ -62,7 +62,7 @@ def needs_refit(solution: Solution, batch: FittedBatch) -> Bools:
     if batch.leverage.max() < 0.5 and not max(shares.max(), -shares.min()) > 0.7:
         return np.zeros(shares.shape, bool)
     holds_all_rss = np.square(shares) > (1 - NEARLY_NOTHING) * (1 - batch.leverage)
-    return has_full_leverage(solution, batch) | holds_all_rss
+    return np.asarray(has_full_leverage(solution, batch) | holds_all_rss)
 
 
 def exact_deletions(

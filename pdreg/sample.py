@@ -6,6 +6,7 @@ are checked before each use.
 """
 
 from collections.abc import Sequence
+from typing import Final
 
 from pdreg.errors import PdregError
 from pdreg.formula.response_scale import ResponseScale, Smearing
@@ -19,7 +20,7 @@ _LANDMARKS = 16
 class Sample[M: LinearModel = Model]:
     def __init__(self, model: M, source: Source, also: Sequence[str] = ()) -> None:
         """`also` names other columns that a pickle must keep, such as those that make folds."""
-        self.model = model
+        self.model: Final = model
         self._also = also
         self._source = source
         self._landmarks = [] if source.partitioned else source.first(_landmarks)

@@ -105,7 +105,7 @@ def _without(lost: Floats, visible: Floats | None) -> Floats | None:
         return visible
     if visible is None:
         return orthogonal_complement(lost)
-    return visible @ orthogonal_complement(visible.T @ lost)
+    return np.asarray(visible @ orthogonal_complement(visible.T @ lost))
 
 
 def _halves(chosen: range) -> list[range]:

@@ -117,7 +117,7 @@ def _inverse_roots(products: Floats, core: Floats, precision: float) -> Floats:
     is_small = sizes <= min(tuning.SERIES_FOR_ROOTS.most, tolerances.SERIES_CONVERGES)
     if is_small.all():
         return _by_series(shrinkage, sizes.max())
-    roots = np.empty_like(shrinkage)
+    roots: Floats = np.empty_like(shrinkage)
     roots[is_small] = _by_series(shrinkage[is_small], sizes[is_small].max(initial=0))
     roots[~is_small] = _by_eigenvalues(products[~is_small], core, precision)
     return roots
@@ -162,7 +162,7 @@ def _shrinkage(stack: RootStack, variance: Floats | None) -> Floats:
     """`R C R'`: shape (g, r, r)."""
     plain, weighted = stack.columns[:, :, 0], stack.columns[:, :, -1]
     if variance is None:
-        return plain @ transposed(plain)
+        return np.asarray(plain @ transposed(plain))
     own_variance = variance[stack.at[:, :, None], stack.at[:, None]]
     half = (weighted - plain @ own_variance / 2) @ transposed(plain)
     return np.asarray(half + transposed(half))

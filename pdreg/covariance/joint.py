@@ -137,7 +137,9 @@ def _by_cholesky(levels: LevelProducts, is_kept: Bools) -> tuple[Bools, Solve | 
     matrix = levels.written_out()
     matrix *= scales
     matrix *= scales[:, None]
-    root, order, size, _ = linalg.lapack.dpstrf(matrix, tolerances.SINGULAR_PIVOT, overwrite_a=True)
+    root, order, size, _ = linalg.lapack.dpstrf(
+        matrix, tol=tolerances.SINGULAR_PIVOT, overwrite_a=True
+    )
     kept = order[:size] - 1  # LAPACK counts from 1
 
     def solve(columns: Floats) -> Floats:

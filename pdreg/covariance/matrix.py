@@ -192,7 +192,7 @@ class Covariance:
         scaled = self._inside(vectors) * self.sigma
         if self.root is not None:
             scaled = scaled @ self.root.T
-        return scaled @ scaled.T
+        return np.asarray(scaled @ scaled.T)
 
     def t_values(self, directions: Floats, sizes: Floats) -> Floats:
         """Departures along orthonormal directions as independent t values, each given those before.
@@ -210,7 +210,7 @@ class Covariance:
         inside = transposed(self._inside(transposed(directions)))
         inverse = inverse_root(self._root_along(inside))
         is_known = is_resolved(inside @ inverse, self.noise).all(axis=-1, keepdims=True)
-        return np.where(is_known, (sizes[..., None, :] @ inverse)[..., 0, :], np.nan)
+        return np.asarray(np.where(is_known, (sizes[..., None, :] @ inverse)[..., 0, :], np.nan))
 
     def of_rows(self, whitening: Whitening, rows: Rows) -> SquaredLengths:
         """The function that gives each fitted value's variance over `sigma**2`.
@@ -253,7 +253,7 @@ class Covariance:
     def _root_along(self, inside: Floats) -> Floats:
         """A root of the covariance of some columns, which are as `_inside` gives them."""
         assert self.root is not None
-        return self.root @ inside
+        return np.asarray(self.root @ inside)
 
 
 def noise_of(term_sizes: Floats, large_scores: Floats | None) -> Floats:

@@ -71,7 +71,7 @@ class RootedSatterthwaite(NamedTuple):
 
     def _standardized(self, sets: Floats) -> Floats:
         """So that each set's `sum(P[g, g])` is the identity: shape (sets, k, q)."""
-        return sets @ cholesky(transposed(sets) @ _times(self.variance, sets))[1]
+        return np.asarray(sets @ cholesky(transposed(sets) @ _times(self.variance, sets))[1])
 
     def _of_sets(self, sets: Floats) -> Floats:
         count = sets.shape[-1]

@@ -48,7 +48,7 @@ _OPERATORS: dict[np.ufunc, Callable[..., Any]] = {
 }
 _BITWISE = {np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert}
 _KEEP_BOOLEANS = {*_BITWISE, np.multiply, np.maximum, np.minimum}
-_DIVISIONS = {np.floor_divide, np.remainder, np.fmod}
+_DIVISIONS: set[np.ufunc] = {np.floor_divide, np.remainder, np.fmod}
 
 # The ufuncs that take integers to integers. Each has a bound on the size of its result, as a
 # function of the largest sizes of its operands.

@@ -42,6 +42,7 @@ class Moments:
         shortest = np.maximum(SHORTEST_POLYNOMIAL, POLYNOMIAL_ROUNDING * abs(origin) / scale)
 
         # Each polynomial is held as its values times the roots of the weights.
+        count: Numbers
         if weights is None:
             count = float(length)
             current = np.full(length, count**-0.5)

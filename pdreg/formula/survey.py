@@ -38,7 +38,7 @@ class Survey(NamedTuple):
 
     def level_counts(self, kinds: Mapping[str, Kind]) -> dict[ColumnKey, Ints]:
         """The number of rows at each level of each factor, in the order of its codes."""
-        found = {}
+        found: dict[ColumnKey, Ints] = {}
         for key, levels in self.levels.items():
             factor = kinds[key]
             assert isinstance(factor, Factor)

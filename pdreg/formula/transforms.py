@@ -153,7 +153,7 @@ class _FromMoments(StatefulTransform):
         # standard deviation.
         varying = [moments for moments in self._moments if moments.varies]
         ratios = [np.abs(moments.origin) / moments.spreads[0] for moments in varying]
-        self.magnification = 1 + float(np.fmax.reduce(ratios, axis=None, initial=0.0))
+        self.magnification = 1 + float(np.fmax.reduce(np.array(ratios), axis=None, initial=0.0))
         self.holds = np.isfinite(np.array(self._moments[0].spreads)).all(axis=0)
 
     def _centred(self, x: ArrayLike) -> Floats:

@@ -58,7 +58,7 @@ def _dealt(units: Ints, length: int, k: int, seed: tuple[int, int]) -> Ints:
     labels = np.full((len(sizes), length), -1)
     for row, size in zip(labels, sizes.tolist(), strict=True):
         row[:size] = shuffled_labels(seed, k, size, 0, size)
-    return labels[size_of_group]
+    return np.asarray(labels[size_of_group])
 
 
 def score_stacks(
@@ -81,7 +81,7 @@ def score_stacks(
         errors = np.full(folds.labels.shape, np.nan)
         if options.leaves_one_row:
             closed_form_errors(solved.solution, solved.stack.rows, errors[0])
-        elif options.k != "loo" or tuning.STACKED_CLUSTER_FOLDS.pays_at(folds.units.max()):
+        elif options.k != "loo" or tuning.STACKED_CLUSTER_FOLDS.pays_at(int(folds.units.max())):
             for labels, out in zip(folds.labels, errors, strict=True):
                 _k_fold_errors(solved.stack, solved.solution, labels, out)
         else:

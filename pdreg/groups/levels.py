@@ -50,7 +50,7 @@ class OwnLevels(NamedTuple):
             return np.append(own, -1)[pd.Index(self.pairs).get_indexer(pd.Index(numbers))]
         table = np.full(cells, -1)
         table[self.pairs] = own
-        return table.take(numbers)
+        return np.asarray(table.take(numbers))
 
     def common_codes(self, groups: Ints, own_codes: Ints) -> Ints:
         """The other way round, for arrays that broadcast."""

@@ -103,7 +103,7 @@ def group_predictions(
             is_stacked[theirs.codes[read.at][has_unseen]] = False
     for key in np.flatnonzero((ours >= 0) & ~is_stacked).tolist():
         sample = groups.alone(int(ours[key]))
-        own = predict(sample.model, theirs.source(new, key), unseen).to_numpy()
+        own = predict(sample.model, theirs.source(new, key), unseen).to_numpy(np.float64)
         if scale is not None:
             own = scale.mean(own, sample.smearing(scale))
         predicted[theirs.positions(key)] = own

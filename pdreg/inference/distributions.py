@@ -16,7 +16,7 @@ def t_pvalue(t: Floats, df: Numbers) -> Floats:
 
 
 def f_pvalue(f: Numbers, df_num: Numbers, df_den: Numbers) -> Numbers:
-    return special.fdtrc(positive(df_num), df_den, f)  # type: ignore[return-value]
+    return special.fdtrc(positive(df_num), df_den, f)
 
 
 def t_quantile(probability: float, df: Numbers) -> Numbers:

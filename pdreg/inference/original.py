@@ -26,7 +26,9 @@ class WayBack(NamedTuple):
 
     def predictions(self, predicted: pd.Series[float]) -> pd.Series[float]:
         def of_partition(part: pd.Series[float]) -> pd.Series[float]:
-            return pd.Series(self.mean(part.to_numpy()), part.index, name=part.name, copy=False)
+            return pd.Series(
+                self.mean(part.to_numpy(np.float64)), part.index, name=part.name, copy=False
+            )
 
         series: pd.Series[float] = _by_partition(of_partition, predicted)
         return series

@@ -20,7 +20,7 @@ class Spread(NamedTuple):
     def of(cls, values: Floats, weights: Floats | None) -> Spread:
         """Of values that all have one label."""
         origin = values[:1] if len(values) else np.zeros(1)
-        return cls._about(origin, values, weights, slice(None), partial(np.sum, keepdims=True))
+        return cls._about(origin, values, weights, slice(None), lambda own: own.sum(keepdims=True))
 
     @classmethod
     def by_label(cls, values: Floats, weights: Floats | None, labels: Ints, count: int) -> Spread:

@@ -71,7 +71,7 @@ class WholeFit:
         if not self._is_accurate or (is_wanted & ~self._is_fitted).any():
             return None
         scaled, is_dropped = self._scaled, ~is_wanted[self._is_fitted]
-        share = (is_dropped & scaled.is_kept).sum() / max(scaled.is_kept.sum(), 1)
+        share = (is_dropped & scaled.is_kept).sum() / max(int(scaled.is_kept.sum()), 1)
         coef = (
             _without(scaled, self._errors, is_dropped) if DROPPED_COLUMNS.pays_at(share) else None
         )

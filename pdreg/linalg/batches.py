@@ -54,7 +54,7 @@ class Batch:
         """`X b` for each b: shape (..., width) gives (..., rows)."""
         if coef.ndim == 2 and self.dense.ndim == 3:  # one b for each group of a stack
             return self.dot(coef[:, None])[:, 0]
-        total = (coef if self.plan.in_order else coef[..., self.plan.dense_at]) @ self.dense
+        total: Floats = (coef if self.plan.in_order else coef[..., self.plan.dense_at]) @ self.dense
         for block in self.coded:
             by_cell = block.cells.to_cells(coef[..., block.at])
             total += block.times(by_cell.take(block.codes, axis=-1))

@@ -86,7 +86,7 @@ def merged_by_cluster(first: ClusterRoots, second: ClusterRoots) -> ClusterRoots
 
 def most_root_numbers(whitening: Whitening, sizes: Ints) -> float:
     """In the roots of clusters with so many rows. A row touches one of each factor's dummies."""
-    plan = usual_plan(whitening.shifted, sizes.sum())
+    plan = usual_plan(whitening.shifted, int(sizes.sum()))
     widths = np.minimum(len(plan.dense_at) + len(plan.coded) * sizes, whitening.shifted.width)
     return float(np.minimum(sizes, widths) @ widths.astype(float))
 
@@ -164,7 +164,7 @@ def _of_like_size(roots: ClusterRoots, dense: int) -> Iterator[Ints]:
     classes = np.log(heights) // np.log(tuning.STACK_PADDING)
     for own in np.unique(classes):
         is_own = classes == own
-        height, width = heights[is_own].max(), widths[is_own].max()
+        height, width = int(heights[is_own].max()), int(widths[is_own].max())
         numbers = max(height, width) * (width + dense + 1)
         step = max(min(tuning.BATCH_NUMBERS // numbers, tuning.STACKED_ROOT_ROWS // height), 1)
         yield from np.split(clusters[is_own], range(step, np.count_nonzero(is_own), step))
@@ -172,7 +172,7 @@ def _of_like_size(roots: ClusterRoots, dense: int) -> Iterator[Ints]:
 
 def _padded(roots: list[ClusterRoot]) -> tuple[Ints, Floats, Floats]:
     """Their fields, each with a leading axis over the clusters."""
-    height, scalings, width = np.max([root.columns.shape for root in roots], axis=0)
+    height, scalings, width = map(max, zip(*(root.columns.shape for root in roots), strict=True))
     at, resid = np.zeros((len(roots), width), np.intp), np.zeros((len(roots), height))
     columns = np.zeros((len(roots), height, scalings, width))
     for place, root in enumerate(roots):

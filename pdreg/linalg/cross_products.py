@@ -68,7 +68,7 @@ class ArrowProducts(NamedTuple):
 
     def dot(self, matrix: Floats) -> Floats:
         """`X'WX A`: shape (width, k) gives (width, k)."""
-        product = self.columns @ matrix[self.others] + self.diagonal[:, None] * matrix
+        product: Floats = self.columns @ matrix[self.others] + self.diagonal[:, None] * matrix
         product[self.others] = self.columns.T @ matrix
         return product
 

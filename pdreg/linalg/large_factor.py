@@ -57,7 +57,7 @@ class LargeFactor:
         """Each fitted row's level; L if it has none."""
         level_of_cell = np.full(self.cells.count, self.n_levels)
         level_of_cell[self.own_cells] = np.arange(self.n_levels)
-        return level_of_cell.take(self.cells.codes(rows))
+        return np.asarray(level_of_cell.take(self.cells.codes(rows)))
 
     def sums(self, rows: Rows, values: Floats) -> Floats:
         """Over the rows of each level: shape (k, rows) gives (k, L)."""

@@ -72,7 +72,7 @@ class Cells:
     def to_cells(self, coef: Floats) -> Floats:
         """Each cell's value, from coefficients: shape (..., columns) gives (..., cells)."""
         if self.picks is None:
-            return coef @ self.coding
+            return np.asarray(coef @ self.coding)
         by_cell = np.zeros((*coef.shape[:-1], self.count))
         by_cell[..., self.picks] = coef
         return by_cell
@@ -80,7 +80,7 @@ class Cells:
     def to_columns(self, sums: Floats) -> Floats:
         """Each column's sum, from the cells' sums: shape (..., cells) gives (..., columns)."""
         if self.picks is None:
-            return sums @ self.coding.T
+            return np.asarray(sums @ self.coding.T)
         return sums[..., self.picks]
 
 

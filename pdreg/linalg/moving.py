@@ -55,7 +55,7 @@ def moving_sums(scores: Floats, lags: int) -> Floats:
     totals[:, : lags + 1] = 0.0
     np.cumsum(scores, axis=1, out=totals[:, lags + 1 : lags + 1 + times])
     totals[:, lags + 1 + times :] = totals[:, lags + times, None]
-    return totals[:, lags + 1 :] - totals[:, : times + lags]
+    return np.asarray(totals[:, lags + 1 :] - totals[:, : times + lags])
 
 
 def bartlett_sums(scores: Floats, lags: int) -> Floats:

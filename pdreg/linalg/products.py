@@ -14,7 +14,7 @@ from pdreg.threads import blas_kernels
 def row_products(matrix: Floats) -> Floats:
     """`A A'`: shape (..., k, rows) gives (..., k, k)."""
     if matrix.ndim > 2:
-        return matrix @ transposed(matrix)
+        return np.asarray(matrix @ transposed(matrix))
     height, rows = matrix.shape
     if (
         1 < height <= tuning.WIDEST_IN_PIECES

@@ -49,8 +49,9 @@ class _Sides(NamedTuple):
 
     def both_ways(self, other: _Sides) -> Floats:
         """A's entries between these and the others, each added to its mirror image."""
-        product = self.left @ other.right.T
-        return 2 * product if self.left is self.right else product + self.right @ other.left.T
+        product: Floats = self.left @ other.right.T
+        product += product if self.left is self.right else self.right @ other.left.T
+        return product
 
 
 class _ByTables:

@@ -77,6 +77,7 @@ def _accuracy_before_and_after_polish(
     from_terms = norm(found.lengths * found.coef)
     from_resid = found.condition * found.resid_norm
     root_nobs = np.sqrt(stats.nobs)
+    error_now: Numbers
     if found.is_from_root:
         error_now = from_terms + from_resid / root_nobs
     else:
@@ -92,7 +93,7 @@ def _accuracy_before_and_after_polish(
 
     # Polishing leaves the residual sum of squares as it was.
     is_rss_accurate = EPS * from_terms < tolerances.RSS_ERROR * found.resid_norm
-    is_polish_enough = (error_polished < allowed) & is_rss_accurate
+    is_polish_enough: Flags = (error_polished < allowed) & is_rss_accurate
     if found.is_from_root and not tuning.PROMISED_DIGITS.pays_at(float(stats.nobs)):
         is_polish_enough = np.False_  # on few rows, go on to the last digit
     return is_polish_enough & (error_now < allowed), is_polish_enough
@@ -163,8 +164,8 @@ def refine(
         if np.all(is_coef_done & is_rss_done):
             break
     coef.high[..., response] = 0.0
-    resid_norm = unit * np.sqrt(np.maximum(squares - gain, 0.0))
-    resid_norm = resid_norm if resid_norm.ndim else float(resid_norm)
+    length = unit * np.sqrt(np.maximum(squares - gain, 0.0))
+    resid_norm = length if length.ndim else float(length)
     return replace(start, coef=coef.high, resid_norm=resid_norm), precise
 
 

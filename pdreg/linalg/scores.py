@@ -43,7 +43,7 @@ class ClusterScores:
         """The scores themselves, or some clusters': shape (k, clusters)."""
         if self.dense_at is None:
             return self.dense[:, clusters]
-        scores = whitening.whitener[self.dense_at].T @ self.dense[:, clusters]
+        scores: Floats = whitening.whitener[self.dense_at].T @ self.dense[:, clusters]
         if self.coded is not None:
             scores += np.asarray(self.coded[clusters] @ whitening.whitener).T
         return scores

@@ -30,7 +30,7 @@ def _single_cholesky(matrix: Floats) -> tuple[Floats, Floats]:
 def symmetric_inverse(matrix: Floats) -> Floats:
     """Of a positive definite matrix."""
     _, inverse = cholesky(matrix)
-    return inverse @ inverse.T
+    return np.asarray(inverse @ inverse.T)
 
 
 def square_root(matrix: Floats, term_sizes: Floats) -> Floats:
@@ -89,7 +89,7 @@ def qr_triangle(matrix: Floats) -> Floats:
         panel = tuning.QR_PANEL_NARROW if size < tuning.QR_PANEL_WIDE else tuning.QR_PANEL_WIDE
         upper = np.triu(lapack.dgeqrt(min(size, panel), matrix, overwrite_a=True)[0][:size])
     else:
-        upper = np.linalg.qr(matrix, mode="r")  # type: ignore[assignment]
+        upper = np.linalg.qr(matrix, mode="r")
     return upper
 
 

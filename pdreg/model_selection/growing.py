@@ -146,7 +146,7 @@ class _Rounding:
     def of_remainders(self, columns: Ints, along: Floats) -> Floats:
         """Of some columns, given their coordinates in `Q`: shape (columns, rank)."""
         noise = self._space.noise
-        return noise[columns] + self._sizes_of_slopes(along) @ noise[self._chosen]
+        return np.asarray(noise[columns] + self._sizes_of_slopes(along) @ noise[self._chosen])
 
     def of_residuals(self, basis: Floats) -> float:
         noise, along = self._space.perfect_noise, basis @ self._space.response
@@ -154,7 +154,7 @@ class _Rounding:
 
     def _sizes_of_slopes(self, along: Floats) -> Floats:
         rank = len(self._chosen)
-        return np.abs(along @ self._inverse[:rank, :rank].T)
+        return np.asarray(np.abs(along @ self._inverse[:rank, :rank].T))
 
 
 def _span(vectors: Floats) -> tuple[Ints | slice, Floats]:

@@ -101,4 +101,4 @@ def _by_pairs(
     other_copies = 1 - own_weights[left_out] / weights[left_out]
     own = summands[:, each, left_out]
     summands[:, each, left_out] = np.where(other_copies > 0, own * other_copies, 0.0)
-    return summands @ weights
+    return np.asarray(summands @ weights)

@@ -162,7 +162,7 @@ class FitPlots(FitInterpretation):
                 f"{names[0]} is aliased, so it adds nothing to the others. Give another x=, or "
                 "remove the terms that determine it."
             )
-        points, slope = added_variable(solution, rows, meant[0]), self.tidy().iloc[meant[0]]
+        points, slope = added_variable(solution, rows, int(meant[0])), self.tidy().iloc[meant[0]]
         index = rows.table.index[rows.at]
         return curves.added(points, slope, self._response, index, rows.weights, ax)
 

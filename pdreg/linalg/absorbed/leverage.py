@@ -65,7 +65,8 @@ class EffectLeverage:
         """Of each row's level in `_inverse`."""
         span = reduced.spans[factor]
         mean = len(reduced.weights) + list(reduced.spans).index(factor)
-        return np.append(np.arange(span.start, span.stop), mean).take(rows[self._keys[factor]])
+        places = np.append(np.arange(span.start, span.stop), mean)
+        return np.asarray(places.take(rows[self._keys[factor]]))
 
     def _terms_of_means(self, levels: Ints, places: list[Ints]) -> Floats:
         """`m' inv(S) m - 2 e' inv(S) m`, for a few levels of the largest factor at a time."""

@@ -55,7 +55,7 @@ class ActiveColumns:
         """Newton's steps from this excess, each as far as the signs hold, until one is whole."""
         while self._count:
             root, slopes = self._root[:, : self._count], self.slopes
-            step = lapack.dtrtrs(root, lapack.dtrtrs(root, excess, 0, 1)[0])[0]
+            step = lapack.dtrtrs(root, lapack.dtrtrs(root, excess, trans=1)[0])[0]
             ends = slopes + step
             crossing = (ends * self.signs <= 0).nonzero()[0][self._free :]  # a free one's sign is 0
             if not len(crossing):
@@ -89,7 +89,7 @@ class ActiveColumns:
         block = self._products.among(self.vectors[start:], self.vectors, self.at).T  # (k, new)
         corner = block[start:]
         if start:
-            above = lapack.dtrtrs(self._root[:, :start], block[:start], 0, 1)[0]
+            above = lapack.dtrtrs(self._root[:, :start], block[:start], trans=1)[0]
             self._root[:start, start:count] = above
             corner = corner - above.T.dot(above)
         corner.flat[:: count - start + 1] += self._l2 + self._damping
@@ -97,7 +97,7 @@ class ActiveColumns:
 
     def _factor_corner(self, start: int, corner: Floats) -> None:
         span = slice(start, self._count)
-        self._root[span, span], has_failed = lapack.dpotrf(corner, 0, 1, 1)
+        self._root[span, span], has_failed = lapack.dpotrf(corner, overwrite_a=True)
         if has_failed:
             self._damping *= tolerances.DAMPING_GROWTH
             self._factor_from(0)

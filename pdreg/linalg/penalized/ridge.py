@@ -22,14 +22,14 @@ from pdreg.rows import Rows
 def ridge_path(problem: Standardized, penalties: Floats) -> Floats:
     """Shape (m, p)."""
     values, vectors, _ = problem.spectrum
-    return _rotated_covariances(problem) * _shrinkage(values, penalties) @ vectors.T
+    return np.asarray(_rotated_covariances(problem) * _shrinkage(values, penalties) @ vectors.T)
 
 
 def ridge_df(problem: Standardized, penalties: Floats) -> Floats:
     """The trace of the hat matrix, less the intercept's 1: `sum(d / (d + penalty))`."""
     values, _, rest = problem.spectrum
     df = _shrinkage(values, penalties) @ values
-    return df if rest is None else df + rest.df(penalties)
+    return np.asarray(df if rest is None else df + rest.df(penalties))
 
 
 def _shrinkage(values: Floats, penalties: Floats) -> Floats:
@@ -43,7 +43,7 @@ def _rotated_covariances(problem: Standardized) -> Floats:
     values, vectors, _ = problem.spectrum
     rotated = problem.covariances @ vectors
     is_rounding = np.abs(rotated) < tolerances.OPTIMALITY * problem.response_scale
-    return np.where(is_rounding & (values == 0), 0.0, rotated)
+    return np.asarray(np.where(is_rounding & (values == 0), 0.0, rotated))
 
 
 def leave_one_out_sums(problem: Standardized, penalties: Floats, unit: float, rows: Rows) -> Floats:

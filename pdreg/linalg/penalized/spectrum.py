@@ -39,7 +39,7 @@ class Rest(NamedTuple):
         of_d, of_e = (
             np.vstack([1 / x, t / (x * (x + t))]) for x in (self.diagonal, self.basis_values)
         )
-        return of_d - of_e @ np.square(self.basis).T
+        return np.asarray(of_d - of_e @ np.square(self.basis).T)
 
     def df(self, penalties: Floats) -> Floats:
         """Its part of the trace of `G inv(G + t)`: shape (m,)."""
@@ -108,7 +108,7 @@ class Spectrum(NamedTuple):
 
 def _without(basis: Floats, vectors: Floats) -> Floats:
     """Some vectors less their parts along orthonormal ones."""
-    return vectors - basis @ (basis.T @ vectors)
+    return np.asarray(vectors - basis @ (basis.T @ vectors))
 
 
 def _polynomials(diagonal: Floats) -> Floats:

@@ -142,7 +142,7 @@ class Standardized:
         if self.correlations is not None:
             return self.correlations
         columns = self._own_columns()
-        return columns @ columns.T
+        return np.asarray(columns @ columns.T)
 
     @cached_property
     def spectrum(self) -> Spectrum:
@@ -162,8 +162,10 @@ class Standardized:
             assert self.columns is not None
             fitted = self.columns.combined(self.used, slopes)
             fitted_variance = inner(fitted, fitted)
-        return np.maximum(
-            self.response_scale**2 - 2 * slopes @ self.covariances + fitted_variance, 0.0
+        return np.asarray(
+            np.maximum(
+                self.response_scale**2 - 2 * slopes @ self.covariances + fitted_variance, 0.0
+            )
         )
 
     def combinations(self, slopes: Floats) -> Floats:

@@ -97,7 +97,7 @@ class Thresholded(Descent):
             rows, weights = self._arrow.border.take(changed, axis=0), self._weights[changed]
             added = rows.T * (weights * (np.abs(new) - np.abs(old)))  # (k, changed)
             # `correlations -= added @ rows`, in place: making the product would take as long again.
-            blas.dgemm(-1.0, rows.T, added.T, 1.0, self._correlations.T, overwrite_c=True)
+            blas.dgemm(-1.0, rows.T, added.T, beta=1.0, c=self._correlations.T, overwrite_c=True)
             self._covariances -= added.dot(self._arrow.level_covariances[changed])
             self._pulls += (weights * (new - old)).dot(rows)
             self._sides = sides
