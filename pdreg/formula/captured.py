@@ -21,6 +21,7 @@ from pdreg.formula.tolerances import LARGEST_LOOKUP
 from pdreg.formula.variable import Variable
 from pdreg.pickling import would_hold
 from pdreg.rows import Source, in_memory
+from pdreg.sources.columns import Series
 from pdreg.sources.table import Table, names_of
 
 
@@ -79,7 +80,7 @@ class _Data:
     def _is_as_long(self, frame: pd.DataFrame) -> bool:
         return len(frame) >= (LARGEST_LOOKUP if self.table is None else len(self.table))
 
-    def _is_column(self, series: pd.Series[Any]) -> bool:
+    def _is_column(self, series: Series) -> bool:
         """Whether it has a value for each row, or is a column of the frame they were cut from."""
         if self._is_per_row(series):
             return True
@@ -98,7 +99,7 @@ class _Data:
         return any(_are_equal(values, self.table[name]) for name in self.columns)
 
 
-def _are_equal(values: Any, column: pd.Series[Any]) -> bool:
+def _are_equal(values: Any, column: Series) -> bool:
     """Whether values are those of a column, wherever it has one."""
     if isinstance(values, np.ndarray) and values.ndim > 1:
         return any(_are_equal(part, column) for part in values.reshape(len(values), -1).T)

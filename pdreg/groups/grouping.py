@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,7 +37,7 @@ class Grouping:
         self.by = by
         each, levels = zip(*(key_codes(table[name], name) for name in by), strict=True)
         self.codes: Ints = each[0]
-        self.keys: pd.Index[Any] = levels[0].rename(by[0])
+        self.keys: Index = levels[0].rename(by[0])
         if len(by) > 1:
             self.codes, examples = _combined(each, [len(labels) for labels in levels])
             self.keys = pd.MultiIndex(list(levels), [codes[examples] for codes in each], names=by)

@@ -17,6 +17,7 @@ from pdreg.inference.prediction import predict
 from pdreg.linalg import LinearPredictor, Solved
 from pdreg.options import Unseen, check_choice
 from pdreg.rows import FREQUENCY, Source, in_memory
+from pdreg.sources.columns import FloatSeries, Index
 
 _COUNTS = ("nobs", "n_dropped", "df_model", "df_resid", "n_clusters")
 
@@ -28,7 +29,7 @@ def group_tidy(groups: Groups, level: float) -> pd.DataFrame:
     return pd.DataFrame({name: values.ravel() for name, values in table.items()}, index, copy=False)
 
 
-def _with_terms(keys: pd.Index[Any], terms: pd.Index[str]) -> pd.MultiIndex:
+def _with_terms(keys: Index, terms: Index) -> pd.MultiIndex:
     """Each key with each term."""
     levels: list[Any] = [keys]
     codes: list[Any] = [np.arange(len(keys))]
@@ -74,7 +75,7 @@ def group_influence(groups: Groups) -> pd.DataFrame:
 
 def group_predictions(
     groups: Groups, new: Source, unseen: str, scale: ResponseScale | None
-) -> pd.Series[float]:
+) -> FloatSeries:
     check_choice("unseen", unseen, get_args(Unseen))
     rows = in_memory(new, "A per-group prediction")
     groups.design.require_rowwise(groups.together.source, "to predict")
@@ -103,9 +104,9 @@ def group_predictions(
             is_stacked[theirs.codes[read.at][has_unseen]] = False
     for key in np.flatnonzero((ours >= 0) & ~is_stacked).tolist():
         sample = groups.alone(int(ours[key]))
-        own = predict(sample.model, theirs.source(new, key), unseen).to_numpy(np.float64)
+        own = np.asarray(predict(sample.model, theirs.source(new, key), unseen))
         if scale is not None:
             own = scale.mean(own, sample.smearing(scale))
         predicted[theirs.positions(key)] = own
-    series: pd.Series[float] = new.per_row(lambda rows: predicted, "fitted")
+    series: FloatSeries = new.per_row(lambda rows: predicted, "fitted")
     return series

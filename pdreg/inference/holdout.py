@@ -25,6 +25,7 @@ from pdreg.linalg import LinearPredictor, LinearSolution
 from pdreg.model import LinearModel, Model
 from pdreg.options import PerRow
 from pdreg.rows import Rows, Source
+from pdreg.sources.columns import FloatSeries
 
 _COVERAGE_LEVEL = 0.95
 
@@ -36,7 +37,7 @@ def evaluate(
     frequency: PerRow,
     unseen: str,
     back: WayBack | None = None,
-) -> pd.Series[float]:
+) -> FloatSeries:
     if frequency is None and model.options.frequency in new.names:
         frequency = model.options.frequency
     new, column = weights_of(model, new, weights)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pdreg.arrays import Floats, power_of_two_near
 from pdreg.formula.response_scale import ResponseScale, Smearing
+from pdreg.sources.columns import FloatSeries
 
 
 class WayBack(NamedTuple):
@@ -24,13 +25,11 @@ class WayBack(NamedTuple):
     def mean(self, predicted: Floats) -> Floats:
         return self.scale.mean(predicted, self.smearing)
 
-    def predictions(self, predicted: pd.Series[float]) -> pd.Series[float]:
-        def of_partition(part: pd.Series[float]) -> pd.Series[float]:
-            return pd.Series(
-                self.mean(part.to_numpy(np.float64)), part.index, name=part.name, copy=False
-            )
+    def predictions(self, predicted: FloatSeries) -> FloatSeries:
+        def of_partition(part: FloatSeries) -> FloatSeries:
+            return pd.Series(self.mean(np.asarray(part)), part.index, name=part.name, copy=False)
 
-        series: pd.Series[float] = _by_partition(of_partition, predicted)
+        series: FloatSeries = _by_partition(of_partition, predicted)
         return series
 
     def intervals(self, table: pd.DataFrame, kind: str) -> pd.DataFrame:

@@ -25,6 +25,7 @@ from pdreg.linalg import (
 from pdreg.model import LinearModel, Model
 from pdreg.options import PerRow, Unseen, check_choice
 from pdreg.rows import Rows, Source, in_memory
+from pdreg.sources.columns import FloatSeries
 
 INTERVAL_COLUMNS = ("fitted", "std_error", "low", "high")
 
@@ -64,7 +65,7 @@ def predictor_for(model: LinearModel, unseen: str) -> LinearPredictor:
     return predictor.averaging_unseen(counts).ignoring_relations()
 
 
-def predict(model: LinearModel, new: Source, unseen: str) -> pd.Series[float]:
+def predict(model: LinearModel, new: Source, unseen: str) -> FloatSeries:
     predictor = predictor_for(model, unseen)
     if new.partitioned:
         return _as_series(new_rows(model, new, unseen), partial(_warned, predictor))
@@ -185,8 +186,8 @@ def intervals(wanted: Intervals, rows: Rows) -> Floats:
     return table
 
 
-def _as_series(source: Source, compute: Callable[[Rows], Floats]) -> pd.Series[float]:
-    series: pd.Series[float] = source.per_row(compute, "fitted")
+def _as_series(source: Source, compute: Callable[[Rows], Floats]) -> FloatSeries:
+    series: FloatSeries = source.per_row(compute, "fitted")
     return series
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -37,9 +36,7 @@ from pdreg.linalg.unit_scaled import UnitScaled
 from pdreg.linalg.walk import map_batches
 from pdreg.linalg.whitening import WhitenedProducts, Whitening
 from pdreg.rows import ColumnKey, Rows, Source
-
-if TYPE_CHECKING:
-    from pdreg.linalg.problem import Problem
+lazy from pdreg.linalg.problem import Problem  # which imports this module
 
 
 class DenseSolution:

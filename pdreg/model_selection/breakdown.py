@@ -17,21 +17,22 @@ from pdreg.model_selection.heldout import HeldOut
 from pdreg.model_selection.in_sample import InSample
 from pdreg.model_selection.validation import Validation, ValidationTarget, fit_folds
 from pdreg.rows import POSITION, Rows, Source, in_memory, with_positions
+from pdreg.sources.columns import FloatSeries, Index, Series
 
 
-def held_out_predictions(validation: Validation) -> pd.Series[float]:
+def held_out_predictions(validation: Validation) -> FloatSeries:
     first = partial(
         _first_tested, validation.held_out, lambda repeat, rows: repeat.predictions(rows)[0]
     )
     return _per_row(_folds(validation), first, "predictions")
 
 
-def held_out_errors(validation: Validation) -> pd.Series[float]:
+def held_out_errors(validation: Validation) -> FloatSeries:
     first = partial(_first_tested, validation.held_out, lambda repeat, rows: repeat.errors(rows)[0])
     return _per_row(_folds(validation), first, "resid")
 
 
-def fold_ids(validation: Validation) -> pd.Series[Any]:
+def fold_ids(validation: Validation) -> Series:
     folds = _labelled(validation.folds)
     splits, split = folds.splits, folds.splits[0]
 
@@ -113,13 +114,13 @@ def _labelled(folds: Folds) -> Folds:
     return folds._replace(source=folds.source.numbered()[0].derive(with_positions))
 
 
-def _per_row(folds: Folds, compute: Callable[[Rows], Floats], name: str) -> pd.Series[float]:
+def _per_row(folds: Folds, compute: Callable[[Rows], Floats], name: str) -> FloatSeries:
     source = folds.source.derive(first_copies) if folds.is_written_out else folds.source
-    column: pd.Series[float] = source.per_row(compute, name)
+    column: FloatSeries = source.per_row(compute, name)
     return column
 
 
-def _fold_index(folds: Folds) -> pd.Index[Any]:
+def _fold_index(folds: Folds) -> Index:
     names = folds.splits[0].names
     if names is not None:
         return names.rename("fold")

@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from pdreg.arrays import Ints
 from pdreg.errors import PdregError, TooManyFoldsError, counted
@@ -39,6 +38,7 @@ from pdreg.rows import (
     with_positions,
     without_label,
 )
+from pdreg.sources.columns import Index
 from pdreg.sources.labels import encode_labels
 
 GROUP = role("groups")
@@ -200,7 +200,7 @@ class Split(NamedTuple):
 
     label: ColumnKey  # each row's fold, or -1 if it is never tested
     size: int  # the number of folds
-    names: pd.Index[Any] | None = None
+    names: Index | None = None
     train: list[Ints] | None = None  # each fold's training rows, if not simply the other folds
     n_train: Ints | None = None  # of each fold, unless it trains on all the others
     is_forward: bool = False  # each fold trains on the rows up to its stage: see `forward.py`

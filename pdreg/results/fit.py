@@ -38,6 +38,7 @@ from pdreg.row_options import UNCHANGED, GivenOptions, Unchanged, with_changed_o
 from pdreg.sample import Sample
 from pdreg.saving.fields import Facts
 from pdreg.saving.model import model_facts
+from pdreg.sources.columns import FloatSeries
 from pdreg.sources.frame import labels, new_source, source_of
 
 
@@ -157,7 +158,7 @@ class Fit(MaketablesPlugin, FitResampling):
         )
 
     @quiet
-    def f_test(self, hypothesis: str | Sequence[str] | Fit) -> pd.Series[float]:
+    def f_test(self, hypothesis: str | Sequence[str] | Fit) -> FloatSeries:
         """Test constraints jointly, giving `f_value`, `p_value`, `df_num` and `df_den`.
 
         Parameters

@@ -34,6 +34,7 @@ from pdreg.results.base import Result
 from pdreg.results.fit import Fit
 from pdreg.results.interpretation import Columns
 from pdreg.results.linear import NewData
+from pdreg.sources.columns import FloatSeries
 from pdreg.sources.frame import new_source
 
 
@@ -149,7 +150,7 @@ class GroupedFit(Result, Mapping[Any, Fit]):
     @quiet
     def predict(
         self, new: NewData, *, unseen: Unseen = "raise", scale: Scale = "model"
-    ) -> pd.Series[float]:
+    ) -> FloatSeries:
         """Each row's prediction from its group's fit. An unknown key follows `unseen`."""
         undone = ResponseScale.asked(self._groups.design, scale)
         return tables.group_predictions(self._groups, new_source(new), unseen, undone)

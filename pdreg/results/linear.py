@@ -21,6 +21,7 @@ from pdreg.sample import Sample
 from pdreg.saving import whole
 from pdreg.saving.fields import Facts
 from pdreg.saving.file import FilePath
+from pdreg.sources.columns import FloatSeries
 from pdreg.sources.frame import new_source
 
 NewData = pd.DataFrame | Mapping[str, object]
@@ -72,12 +73,12 @@ class LinearFit[M: LinearModel](Result):
         return float(self._sums.rmse)
 
     @property
-    def coef(self) -> pd.Series[float]:
+    def coef(self) -> FloatSeries:
         """The coefficients, by name and in the data's units; NaN where aliased."""
         return self._by_term(self._model.solution.coef.copy(), "estimate")
 
     @property
-    def fixed_effects(self) -> dict[str, pd.Series[float]]:
+    def fixed_effects(self) -> dict[str, FloatSeries]:
         """Each absorbed factor's effects, by level. They and `X @ coef` add up to `fitted`.
 
         The first factor's hold the constant, and any other's first level has 0.
@@ -91,13 +92,13 @@ class LinearFit[M: LinearModel](Result):
 
     @property
     @quiet
-    def fitted(self) -> pd.Series[float]:
+    def fitted(self) -> FloatSeries:
         """The fitted values, on the frame's whole index, with NaN at rows that were not used."""
         return self._per_row(self._model.solution.fitted_values, "fitted")
 
     @property
     @quiet
-    def resid(self) -> pd.Series[float]:
+    def resid(self) -> FloatSeries:
         """The response less the fitted values, never weighted, on the frame's whole index."""
         return self._per_row(self._model.solution.residuals, "resid")
 
@@ -109,7 +110,7 @@ class LinearFit[M: LinearModel](Result):
     @quiet
     def predict(
         self, new: NewData, *, unseen: Unseen = "raise", scale: Scale = "model"
-    ) -> pd.Series[float]:
+    ) -> FloatSeries:
         """Predictions on `new`'s index, NaN where a predictor is missing.
 
         Parameters
@@ -136,7 +137,7 @@ class LinearFit[M: LinearModel](Result):
         frequency: PerRow = None,
         unseen: Unseen = "raise",
         scale: Scale = "model",
-    ) -> pd.Series[float]:
+    ) -> FloatSeries:
         """Accuracy on a second data set.
 
         Gives `nobs`, `r2` (about `new`'s mean), `r2_train_mean` (about the fitted rows' mean),
@@ -262,11 +263,11 @@ class LinearFit[M: LinearModel](Result):
             return None
         return WayBack(undone, self._model.smearing or self._sample.smearing(undone))
 
-    def _by_term(self, values: Floats, name: str) -> pd.Series[float]:
+    def _by_term(self, values: Floats, name: str) -> FloatSeries:
         return pd.Series(values, index=self._model.design.coding.index, name=name, copy=False)
 
-    def _per_row(self, compute: Callable[[Rows], Floats], name: str) -> pd.Series[float]:
-        values: pd.Series[float] = self._source().per_row(compute, name)
+    def _per_row(self, compute: Callable[[Rows], Floats], name: str) -> FloatSeries:
+        values: FloatSeries = self._source().per_row(compute, name)
         return values
 
     def _parted_model(self) -> M:

@@ -19,6 +19,7 @@ from pdreg.results.linear import NEEDS_PROCEDURE, NEEDS_ROWS, LinearFit
 from pdreg.sample import Sample
 from pdreg.saving.fields import Facts
 from pdreg.saving.penalized import penalized_facts
+from pdreg.sources.columns import Index
 
 _INFERENCE = frozenset(
     [
@@ -141,7 +142,7 @@ class PenalizedFit(LinearFit[PenalizedModel]):
                 raise AttributeError("A PenalizedFit has no update. Call ridge or lasso again.")
             return super().__getattr__(name)
 
-    def _penalties(self) -> pd.Index[float]:
+    def _penalties(self) -> Index:
         return pd.Index(self._model.path.penalties, name="penalty", copy=True)
 
     def _recipe(self) -> Recipe:

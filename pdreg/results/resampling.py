@@ -15,6 +15,7 @@ from pdreg.formula.design import Design
 from pdreg.inference.event_study import EventStudy
 from pdreg.options import check_level
 from pdreg.results.base import Result
+from pdreg.sources.columns import FloatSeries
 
 
 class LearningCurve(Result):
@@ -44,7 +45,7 @@ class Bootstrap(Result):
         self,
         design: Design,
         draws: pd.DataFrame,
-        coef: pd.Series[float],
+        coef: FloatSeries,
         noun: str,
         studies: Sequence[EventStudy],
     ) -> None:
@@ -59,7 +60,7 @@ class Bootstrap(Result):
 
     @property
     @quiet
-    def se(self) -> pd.Series[float]:
+    def se(self) -> FloatSeries:
         """The standard deviation of each coefficient over the draws."""
         sizes = self._draws.abs().max().replace(0, 1)  # keeps the squares in range
         return ((self._draws / sizes).std() * sizes).rename("std_error")

@@ -18,6 +18,7 @@ from pdreg.model import Model
 from pdreg.options import check_level
 from pdreg.results.linear import LinearFit
 from pdreg.sample import Sample
+from pdreg.sources.columns import FloatSeries
 from pdreg.sources.frame import labels
 
 
@@ -107,17 +108,17 @@ class FitStatistics(LinearFit[Model]):
         return float(f_pvalue(self._overall.f_value, self._sums.df_slopes, self._overall.df))
 
     @property
-    def se(self) -> pd.Series[float]:
+    def se(self) -> FloatSeries:
         """The standard errors of the coefficients."""
         return self._by_term(self._se.copy(), "std_error")
 
     @property
-    def t_values(self) -> pd.Series[float]:
+    def t_values(self) -> FloatSeries:
         """Each coefficient over its standard error."""
         return self._by_term(self._t_values(), "t_value")
 
     @property
-    def p_values(self) -> pd.Series[float]:
+    def p_values(self) -> FloatSeries:
         """The two-sided p-value of the test that each coefficient is 0."""
         return self._by_term(t_pvalue(self._t_values(), self._df), "p_value")
 

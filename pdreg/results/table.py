@@ -180,7 +180,7 @@ def _column(key: Hashable, fit: object) -> Column:
             fix = "It has no standard errors to show. See its tidy(), or use df.reg.compare."
         raise PdregError(f"The column {heading} is {_described(fit)}, and not {wanted}. {fix}")
     glance = {name: float(value) for name, value in fit._scalars().items()}
-    errors, p_values = fit.se.to_numpy(np.float64), fit.p_values.to_numpy(np.float64)
+    errors, p_values = np.asarray(fit.se), np.asarray(fit.p_values)
     return Column(heading, fit._model, errors, p_values, glance, isinstance(fit, Selection))
 
 

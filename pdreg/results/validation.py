@@ -13,6 +13,7 @@ from pdreg.model_selection import breakdown
 from pdreg.model_selection.validation import Validation
 from pdreg.results.base import Result
 from pdreg.rows import in_memory
+from pdreg.sources.columns import FloatSeries, Series
 
 
 class CrossValidation(Result):
@@ -86,18 +87,18 @@ class CrossValidation(Result):
 
     @property
     @quiet
-    def predictions(self) -> pd.Series[float]:
+    def predictions(self) -> FloatSeries:
         """Each row's first held-out prediction, on the frame's whole index."""
         return breakdown.held_out_predictions(self._validation)
 
     @property
     @quiet
-    def resid(self) -> pd.Series[float]:
+    def resid(self) -> FloatSeries:
         """The response less `predictions`."""
         return breakdown.held_out_errors(self._validation)
 
     @property
-    def fold_ids(self) -> pd.Series[Any]:
+    def fold_ids(self) -> Series:
         """The first fold that tests each row, as a label of `folds`."""
         return breakdown.fold_ids(self._validation)
 

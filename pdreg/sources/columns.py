@@ -27,6 +27,8 @@ from pdreg.sources.times import Series as Series
 from pdreg.sources.times import as_times, in_days, naive_times
 from pdreg.sources.tuning import FRACTION_SAMPLE, GAP_SAMPLE
 
+# pandas takes these subscripts only in its stubs, and an alias is evaluated only on demand.
+type FloatSeries = pd.Series[float]
 type Index = pd.Index[Any]
 type Uniques = Array | Index | ExtensionArray
 

@@ -20,6 +20,7 @@ from pdreg.display.plots.canvas import (
     scatter,
 )
 from pdreg.errors import counted
+from pdreg.sources.columns import FloatSeries
 
 _RING: dict[str, Any] = {
     "marker": "o",
@@ -94,7 +95,7 @@ def _floor(held: Array, own: Array) -> float | None:
     return float(cut) if np.isfinite(cut) and (held < cut).any() else None
 
 
-def selection_path(scores: pd.Series[float], chosen: int, name: str, ax: Any) -> Axes:
+def selection_path(scores: FloatSeries, chosen: int, name: str, ax: Any) -> Axes:
     drawn = axes(ax)
     drawn.plot(
         scores.index.to_numpy(),

@@ -28,7 +28,7 @@ from pdreg.errors import PdregError, counted, listing
 from pdreg.inference.added_variable import AddedVariable
 from pdreg.inference.column_axis import Axis, axis_of
 from pdreg.inference.profile import MOST_CURVES, Profile
-from pdreg.sources.columns import Index
+from pdreg.sources.columns import FloatSeries, Index
 
 
 def fitted_curves(profile: Profile, response: str, ax: Any) -> Axes:
@@ -115,7 +115,7 @@ def _how_to_read(profile: Profile) -> list[str]:
 
 def added(
     points: AddedVariable,
-    slope: pd.Series[float],
+    slope: FloatSeries,
     response: str,
     names: Index,
     weights: Array | None,

@@ -7,7 +7,7 @@ squares, residuals, fitted values and leverages are those of the fit with all th
 import copy
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -27,9 +27,7 @@ from pdreg.linalg.solution import FittedBatch, Solution
 from pdreg.linalg.sufficient import SufficientStats
 from pdreg.linalg.sums import SumsOfSquares
 from pdreg.rows import Rows, Source
-
-if TYPE_CHECKING:
-    from pdreg.linalg.problem import Problem
+lazy from pdreg.linalg.problem import Problem  # which imports this module
 
 
 class AbsorbedSolution(DenseSolution):
