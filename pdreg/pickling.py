@@ -5,8 +5,9 @@ contrasts, which refuse to be pickled. Both must reach Dask's workers, and other
 """
 
 import io
+import operator
 from collections.abc import Callable
-from types import GetSetDescriptorType
+from types import FunctionType, GetSetDescriptorType, LazyImportType
 
 import cloudpickle
 
@@ -20,7 +21,34 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             # patsy copies this unused slot from a stateful transform's class to its function.
             # It names no class of its own, so it could not be loaded.
             return type(None), ()
-        return super().reducer_override(value)
+        if isinstance(value, LazyImportType):
+            return operator.getitem, ([_imported(value)], 0)
+        try:
+            return super().reducer_override(value)
+        except NameError:  # of an annotation whose name is imported only for type checkers
+            if not isinstance(value, FunctionType):
+                raise
+            return super().reducer_override(_without_annotations(value))
+
+
+def _imported(pending: LazyImportType) -> object:
+    """None if it is not installed, as it need not be for a branch that is never taken."""
+    try:
+        return pending.resolve()
+    except ImportError:
+        return None
+
+
+def _without_annotations(function: FunctionType) -> FunctionType:
+    bare = FunctionType(
+        function.__code__,
+        function.__globals__,
+        argdefs=function.__defaults__,
+        closure=function.__closure__,
+        kwdefaults=function.__kwdefaults__,
+    )
+    vars(bare).update(vars(function))
+    return bare
 
 
 def portable(value: object) -> bytes:

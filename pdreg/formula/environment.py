@@ -8,8 +8,10 @@ function of the user's is rebuilt over copies of the variables that it mentions.
 import builtins
 import copy
 import pickle
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from types import CellType, CodeType, FrameType, FunctionType, LazyImportType, ModuleType
+from typing import cast
 
 from pdreg.errors import PdregError, outside_frames
 
@@ -29,6 +31,7 @@ class Environment:
                 f"not {type(env).__name__}."
             )
         self._env = env
+        self._copies: dict[int, object] = {}  # one of each value, so that `is` keeps its meaning
         self._caller = next((frame for _, frame in outside_frames()), None)
 
     def find(self, name: str) -> object:
@@ -39,7 +42,10 @@ class Environment:
             if name in namespace:
                 # With env=, the user's own module is further up the stack than their wrapper's.
                 users_frames = stack[:1] if self._env is None else stack
-                return _Freezer(users_frames).frozen(namespace[name])
+                value = namespace[name]
+                if isinstance(value, LazyImportType):  # only code that names it would set it off
+                    value = value.resolve()
+                return _Freezer(users_frames, self._copies).frozen(value)
         return getattr(builtins, name, ABSENT)
 
 
@@ -66,21 +72,35 @@ def _namespaces(stack: Sequence[FrameType]) -> Iterator[Mapping[str, object]]:
 class _Freezer:
     """Makes copies that later changes to the user's variables cannot reach."""
 
-    def __init__(self, users_frames: Sequence[FrameType]) -> None:
+    def __init__(self, users_frames: Sequence[FrameType], copies: dict[int, object]) -> None:
         self._users_frames = users_frames
+        self._copies = copies
+        # A bare `object()` is a marker. It has nothing to copy, even as a part of another value.
+        for frame in users_frames:
+            copies |= {id(own): own for own in [*frame.f_globals.values()] if type(own) is object}
         self._clones: dict[FunctionType, FunctionType] = {}  # functions may call each other
 
     def frozen(self, value: object) -> object:
-        if isinstance(value, LazyImportType):  # only code that names it would set it off
-            value = value.resolve()
         if isinstance(value, FunctionType):
             return self._clone(value) if self._is_users(value) else value
-        if isinstance(value, ModuleType | type):
+        if type(value) is partial:
+            return self._partial(value)
+        if isinstance(value, ModuleType | type | LazyImportType) or type(value) is object:
             return value
         try:
-            return copy.deepcopy(value)
+            copies = dict(self._copies)  # a failure would leave half-made ones among them
+            value = copy.deepcopy(value, copies)
         except TypeError, NotImplementedError, copy.Error, pickle.PicklingError:
             return value  # a lock, a connection or one of patsy's objects: there is nothing to copy
+        self._copies |= copies
+        return value
+
+    def _partial(self, given: partial[object]) -> partial[object]:
+        function = cast(Callable[..., object], self.frozen(given.func))
+        keywords = {name: self.frozen(value) for name, value in given.keywords.items()}
+        clone = partial(function, *map(self.frozen, given.args), **keywords)
+        vars(clone).update(vars(given))
+        return clone
 
     def _is_users(self, function: FunctionType) -> bool:
         if any(function.__globals__ is frame.f_globals for frame in self._users_frames):

@@ -1,5 +1,6 @@
 """The caller's names: found wherever the call is made, and fixed when it is."""
 
+import functools
 import pickle
 
 import numpy as np
@@ -29,6 +30,62 @@ fit = df.reg.fit("y ~ {term}")
     exec(script, names := {"df": df, "__name__": "__main__"})
     expected = df.reg.fit("y ~ I(1 / (1 + exp(-x / np.pi)))").fitted
     close(pickle.loads(pickle.dumps(names["fit"])).predict(df), expected)
+
+
+SQUARING = """
+import functools
+lazy import not_installed
+lazy from not_installed import clip
+
+class Marker:
+    pass
+
+BARE, OWN = object(), Marker()
+
+def by_default(x, bare=BARE, own=OWN):
+    return x**2 if bare is BARE and own is OWN else x
+
+def by_argument(x, own):
+    return x**2 if own is OWN else x
+
+def power(x: Unknown, k, elsewhere=False) -> Unknown:
+    return not_installed.power(x, k) if elsewhere else x.clip(0) ** k
+
+class Squarer:
+    def __init__(self):
+        self.marker = BARE
+
+    def __call__(self, x: Unknown):
+        return power(x, 2 if self.marker is BARE else 1)
+
+@functools.wraps(power)
+def wrapper(x):
+    return power(x, 2)
+
+marked, squared = functools.partial(by_argument, own=OWN), functools.partial(power, k=2)
+squarer = Squarer()
+"""
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        *("by_default(x)", "by_argument(x, OWN)", "marked(x)"),
+        *("power(x, 2)", "squared(x)", "squarer(x)", "wrapper(x)"),
+    ],
+)
+def test_markers_unused_imports_and_unknown_annotations_change_nothing(df, term):
+    exec(f"{SQUARING}\nfit = df.reg.fit('y ~ {term}')", names := {"df": df, "__name__": "__main__"})
+    expected = df.reg.fit("y ~ I(x**2)").fitted
+    close(names["fit"].fitted, expected)
+    close(pickle.loads(pickle.dumps(names["fit"])).predict(df), expected)
+
+
+def test_a_partial_is_fixed_with_its_globals(df, monkeypatch):
+    later = functools.partial(raised)  # noqa: F841
+    fit = df.reg.fit("y ~ later(x)")
+    monkeypatch.setitem(globals(), "POWER", 3)
+    close(fit.predict(df), df.reg.fit("y ~ I(x**2)").fitted)
 
 
 def test_names_are_found(df):
