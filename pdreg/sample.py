@@ -20,7 +20,7 @@ _LANDMARKS = 16
 class Sample[M: LinearModel = Model]:
     def __init__(self, model: M, source: Source, also: Sequence[str] = ()) -> None:
         """`also` names other columns that a pickle must keep, such as those that make folds."""
-        self.model: Final = model
+        self.model: Final = model  # so that any sample may stand for one of a `LinearModel`
         self._also = also
         self._source = source
         self._landmarks = [] if source.partitioned else source.first(_landmarks)

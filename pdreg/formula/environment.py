@@ -9,7 +9,7 @@ import builtins
 import copy
 import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from types import CellType, CodeType, FrameType, FunctionType, LazyImportType, ModuleType
 from typing import cast
 
@@ -31,22 +31,31 @@ class Environment:
                 f"not {type(env).__name__}."
             )
         self._env = env
-        self._copies: dict[int, object] = {}  # one of each value, so that `is` keeps its meaning
         self._caller = next((frame for _, frame in outside_frames()), None)
+
+    def was_given(self, name: str) -> bool:
+        """Whether `env=` has it. A file may use no other name."""
+        return self._env is not None and name in self._env
 
     def find(self, name: str) -> object:
         """A copy of what the name means now; else `ABSENT`."""
-        stack = list(_stack_from(self._caller))
-        namespaces = _namespaces(stack) if self._env is None else [self._env]
+        namespaces = _namespaces(self._stack) if self._env is None else [self._env]
         for namespace in namespaces:
             if name in namespace:
-                # With env=, the user's own module is further up the stack than their wrapper's.
-                users_frames = stack[:1] if self._env is None else stack
                 value = namespace[name]
                 if isinstance(value, LazyImportType):  # only code that names it would set it off
                     value = value.resolve()
-                return _Freezer(users_frames, self._copies).frozen(value)
+                return self._freezer.frozen(value)
         return getattr(builtins, name, ABSENT)
+
+    @cached_property
+    def _stack(self) -> list[FrameType]:
+        return list(_stack_from(self._caller))
+
+    @cached_property
+    def _freezer(self) -> _Freezer:
+        # With env=, the user's own module is further up the stack than their wrapper's.
+        return _Freezer(self._stack[:1] if self._env is None else self._stack)
 
 
 def _stack_from(frame: FrameType | None) -> Iterator[FrameType]:
@@ -70,15 +79,18 @@ def _namespaces(stack: Sequence[FrameType]) -> Iterator[Mapping[str, object]]:
 
 
 class _Freezer:
-    """Makes copies that later changes to the user's variables cannot reach."""
+    """Makes copies that later changes to the user's variables cannot reach.
 
-    def __init__(self, users_frames: Sequence[FrameType], copies: dict[int, object]) -> None:
+    It makes one of each value, so that `is` keeps its meaning among them.
+    """
+
+    def __init__(self, users_frames: Sequence[FrameType]) -> None:
         self._users_frames = users_frames
-        self._copies = copies
-        # A bare `object()` is a marker. It has nothing to copy, even as a part of another value.
-        for frame in users_frames:
-            copies |= {id(own): own for own in [*frame.f_globals.values()] if type(own) is object}
         self._clones: dict[FunctionType, FunctionType] = {}  # functions may call each other
+        self._partials: dict[partial[object], partial[object]] = {}
+        # A bare `object()` is a marker. It has nothing to copy, even as a part of another value.
+        values = [value for frame in users_frames for value in frame.f_globals.copy().values()]
+        self._copies = {id(value): value for value in values if type(value) is object}
 
     def frozen(self, value: object) -> object:
         if isinstance(value, FunctionType):
@@ -87,20 +99,22 @@ class _Freezer:
             return self._partial(value)
         if isinstance(value, ModuleType | type | LazyImportType) or type(value) is object:
             return value
+        finished = len(self._copies)
         try:
-            copies = dict(self._copies)  # a failure would leave half-made ones among them
-            value = copy.deepcopy(value, copies)
+            return copy.deepcopy(value, self._copies)
         except TypeError, NotImplementedError, copy.Error, pickle.PicklingError:
+            while len(self._copies) > finished:  # those are half made
+                self._copies.popitem()
             return value  # a lock, a connection or one of patsy's objects: there is nothing to copy
-        self._copies |= copies
-        return value
 
     def _partial(self, given: partial[object]) -> partial[object]:
+        if given in self._partials:
+            return self._partials[given]
         function = cast(Callable[..., object], self.frozen(given.func))
         keywords = {name: self.frozen(value) for name, value in given.keywords.items()}
         clone = partial(function, *map(self.frozen, given.args), **keywords)
         vars(clone).update(vars(given))
-        return clone
+        return self._partials.setdefault(given, clone)  # its function may have mentioned it
 
     def _is_users(self, function: FunctionType) -> bool:
         if any(function.__globals__ is frame.f_globals for frame in self._users_frames):

@@ -129,6 +129,8 @@ class Decomposition:
             of_kept = placed(of_kept.T, own.searchsorted(relations.aliased), len(own)).T
         amounts = placed(of_kept, shared.searchsorted(relations.kept), len(shared))
 
+        # A shifted column is the real one less `offset * anchor`. So each anchor's amount loses
+        # `sum(offset * amount)` over the columns, and is 0 if that leaves only rounding.
         if shifted is not None:
             anchors, offsets = shared.searchsorted(shifted.layout.anchors.at), shifted.offsets
             of_shared, of_own = offsets[:, shared], offsets[:, own]

@@ -50,8 +50,8 @@ class _Sides(NamedTuple):
     def both_ways(self, other: _Sides) -> Floats:
         """A's entries between these and the others, each added to its mirror image."""
         product: Floats = self.left @ other.right.T
-        product += product if self.left is self.right else self.right @ other.left.T
-        return product
+        mirror = product if self.left is self.right else self.right @ other.left.T
+        return np.add(product, mirror, out=product)
 
 
 class _ByTables:

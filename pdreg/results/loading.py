@@ -33,11 +33,10 @@ def load(path: FilePath, *, env: Env = None) -> Fit | PenalizedFit:
         The functions of your own that the formula calls, by name. The file may call any of
         them, so give no more than it needs.
     """
-    Environment(env)  # it refuses what is no mapping
-    return whole.load(path, partial(_read, env))
+    return whole.load(path, partial(_read, Environment(env)))
 
 
-def _read(env: Env, fields: Fields) -> Fit | PenalizedFit:
+def _read(env: Environment, fields: Fields) -> Fit | PenalizedFit:
     kind = fields.choice("kind", ("least squares", "selection", "penalized"))
     if kind == "penalized":
         penalized = read_penalized(fields, env)

@@ -14,8 +14,9 @@ from pdreg.formula.absorbed import AbsorbedLevels
 from pdreg.formula.coding import Coding, Spare, code
 from pdreg.formula.design import Code, Design
 from pdreg.formula.encoder import Encoder, Factor
+from pdreg.formula.environment import Environment
 from pdreg.formula.parse import Formula
-from pdreg.options import MAX_COLUMNS, Env
+from pdreg.options import MAX_COLUMNS
 from pdreg.rows import ColumnKey
 from pdreg.saving.columns import column_facts, read_column
 from pdreg.saving.fields import Facts, Fields
@@ -33,7 +34,7 @@ def design_facts(design: Design, coded: Code = code) -> Facts:
     env = {name: value for own in variables for name, value in own.parameters.items()}
     env |= {name: value for own in variables for name, value in own.functions.items()}
     try:
-        read_design(Fields(facts, "model"), env, coded)
+        read_design(Fields(facts, "model"), Environment(env), coded)
     except ValueError as error:
         raise PdregError(
             f"This fit cannot be saved, since its formula would not load again: {error}. Compute "
@@ -67,7 +68,7 @@ def _design_facts(design: Design) -> Facts:
     }
 
 
-def read_design(fields: Fields, env: Env, coded: Code = code) -> Design:
+def read_design(fields: Fields, env: Environment, coded: Code = code) -> Design:
     types = {part.text("name"): read_column(part) for part in fields.parts("columns")}
     names = fields.texts("names")
     variables, kinds, counts = {}, {}, {}

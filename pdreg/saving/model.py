@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
+from pdreg.formula.environment import Environment
 from pdreg.formula.response_scale import Smearing
 from pdreg.model import Model
-from pdreg.options import Env
 from pdreg.saving.covariance import covariance_facts, options_facts, read_covariance, read_options
 from pdreg.saving.design import design_facts, read_design
 from pdreg.saving.fields import Facts, Fields, spelled
@@ -23,7 +23,7 @@ def model_facts(model: Model) -> Facts:
     }
 
 
-def read_model(fields: Fields, env: Env) -> Model:
+def read_model(fields: Fields, env: Environment) -> Model:
     design = read_design(fields, env)
     solution = read_solution(fields, design.coding.layout)
     return Model(

@@ -1,5 +1,6 @@
 """The whole record of a ridge, lasso or elastic net fit."""
 
+from pdreg.formula.environment import Environment
 from pdreg.formula.every_level import code_every_level
 from pdreg.linalg import (
     PenalizedSolution,
@@ -8,7 +9,6 @@ from pdreg.linalg import (
     shifted_by,
 )
 from pdreg.linalg.layout import Layout
-from pdreg.options import Env
 from pdreg.penalized.method import Method
 from pdreg.penalized.model import Choice, Path, PenalizedModel
 from pdreg.saving.covariance import options_facts, read_options
@@ -45,7 +45,7 @@ def penalized_facts(model: PenalizedModel, method: Method | None) -> Facts:
     }
 
 
-def read_penalized(fields: Fields, env: Env) -> PenalizedModel:
+def read_penalized(fields: Fields, env: Environment) -> PenalizedModel:
     design = read_design(fields, env, code_every_level)
     fields.require(design.formula.intercept or design.formula.absorbed, "intercept", "true")
     path = _read_path(fields.part("path"), len(design.coding.names))

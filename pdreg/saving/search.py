@@ -8,8 +8,8 @@ import pandas as pd
 
 from pdreg.errors import PdregError
 from pdreg.formula.design import Design
+from pdreg.formula.environment import Environment
 from pdreg.model_selection.selection import SearchOptions, SearchRecord
-from pdreg.options import Env
 from pdreg.rows import Source
 from pdreg.saving.design import design_facts, read_design
 from pdreg.saving.fields import Facts, Fields, spelled
@@ -41,7 +41,7 @@ def search_facts(search: SearchRecord, source: Source | None) -> Facts:
     }
 
 
-def read_search(fields: Fields, env: Env) -> SearchRecord:
+def read_search(fields: Fields, env: Environment) -> SearchRecord:
     part = fields.part("search")
     return SearchRecord(
         method=part.choice("method", _METHODS),
@@ -86,7 +86,7 @@ def _procedure_facts(design: Design, wanted: SearchOptions, source: Source | Non
     }
 
 
-def _read_procedure(fields: Fields, env: Env) -> tuple[Design, SearchOptions] | None:
+def _read_procedure(fields: Fields, env: Environment) -> tuple[Design, SearchOptions] | None:
     criterion = fields.choice("criterion", _CRITERIA)
     wanted = SearchOptions(
         method=fields.choice("method", ("auto", *_METHODS)),

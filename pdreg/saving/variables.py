@@ -17,7 +17,7 @@ from pdreg.formula.terms import TermReader
 from pdreg.formula.tokens import tokenize
 from pdreg.formula.trusted import BUILTINS, CONTRASTS, UntrustedError, check_trusted
 from pdreg.formula.variable import Scaling, Variable, bind_expression
-from pdreg.options import MAX_COLUMNS, Env
+from pdreg.options import MAX_COLUMNS
 from pdreg.saving.fields import Facts, Fields, spelled
 from pdreg.saving.transforms import learned_facts, read_learned
 from pdreg.saving.values import UnsavableError, read_labels, read_value, value_facts, values_facts
@@ -75,7 +75,7 @@ def variable_facts(variable: Variable, types: Mapping[str, ColumnType]) -> Facts
 
 
 def read_variable(
-    fields: Fields, kind: Kind, types: Mapping[str, ColumnType], env: Env
+    fields: Fields, kind: Kind, types: Mapping[str, ColumnType], env: Environment
 ) -> Variable:
     text, columns = fields.text("expression"), fields.texts("columns")
     fields.require(all(name in types for name in columns), "columns", "among the file's columns")
@@ -173,10 +173,10 @@ def _holds_numbers(column: ColumnType) -> bool:
     return column.holds in _COUNTABLE and is_plain
 
 
-def _given(name: str, expression: Expression, env: Env) -> object:
-    if env is None or name not in env:
+def _given(name: str, expression: Expression, env: Environment) -> object:
+    if not env.was_given(name):
         raise NeedsEnvError(
             f"{brief(expression.name)} uses {brief(name)}, which a file cannot hold. If that is "
             f"yours, give it as it was at the fit: load(path, env={{{brief(name)}: ...}})."
         )
-    return Environment(env).find(name)
+    return env.find(name)

@@ -2,6 +2,7 @@
 
 import functools
 import pickle
+import threading
 
 import numpy as np
 import pytest
@@ -48,6 +49,9 @@ def by_default(x, bare=BARE, own=OWN):
 def by_argument(x, own):
     return x**2 if own is OWN else x
 
+def by_function(x, function):
+    return x**2 if function is by_default or function is marked else x
+
 def power(x: Unknown, k, elsewhere=False) -> Unknown:
     return not_installed.power(x, k) if elsewhere else x.clip(0) ** k
 
@@ -71,6 +75,7 @@ squarer = Squarer()
     "term",
     [
         *("by_default(x)", "by_argument(x, OWN)", "marked(x)"),
+        *("by_function(x, by_default)", "by_function(x, marked)"),
         *("power(x, 2)", "squared(x)", "squarer(x)", "wrapper(x)"),
     ],
 )
@@ -79,6 +84,33 @@ def test_markers_unused_imports_and_unknown_annotations_change_nothing(df, term)
     expected = df.reg.fit("y ~ I(x**2)").fitted
     close(names["fit"].fitted, expected)
     close(pickle.loads(pickle.dumps(names["fit"])).predict(df), expected)
+
+
+def test_a_marker_keeps_its_meaning_in_a_loaded_fit(df, tmp_path):
+    class Marker:
+        pass
+
+    own = Marker()
+
+    def chosen(values, marker):
+        return values**2 if marker is own else values
+
+    df.reg.fit("y ~ chosen(x, own)").save(tmp_path / "fit.json")
+    loaded = pdreg.load(tmp_path / "fit.json", env={"chosen": chosen, "own": own})
+    close(loaded.predict(df), df.reg.fit("y ~ I(x**2)").fitted)
+
+
+def test_a_value_that_cannot_be_copied_is_never_half_copied(df):
+    settings = {"lock": threading.Lock(), "power": 2}
+
+    def first(values):
+        return values ** settings["power"]
+
+    def second(values):
+        return values ** settings["power"]
+
+    expected = df.reg.fit("y ~ I(x**2) + I(z**2)").coef
+    close(df.reg.fit("y ~ first(x) + second(z)").coef, expected)
 
 
 def test_a_partial_is_fixed_with_its_globals(df, monkeypatch):

@@ -17,7 +17,6 @@ from typing import cast
 
 import numpy as np
 lazy from scipy import sparse
-lazy from scipy.sparse import csr_array
 
 from pdreg.arrays import Bools, Floats, Ints, Numbers
 from pdreg.linalg import tuning
@@ -174,6 +173,6 @@ def _times(vectors: Floats, table: PairTable) -> Floats:
 
 def _diagonal(values: Floats | Bools) -> Sparse:
     places = np.arange(len(values) + 1, dtype=np.int32)
-    return csr_array(
+    return sparse.csr_array(
         (values.astype(np.float64), places[:-1], places), shape=(len(values), len(values))
     )
