@@ -71,7 +71,9 @@ def absorbed(frame, factors, response="y", numeric=None, **options):
     numeric = numeric or predictors(frame)
     formula, first = f"{response} ~ {' + '.join(numeric)}", numeric[0]
     vcov = {"vcov": {"CRV1": options["cluster"]}} if options else {}
-    theirs = peers.fixest(frame, f"{formula} | {' + '.join(factors)}", first, **vcov)
+    # pyfixest absorbs no objects. Converting them is not counted against it.
+    converted = frame.astype({name: "str" for name in factors if frame[name].dtype == object})
+    theirs = peers.fixest(converted, f"{formula} | {' + '.join(factors)}", first, **vcov)
     return peers.ours(frame, " + ".join([formula, *factors]), first, **options), {
         "pyfixest, absorbing": theirs
     }
